@@ -1,0 +1,105 @@
+"""Arithmetic in GF(2^m).
+
+A vector of elements is held as *planes*: plane b has bit b of every element. One wide operation
+then serves the whole vector.
+"""
+
+from collections.abc import Sequence
+
+from amaranth import Cat, Const, Module, Signal, Value
+
+from ..spec import Field
+from ._logic import gate, named, xor_all
+
+Planes = Sequence[Value]
+
+
+class Constants:
+    """Field arithmetic on integers, for the constants that a circuit is built from.
+
+    It works from logarithms, so as to share nothing with the reference model.
+    """
+
+    def __init__(self, field: Field, alpha: int) -> None:
+        self.field = field
+        self._powers = [1]
+        for _ in range((1 << field.bits) - 2):
+            columns = _multiples_of_z(field, self._powers[-1], field.bits)
+            self._powers.append(xor_all(c * (alpha >> b & 1) for b, c in enumerate(columns)))
+        self._logs = {element: log for log, element in enumerate(self._powers)}
+        if len(self._logs) != len(self._powers):
+            raise ValueError(f"alpha must generate the field, which {alpha:#x} does not")
+
+    def power(self, exponent: int) -> int:
+        """α^exponent."""
+        return self._powers[exponent % len(self._powers)]
+
+    def times(self, a: int, b: int) -> int:
+        return a and b and self.power(self._logs[a] + self._logs[b])
+
+    def inverse(self, a: int) -> int:
+        return a and self.power(-self._logs[a])
+
+
+def _multiples_of_z(field: Field, element: int, count: int) -> list[int]:
+    """element, element·z, element·z², ..."""
+    multiples = [element]
+    for _ in range(count - 1):
+        doubled = multiples[-1] << 1
+        multiples.append(min(doubled, doubled ^ field.modulus))
+    return multiples
+
+
+def _plane(elements: Sequence[int], bit: int) -> Const:
+    return Const(sum((e >> bit & 1) << i for i, e in enumerate(elements)), len(elements))
+
+
+def multiply(m: Module, field: Field, a: Value, b: Value) -> Value:
+    product = named(m, xor_all(gate(bit, a << i) for i, bit in enumerate(b)), "product")
+    reduced = _multiples_of_z(field, 1, len(product))
+    return Cat((product & _plane(reduced, bit)).xor() for bit in range(field.bits))
+
+
+def invert(constants: Constants, a: Value) -> Value:
+    """1/a from a table, and zero for zero."""
+    table = [constants.inverse(element) for element in range(1 << len(a))]
+    return Cat(_plane(table, bit).bit_select(a, 1) for bit in range(len(a)))
+
+
+def plane_registers(field: Field, count: int, name: str, *, reset: bool = True) -> list[Signal]:
+    return [Signal(count, name=f"{name}{b}", reset_less=not reset) for b in range(field.bits)]
+
+
+def assign(registers: Planes, planes: Planes) -> list[object]:
+    return [register.eq(plane) for register, plane in zip(registers, planes, strict=True)]
+
+
+def element(planes: Planes, index: int) -> Value:
+    return Cat(plane[index] for plane in planes)
+
+
+def add(*vectors: Planes) -> Planes:
+    return [xor_all(planes) for planes in zip(*vectors, strict=True)]
+
+
+def times_z(field: Field, planes: Planes) -> Planes:
+    top = planes[-1]
+    return [top] + [p ^ top if field.modulus >> b & 1 else p for b, p in enumerate(planes[:-1], 1)]
+
+
+def scale(field: Field, planes: Planes, factors: Sequence[int]) -> Planes:
+    """Each element times its own constant."""
+    columns = list(zip(*(_multiples_of_z(field, f, field.bits) for f in factors), strict=True))
+    return [
+        xor_all(plane & _plane(column, bit) for plane, column in zip(planes, columns, strict=True))
+        for bit in range(field.bits)
+    ]
+
+
+def spread(field: Field, value: Value, factors: Sequence[int]) -> Planes:
+    """One element times each of the constants."""
+    columns = list(zip(*(_multiples_of_z(field, f, field.bits) for f in factors), strict=True))
+    return [
+        xor_all(gate(on, _plane(column, bit)) for on, column in zip(value, columns, strict=True))
+        for bit in range(field.bits)
+    ]

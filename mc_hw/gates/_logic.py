@@ -1,0 +1,61 @@
+"""Small idioms that the components share."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import or_, xor
+
+from amaranth import Const, Module, Mux, Signal, Value
+from amaranth.hdl import ValueLike
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def xor_all(terms: Iterable[ValueLike]) -> Value:
+    return reduce(xor, terms)
+
+
+def or_all(terms: Iterable[ValueLike]) -> Value:
+    return reduce(or_, terms, Const(0))
+
+
+def gate(enable: ValueLike, value: ValueLike) -> Value:
+    """``value`` if enabled, otherwise zero."""
+    return Mux(enable, value, 0)
+
+
+def select(index: Value, options: Sequence[ValueLike]) -> Value:
+    """``options[index]`` as a tree of multiplexers, which simulates faster than an ``Array``."""
+    level = list(options)
+    for bit in index:
+        pairs = [level[i : i + 2] for i in range(0, len(level), 2)]
+        level = [Mux(bit, pair[1], pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
+    return Value.cast(level[0])
+
+
+def named(m: Module, value: Value, name: str) -> Signal:
+    """``value`` as a signal: computed once however often it is used, and visible in waveforms."""
+    signal = Signal(value.shape(), name=name)
+    m.d.comb += signal.eq(value)
+    return signal
+
+
+def delay(m: Module, value: Value, name: str, cycles: int = 1, *, reset: bool = False) -> Signal:
+    """``value`` some cycles later. Control needs ``reset``; data is flushed instead."""
+    for cycle in range(cycles):
+        suffix = "" if cycle == cycles - 1 else f"_in{cycles - 1 - cycle}"
+        register = Signal(value.shape(), name=name + suffix, reset_less=not reset)
+        m.d.sync += register.eq(value)
+        value = register
+    return value
+
+
+def count_up(m: Module, limit: int, step: ValueLike, name: str) -> tuple[Signal, Signal]:
+    """A counter modulo ``limit``, and a registered flag that it stands at its final value."""
+    count = Signal(range(max(2, limit)), name=name)
+    final = Signal(name=f"{name}_final", init=limit == 1)
+    if limit > 1:
+        with m.If(step):
+            m.d.sync += [count.eq(Mux(final, 0, count + 1)), final.eq(count == limit - 2)]
+    return count, final

@@ -1,0 +1,79 @@
+"""Frames from one word width to another. Bytes that are not kept hold no particular value."""
+
+from math import lcm
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib.wiring import In, Out
+
+from ._logic import gate, named, select
+from ._streams import frame_stream, transfer
+from ._wipe import Wipeable
+
+
+class Packer(Wipeable):
+    """Joins words into ones a whole number of times wider. One word a cycle, registered."""
+
+    def __init__(self, narrow: int, wide: int) -> None:
+        self._slots = wide // narrow
+        super().__init__({"i": In(frame_stream(narrow)), "o": Out(frame_stream(wide))})
+
+    def _build(self, m: Module) -> None:
+        i, o = self.i, self.o
+        slot = Signal(range(self._slots))
+        complete = i.p.last | (slot == self._slots - 1)
+        m.d.comb += i.ready.eq(~o.valid | o.ready)
+        with m.If(i.ready):
+            m.d.sync += [o.valid.eq(i.valid & complete), o.p.last.eq(i.p.last)]
+            with m.If(i.valid):
+                m.d.sync += slot.eq(Mux(complete, 0, slot + 1))
+        for index in range(self._slots):
+            piece = Signal.like(i.p.data, name=f"piece{index}", reset_less=True)
+            keep = Signal.like(i.p.keep, name=f"keep{index}")
+            # The slots ahead load too, which clears their `keep` and lets a wipe flush them.
+            with m.If(i.ready & (slot <= index)):
+                m.d.sync += [piece.eq(i.p.data), keep.eq(gate(slot == index, i.p.keep))]
+            m.d.comb += [
+                o.p.data.word_select(index, len(piece)).eq(piece),
+                o.p.keep.word_select(index, len(keep)).eq(keep),
+            ]
+
+
+class Splitter(Wipeable):
+    """Cuts words into narrower ones. One narrow word a cycle, not registered.
+
+    If ``narrow`` does not divide ``wide``, a frame must be a whole number of narrow words.
+    """
+
+    def __init__(self, wide: int, narrow: int) -> None:
+        self._wide, self._narrow = wide // 8, narrow // 8
+        super().__init__({"i": In(frame_stream(wide)), "o": Out(frame_stream(narrow))})
+
+    def _build(self, m: Module) -> None:
+        i, o, wide, narrow = self.i, self.o, self._wide, self._narrow
+        # Where each piece ends in the current word. A piece that ends early began in the one before.
+        ends = [(end - 1) % wide + 1 for end in range(narrow, lcm(wide, narrow) + 1, narrow)]
+        overhang = narrow - min(ends)
+        leftover = Signal(8 * overhang)
+        window = Cat(leftover, i.p.data)
+        keep = Cat(*[1] * overhang, i.p.keep, 0)
+        starts = [overhang + end - narrow for end in ends]
+
+        phase = Signal(range(len(ends)))
+        word_spent = select(phase, [end + narrow > wide for end in ends])
+        more_kept = select(phase, [keep[start + narrow] for start in starts])
+        last = named(m, i.p.last & ~more_kept, "last")
+        m.d.comb += [
+            o.valid.eq(i.valid),
+            o.p.data.eq(select(phase, [window[8 * s : 8 * (s + narrow)] for s in starts])),
+            o.p.keep.eq(select(phase, [keep[s : s + narrow] for s in starts])),
+            o.p.last.eq(last),
+            i.ready.eq(o.ready & (word_spent | last)),
+        ]
+        with m.If(transfer(o)):
+            m.d.sync += phase.eq(Mux(last | (phase == len(ends) - 1), 0, phase + 1))
+        with m.If(transfer(i)):
+            m.d.sync += leftover.eq(i.p.data[8 * (wide - overhang) :])
+
+
+def resizer(source: int, sink: int) -> Packer | Splitter:
+    return Packer(source, sink) if source < sink else Splitter(source, sink)

@@ -1,0 +1,22 @@
+"""Bytes in, bytes out: a driver for the cores, the compiled simulator, and known-answer files."""
+
+from ._bench import Bench, SimulationError, Transfer
+from ._driver import CommandError, Device, Driver, Response
+from ._kat import KnownAnswer, check_answer, format_rsp, known_answers, parse_rsp
+from ._simulator import Simulator
+
+__all__ = [
+    "Bench",
+    "CommandError",
+    "Device",
+    "Driver",
+    "KnownAnswer",
+    "Response",
+    "SimulationError",
+    "Simulator",
+    "Transfer",
+    "check_answer",
+    "format_rsp",
+    "known_answers",
+    "parse_rsp",
+]

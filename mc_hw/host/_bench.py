@@ -1,0 +1,184 @@
+"""A compiled test bench for any component whose ports are streams."""
+
+import ctypes
+import os
+import weakref
+from collections.abc import Iterable
+from itertools import count as count_from
+from typing import Any, NamedTuple, Self
+
+from amaranth.lib import wiring
+
+from .._checks import check_choice, check_range
+from ._model import flat_ports, load_model, model_port
+
+_FAULTS = {1: "changed or withdrew a word before its transfer", 2: "showed data while not valid"}
+# Python can handle Ctrl-C only between calls into the model.
+_CYCLES_PER_CALL = 20_000
+
+
+class SimulationError(Exception):
+    """The simulated design has hung or has broken the rules of its ports."""
+
+
+class Transfer(NamedTuple):
+    cycle: int
+    payload: int
+
+
+class Bench:
+    """Simulates a component of the ``sync`` domain, and drives all its streams.
+
+    Input streams offer what was given to :meth:`send`; output streams are ready. In each cycle each
+    stream stalls with probability ``stall``, now and then for up to 128 cycles, reproducibly from
+    ``seed``. ``vcd`` is a file for waveforms, which show all secrets; it needs a slower build.
+
+    The first use of a design compiles it. Later ones take it from the cache.
+    """
+
+    def __init__(
+        self,
+        component: wiring.Component,
+        *,
+        stall: float = 0.0,
+        seed: int = 0,
+        vcd: str | os.PathLike[str] | None = None,
+    ) -> None:
+        check_range("seed", seed, 0, 2**64 - 1)
+        self._library = load_model(component, waveforms=vcd is not None)
+        self._handle = self._library.bench_open(seed)
+        self._close = weakref.finalize(self, self._library.bench_close, self._handle)
+        self._ports = flat_ports(component)
+        self._streams: list[str] = []
+        for name in (port.removesuffix(".valid") for port in self._ports if port.endswith(".valid")):
+            parts = [f"{name}.{part}" for part in ("valid", "ready", "payload")]
+            if all(part in self._ports for part in parts):
+                self._streams.append(name)
+                addresses = map(self._address, parts)
+                self._call("add_stream", self._is_input(name), *addresses, self._bits(parts[-1]))
+        self.set_stall(stall)
+        if vcd is not None:
+            self._call("record", os.open(vcd, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+
+    def close(self) -> None:
+        """Free the model and finish the waveform file."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def cycle(self) -> int:
+        """Cycles run so far."""
+        return self._call("cycle")
+
+    def set_stall(self, probability: float, *streams: str) -> None:
+        """Set how often ``streams``, or else all, stall. At 1 they stop."""
+        if not 0 <= probability <= 1:
+            raise ValueError(f"the stall probability must be from 0 to 1, not {probability!r}")
+        for name in streams or self._streams:
+            self._call("stall", self._id(name), int(probability * (2**32 - 1)))
+
+    def send(self, stream: str, payloads: Iterable[int]) -> None:
+        """Queue words for an input stream."""
+        check_choice("stream", stream, list(filter(self._is_input, self._streams)))
+        packed = b"".join(self._pack(f"{stream}.payload", payload) for payload in payloads)
+        self._call("send", self._id(stream), packed, len(packed) // 4)
+
+    def cancel(self, stream: str) -> int:
+        """Withdraw the words that an input stream has not taken, and return their number."""
+        return self._call("cancel", self._id(stream))
+
+    def run(self, cycles: int) -> None:
+        for done in range(0, cycles, _CYCLES_PER_CALL):
+            self._call("run", min(_CYCLES_PER_CALL, cycles - done), 0, 0)
+
+    def wait(self, stream: str, count: int = 1, *, limit: int = 1_000_000) -> list[Transfer]:
+        """Run until ``stream`` has had ``count`` transfers, then :meth:`collect` them."""
+        stream_id, deadline = self._id(stream), self.cycle + limit
+        while (logged := self._call("logged", stream_id)) < count:
+            if self.cycle >= deadline:
+                raise SimulationError(f"{stream} moved {logged} of {count} words in {limit} cycles")
+            self._call("run", min(_CYCLES_PER_CALL, deadline - self.cycle), stream_id, count)
+        return self.collect(stream)
+
+    def collect(self, stream: str) -> list[Transfer]:
+        """The transfers on a stream since they were last collected."""
+        stream_id, size = self._id(stream), self._size(f"{stream}.payload")
+        count = self._call("logged", stream_id)
+        payloads, cycles = ctypes.create_string_buffer(count * size), (ctypes.c_uint64 * count)()
+        self._call("collect", stream_id, payloads, cycles)
+        raw = payloads.raw
+        return [
+            Transfer(cycle, int.from_bytes(raw[i * size : (i + 1) * size], "little"))
+            for i, cycle in enumerate(cycles)
+        ]
+
+    def faults(self, stream: str) -> list[str]:
+        """What an output stream has done that the ports of a core must never do."""
+        faults = self._call("faults", self._id(stream))
+        return [fault for bit, fault in _FAULTS.items() if faults & bit]
+
+    def poke(self, port: str, value: int) -> None:
+        """Set an input that is not part of a stream."""
+        inputs = [name for name, (flow, _) in self._ports.items() if flow == wiring.In]
+        check_choice("port", port, inputs)
+        ctypes.memmove(self._address(port), self._pack(port, value), self._size(port))
+
+    def peek(self, port: str) -> int:
+        """The value of a port, such as ``"cmd.ready"``, after the last cycle."""
+        check_choice("port", port, self._ports)
+        self._call("settle")
+        return int.from_bytes(ctypes.string_at(self._address(port), self._size(port)), "little")
+
+    def reset(self, cycles: int = 1) -> None:
+        """Hold the domain's reset, and forget all words queued or not yet collected."""
+        reset = ctypes.c_uint32.from_address(self._call("port", b"rst"))
+        for _ in range(cycles):
+            reset.value = 1
+            self.run(1)
+            for name in self._streams:
+                self.cancel(name)
+                self.collect(name)
+        reset.value = 0
+
+    def state(self) -> dict[str, bytes]:
+        """The contents of every register and memory in the netlist, by name."""
+        chunks, count = ctypes.c_void_p(), ctypes.c_size_t()
+        contents: dict[str, bytes] = {}
+        for index in count_from():
+            name = self._call("state", index, ctypes.byref(chunks), ctypes.byref(count))
+            if name is None:
+                break
+            key = name.decode().replace(" ", ".")
+            contents[key] = contents.get(key, b"") + ctypes.string_at(chunks, 4 * count.value)
+        return contents
+
+    def _call(self, function: str, *arguments: object) -> Any:
+        if not self._close.alive:
+            raise ValueError("the simulator is closed")
+        return getattr(self._library, f"bench_{function}")(self._handle, *arguments)
+
+    def _id(self, stream: str) -> int:
+        check_choice("stream", stream, self._streams)
+        return self._streams.index(stream)
+
+    def _is_input(self, stream: str) -> bool:
+        return self._ports[f"{stream}.valid"][0] == wiring.In
+
+    def _address(self, port: str) -> int:
+        return self._call("port", model_port(port).encode())
+
+    def _bits(self, port: str) -> int:
+        return max(1, len(self._ports[port][1]))
+
+    def _size(self, port: str) -> int:
+        return (self._bits(port) + 31) // 32 * 4
+
+    def _pack(self, port: str, value: int) -> bytes:
+        if value >> self._bits(port):
+            raise ValueError(f"a value for {port} must be unsigned and fit {self._bits(port)} bits")
+        return value.to_bytes(self._size(port), "little")

@@ -1,0 +1,114 @@
+"""The KEM's operations on bytes, whatever device runs them."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from .._checks import check_size
+from ..kem import Op, Status
+from ..spec import HQCParameters
+
+Random = bytes | Callable[[int], bytes]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Response:
+    """What a command gave: the frames of ``public_out``, ``secret_out`` and ``shared_out``.
+
+    ``cycles`` runs from the transfer of ``cmd`` to that of ``status``.
+    """
+
+    status: Status
+    cycles: int
+    public: bytes | None = field(default=None, repr=False)
+    secret: bytes | None = field(default=None, repr=False)
+    shared: bytes | None = field(default=None, repr=False)
+
+
+class Device(Protocol):
+    """A core that takes one command at a time."""
+
+    @property
+    def params(self) -> HQCParameters: ...
+
+    @property
+    def ops(self) -> frozenset[Op]: ...
+
+    def execute(self, op: Op | int, *, random: bytes = b"", frame: bytes = b"") -> Response:
+        """Run a command with these bytes on ``random`` and on its input stream, unchecked."""
+
+
+_CAUSES = {
+    Status.BAD_LENGTH: "the input has the wrong number of bytes",
+    Status.BAD_PADDING: "the padding bits of the input are not zero",
+    Status.NO_KEY: "no key is loaded",
+    Status.UNSUPPORTED: "the core was built without this operation",
+}
+
+
+class CommandError(Exception):
+    """The core ended ``op`` with a ``status`` other than OK."""
+
+    def __init__(self, op: Op, status: Status) -> None:
+        super().__init__(op, status)
+        self.op, self.status = op, status
+
+    def __str__(self) -> str:
+        return f"{self.op.name} ended with {self.status.name}: {_CAUSES[self.status]}"
+
+
+class Driver:
+    """Runs the KEM on a device. ``cycles`` is the count of the latest command.
+
+    ``random`` is all the bytes that an operation needs, or a function that is called with the size
+    of each of the specification's requests. Inputs of the wrong size raise ``ValueError`` before
+    they reach the core, so a loaded key survives them.
+    """
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.cycles = 0
+
+    def keygen(self, random: Random = os.urandom) -> tuple[bytes, bytes | None]:
+        """The public key, and the secret key unless the core keeps it in. It stays loaded."""
+        response = self._run(Op.KEYGEN, random=_draw(random, self.device.params.keygen_requests))
+        assert response.public is not None
+        return response.public, response.secret
+
+    def encap(self, public_key: bytes, random: Random = os.urandom) -> tuple[bytes, bytes]:
+        """The ciphertext and the shared secret."""
+        params = self.device.params
+        check_size(f"a public key of {params.name}", public_key, params.sizes.public_key)
+        response = self._run(Op.ENCAP, random=_draw(random, params.encap_requests), frame=public_key)
+        assert response.public is not None and response.shared is not None
+        return response.public, response.shared
+
+    def load_key(self, secret_key: bytes) -> None:
+        params = self.device.params
+        check_size(f"a secret key of {params.name}", secret_key, params.sizes.secret_key)
+        self._run(Op.LOAD_KEY, frame=secret_key)
+
+    def decap(self, ciphertext: bytes) -> bytes:
+        """The shared secret under the loaded key. A forged ciphertext gives a useless one."""
+        params = self.device.params
+        check_size(f"a ciphertext of {params.name}", ciphertext, params.sizes.ciphertext)
+        response = self._run(Op.DECAP, frame=ciphertext)
+        assert response.shared is not None
+        return response.shared
+
+    def zeroize(self) -> None:
+        self._run(Op.ZEROIZE)
+
+    def _run(self, op: Op, *, random: bytes = b"", frame: bytes = b"") -> Response:
+        response = self.device.execute(op, random=random, frame=frame)
+        self.cycles = response.cycles
+        if response.status is not Status.OK:
+            raise CommandError(op, response.status)
+        return response
+
+
+def _draw(random: Random, requests: Sequence[int]) -> bytes:
+    drawn = b"".join(map(random, requests)) if callable(random) else bytes(random)
+    check_size("the randomness", drawn, sum(requests))
+    return drawn

@@ -1,0 +1,121 @@
+"""NIST's known-answer tests, and the ``.rsp`` files that hold them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from ..kem import Op
+from ..spec import HQCParameters, hqc, parameter_set
+from ._drbg import SEED_BYTES, NistDrbg
+from ._driver import Driver
+from ._sizes import explain_size
+
+OFFICIAL_COUNT = 100
+# SHA-256 of the HQC team's files PQCkemKAT_32.rsp.
+OFFICIAL_DIGESTS = {
+    "hqc-1": "c3f6ce304a00685e3aa356ef7cd81dbb35d985a1ff7123610bed9582e3638c1e",
+    "hqc-3": "7dcb2b670d1e108c0d7dc0c88b466c63c121de5ac4f96fd2e868c7040065a4ff",
+    "hqc-5": "e5066df4ec3dbe012d60a4a66ce5e0c2f1996d11af8a8eb66333f15b51095edb",
+}
+_FIELDS = ("seed", "pk", "sk", "ct", "ss")
+
+
+@dataclass(frozen=True, kw_only=True)
+class KnownAnswer:
+    """One record. ``seed`` starts the generator that gives key generation and encapsulation."""
+
+    count: int
+    seed: bytes = field(repr=False)
+    pk: bytes = field(repr=False)
+    sk: bytes = field(repr=False)
+    ct: bytes = field(repr=False)
+    ss: bytes = field(repr=False)
+
+
+def known_answers(params: str | HQCParameters, count: int = OFFICIAL_COUNT) -> Iterator[KnownAnswer]:
+    """The first ``count`` records of the official file, computed by the reference model."""
+    params = parameter_set(params)
+    seeds = NistDrbg(bytes(range(SEED_BYTES)))
+    for index in range(count):
+        seed = seeds(SEED_BYTES)
+        random = NistDrbg(seed)
+        pk, sk = hqc.keygen(params, b"".join(map(random, params.keygen_requests)))
+        ct, ss = hqc.encap(params, pk, b"".join(map(random, params.encap_requests)))
+        yield KnownAnswer(count=index, seed=seed, pk=pk, sk=sk, ct=ct, ss=ss)
+
+
+def check_answer(driver: Driver, answer: KnownAnswer) -> list[str]:
+    """Run a record on a core, and return the names of the results that differ from it.
+
+    Each operation gets its input from the record. Those that the core lacks are left out.
+    """
+    ops = driver.device.ops
+    random = NistDrbg(answer.seed)
+    keygen_random = b"".join(map(random, driver.device.params.keygen_requests))
+    agrees = {}
+    if Op.KEYGEN in ops:
+        pk, sk = driver.keygen(keygen_random)
+        agrees |= {"pk": pk == answer.pk, "sk": sk in (answer.sk, None)}
+    if Op.ENCAP in ops:
+        ct, ss = driver.encap(answer.pk, random)
+        agrees |= {"ct": ct == answer.ct, "ss": ss == answer.ss}
+    if Op.DECAP in ops:
+        driver.load_key(answer.sk)
+        agrees["decapsulated ss"] = driver.decap(answer.ct) == answer.ss
+    return [name for name, same in agrees.items() if not same]
+
+
+def format_rsp(params: str | HQCParameters, answers: Iterable[KnownAnswer]) -> str:
+    """Records in the form of the official file."""
+    lines = [f"# {parameter_set(params).name.upper()}", ""]
+    for answer in answers:
+        lines.append(f"count = {answer.count}")
+        lines += [f"{name} = {getattr(answer, name).hex().upper()}" for name in _FIELDS]
+        lines.append("")
+    return "\n".join(lines) + "\n"
+
+
+def parse_rsp(params: str | HQCParameters, text: str) -> list[KnownAnswer]:
+    """The records in the text of an ``.rsp`` file. A ``ValueError`` names the line at fault."""
+    params = parameter_set(params)
+    records: list[tuple[int, int, dict[str, bytes]]] = []
+    for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
+        content = line.partition("#")[0].strip()
+        if not content:
+            continue
+        name, equals, value = (part.strip() for part in content.lower().partition("="))
+        try:
+            if not equals or name not in ("count", *_FIELDS):
+                raise ValueError(f"expected count, {', '.join(_FIELDS)}, then '=' and a value")
+            if name == "count":
+                if not re.fullmatch(r"[0-9]{1,9}", value):
+                    raise ValueError("count is not a number")
+                records.append((number, int(value), {}))
+            elif not records or name in records[-1][2]:
+                raise ValueError(f"{name} comes without a count line of its own")
+            else:
+                records[-1][2][name] = _parse_field(params, name, value)
+        except ValueError as error:
+            raise ValueError(f"line {number}: {error}") from None
+    if not records:
+        raise ValueError("there are no records")
+    for number, count, fields in records:
+        if missing := [name for name in _FIELDS if name not in fields]:
+            raise ValueError(f"line {number}: record {count} has no {', '.join(missing)}")
+    return [KnownAnswer(count=count, **fields) for _, count, fields in records]
+
+
+def _parse_field(params: HQCParameters, name: str, value: str) -> bytes:
+    kinds = {"pk": "public_key", "sk": "secret_key", "ct": "ciphertext", "ss": "shared_secret"}
+    expected = getattr(params.sizes, kinds[name]) if name in kinds else SEED_BYTES
+    if not value:
+        raise ValueError(f"{name} is empty, as in a request file (.req); expected {expected} bytes")
+    try:
+        data = bytes.fromhex(value)
+    except ValueError:
+        raise ValueError(f"{name} is not whole bytes in hex; expected {expected} bytes") from None
+    if len(data) != expected:
+        if name not in kinds:
+            raise ValueError(f"{name} has {len(data)} bytes; expected {expected}")
+        raise ValueError(f"{name} {explain_size(params, kinds[name], len(data))}")
+    return data

@@ -1,0 +1,97 @@
+"""A core in the compiled simulator, as a device."""
+
+import os
+from typing import Self
+
+from ..kem import KEM, Op, Status
+from ..kem._ports import INPUT_OF, OUTPUTS, SECRET_WIDTH
+from ..spec import HQCParameters
+from ._bench import Bench, SimulationError
+from ._driver import Response
+from ._frames import pack_frame, pack_words, unpack_frame
+
+_CYCLE_LIMIT = 5_000_000
+
+
+class Simulator:
+    """Runs commands on the netlist of ``core``, and checks the rules of its ports meanwhile.
+
+    ``stall``, ``seed`` and ``vcd`` are those of :class:`Bench`. ``bench`` gives direct access to
+    the streams, the reset and the state.
+    """
+
+    def __init__(
+        self,
+        core: KEM,
+        *,
+        stall: float = 0.0,
+        seed: int = 0,
+        vcd: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.core = core
+        self.bench = Bench(core, stall=stall, seed=seed, vcd=vcd)
+
+    @property
+    def params(self) -> HQCParameters:
+        return self.core.params
+
+    @property
+    def ops(self) -> frozenset[Op]:
+        return self.core.ops
+
+    def execute(self, op: Op | int, *, random: bytes = b"", frame: bytes = b"") -> Response:
+        """Run any command code with these bytes on ``random`` and on its input stream."""
+        bench = self.bench
+        code = op.value if isinstance(op, Op) else op
+        self._check_random(code, random)
+        bench.send("cmd", [code])
+        bench.send("random", pack_words(random, SECRET_WIDTH))
+        stream = next((name for taker, name in INPUT_OF.items() if taker.value == code), None)
+        if stream is not None:
+            bench.send(stream, pack_frame(frame, self._width(stream)))
+
+        (status,) = bench.wait("status", limit=_CYCLE_LIMIT)
+        (command,) = bench.collect("cmd")
+        bench.cancel("random")
+        bench.collect("random")
+        if stream is not None:
+            bench.collect(stream)
+            if bench.cancel(stream):
+                raise SimulationError(f"{stream} left part of its frame")
+        for name in (*OUTPUTS, "status"):
+            if faults := bench.faults(name):
+                raise SimulationError(f"{name} {faults[0]}")
+        public, secret, shared = map(self._collect_frame, OUTPUTS)
+        return Response(
+            status=Status(status.payload),
+            cycles=status.cycle - command.cycle,
+            public=public,
+            secret=secret,
+            shared=shared,
+        )
+
+    def close(self) -> None:
+        self.bench.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _check_random(self, code: int, random: bytes) -> None:
+        """A core that is short of randomness waits for ever, so say so at once."""
+        requests = {Op.KEYGEN: self.params.keygen_requests, Op.ENCAP: self.params.encap_requests}
+        for op in self.ops & requests.keys():
+            if op.value == code and len(random) < sum(requests[op]):
+                raise ValueError(f"{op.name} needs {sum(requests[op])} random bytes, not {len(random)}")
+
+    def _width(self, stream: str) -> int:
+        return len(getattr(self.core, stream).p.data)
+
+    def _collect_frame(self, stream: str) -> bytes | None:
+        payloads = [transfer.payload for transfer in self.bench.collect(stream)]
+        try:
+            return unpack_frame(payloads, self._width(stream)) if payloads else None
+        except ValueError as error:
+            raise SimulationError(f"{stream}: {error}") from None

@@ -1,0 +1,59 @@
+"""What the size of a wrong key or ciphertext says about it."""
+
+from ..spec import PARAMETER_SETS, FrameSizes, HQCParameters
+
+
+def _sizes(public_key: int, secret_key: int, ciphertext: int) -> FrameSizes:
+    return FrameSizes(
+        public_key=public_key, secret_key=secret_key, ciphertext=ciphertext, shared_secret=64
+    )
+
+
+# Sets that other software speaks and this project does not.
+_ROUND_4 = {
+    "hqc-128": _sizes(2249, 2305, 4433),
+    "hqc-192": _sizes(4522, 4586, 8978),
+    "hqc-256": _sizes(7245, 7317, 14421),
+}
+_OTHER_REVISIONS = {
+    "secret_key": dict.fromkeys((2321, 4602, 7333), "HQC v5.0"),
+    "ciphertext": dict.fromkeys((4497, 9042, 14485), "HQC revision 2022-10-01")
+    | dict.fromkeys((4481, 9026, 14469), "HQC revision 2021-06-06"),
+}
+
+
+def noun(kind: str) -> str:
+    return kind.replace("_", " ")
+
+
+def _identify(params: HQCParameters, kind: str, size: int) -> str | None:
+    """What else has this size, the likeliest first."""
+    sets = {f"{p.name} ({p.revision})": p.sizes for p in (params, *PARAMETER_SETS.values())}
+    sets |= {f"{name} (revision 2023-04-30)": sizes for name, sizes in _ROUND_4.items()}
+    for label, sizes in sets.items():
+        if getattr(sizes, kind) == size:
+            return f"a {noun(kind)} of {label}"
+    if revision := _OTHER_REVISIONS.get(kind, {}).get(size):
+        return f"a {noun(kind)} of {revision}"
+    for label, sizes in sets.items():
+        for other in ("public_key", "ciphertext", "secret_key"):
+            if getattr(sizes, other) == size:
+                return f"a {noun(other)} of {label}"
+    return None
+
+
+def expectation(params: HQCParameters, kind: str) -> str:
+    size = getattr(params.sizes, kind)
+    return f"a {noun(kind)} of {params.name} ({params.revision}) has {size} bytes"
+
+
+def explain_size(params: HQCParameters, kind: str, size: int) -> str:
+    """The end of a sentence about a ``kind`` of frame (a field of ``FrameSizes``) of wrong size."""
+    if size == 0:
+        cause = "is empty"
+    elif other := _identify(params, kind, size):
+        cause = f"has {size} bytes, the size of {other}"
+    else:
+        cause = f"is {'truncated' if size < getattr(params.sizes, kind) else 'too long'}"
+        cause += f" at {size} bytes"
+    return f"{cause}; {expectation(params, kind)}"

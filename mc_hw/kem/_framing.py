@@ -1,0 +1,97 @@
+"""The check of an input frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib.wiring import In, Out
+
+from ..gates._declassify import declassify
+from ..gates._logic import ceil_div, gate, or_all
+from ..gates._streams import final_keep, frame_stream, transfer
+from ..gates._wipe import Wipeable
+
+
+@dataclass(frozen=True)
+class Frame:
+    """``size`` bytes, of whose last the ``padding`` high bits must be zero."""
+
+    size: int
+    padding: int = 0
+
+
+class FrameCheck(Wipeable):
+    """Consumes one frame from ``i``, and gives ``o`` one of the expected size whatever came.
+
+    A short frame is filled up and a long one is cut. The engine behind thus always runs to its
+    end and needs no way to abort; the shell discards what it makes of a bad frame.
+
+    ``start`` has a bit for each of ``frames``; ``skip`` consumes a frame and gives none. The two
+    verdicts hold from the fall of ``busy`` until ``clear``.
+    """
+
+    def __init__(self, width: int, frames: Sequence[Frame]) -> None:
+        self._width, self._frames = width, frames
+        super().__init__(
+            {
+                "i": In(frame_stream(width)),
+                "o": Out(frame_stream(width)),
+                "start": In(len(frames)),
+                "skip": In(1),
+                "clear": In(1),
+                "busy": Out(1),
+                "bad_length": Out(1),
+                "bad_padding": Out(1),
+            }
+        )
+
+    def _build(self, m: Module) -> None:
+        i, o = self.i, self.o
+        taking, feeding = Signal(), Signal()
+        m.d.comb += i.ready.eq(taking & (o.ready | ~feeding))
+        with m.If(transfer(i) & i.p.last):
+            m.d.sync += taking.eq(0)
+        with m.If(self.start.any() | self.skip):
+            m.d.sync += taking.eq(1)
+        m.d.comb += self.busy.eq(taking | feeding | o.valid)
+        if not self._frames:
+            return
+
+        size = self._width // 8
+        words = [ceil_div(frame.size, size) for frame in self._frames]
+        chosen = Signal.like(self.start, name="chosen")
+        remaining, final = Signal(range(max(words) + 1)), Signal()
+
+        def of_frame(choice: Signal, values: Sequence[int]) -> Signal:
+            return or_all(gate(bit, value) for bit, value in zip(choice, values, strict=True))
+
+        with m.If(self.start.any()):
+            m.d.sync += [
+                feeding.eq(1),
+                chosen.eq(self.start),
+                remaining.eq(of_frame(self.start, words)),
+                final.eq(of_frame(self.start, [count == 1 for count in words])),
+            ]
+        keeps = [final_keep(frame.size, self._width) for frame in self._frames]
+        keep = Mux(final, of_frame(chosen, keeps), (1 << size) - 1)
+        step = feeding & (i.valid | ~taking)
+        with m.If(o.ready):
+            m.d.sync += [o.valid.eq(step), o.p.keep.eq(keep), o.p.last.eq(final)]
+            with m.If(step):
+                m.d.sync += [remaining.eq(remaining - 1), final.eq(remaining == 2)]
+                m.d.sync += feeding.eq(~final)
+        with m.If(transfer(i) & feeding):
+            m.d.sync += o.p.data.eq(i.p.data)
+            with m.If((i.p.last != final) | (i.p.keep != keep)):
+                m.d.sync += self.bad_length.eq(1)
+
+        masks = [
+            (0xFF00 >> frame.padding & 0xFF) << 8 * ((frame.size - 1) % size)
+            for frame in self._frames
+        ]
+        if any(masks):
+            padded = o.valid & o.p.last & (o.p.data & of_frame(chosen, masks)).any()
+            with m.If(declassify(m, padded, "public_in had non-zero padding")):
+                m.d.sync += self.bad_padding.eq(1)
+        with m.If(self.clear):
+            m.d.sync += [self.bad_length.eq(0), self.bad_padding.eq(0)]

@@ -1,0 +1,66 @@
+"""The HQC core: the shared shell round HQC's engine."""
+
+from collections.abc import Iterable, Mapping
+
+from ...spec import HQCParameters, parameter_set
+from .._framing import Frame
+from .._ports import KEM_OPS, Op
+from .._shell import KEM, Engine
+from ._config import PROFILES, HQCConfig
+from ._engine import HQCEngine
+from ._program import Programs
+
+
+class HQC(KEM):
+    """A complete, constant-time HQC key encapsulation core.
+
+    ``params`` names the parameter set: ``"hqc-1"``, ``"hqc-3"`` or ``"hqc-5"``. ``profile`` is
+    ``"fast"`` or an :class:`HQCConfig`. Only the logic for ``ops`` is built; ``Op.DECAP`` brings
+    ``Op.LOAD_KEY`` with it. ``width`` is the bits in a word of the public streams. Without
+    ``export_key``, a generated secret key never leaves the core.
+    """
+
+    def __init__(
+        self,
+        params: str | HQCParameters,
+        *,
+        profile: str | HQCConfig = "fast",
+        ops: Iterable[Op] = KEM_OPS,
+        width: int = 64,
+        export_key: bool = True,
+    ) -> None:
+        try:
+            if isinstance(profile, HQCConfig):
+                self._config = profile
+            elif isinstance(profile, str) and profile in PROFILES:
+                self._config = PROFILES[profile]
+            else:
+                names = ", ".join(map(repr, PROFILES))
+                raise ValueError(f"profile must be {names} or an HQCConfig, not {profile!r}")
+            super().__init__(parameter_set(params), ops=ops, width=width, export_key=export_key)
+            self._programs = Programs(self.params, self.ops, export_key=export_key)
+        except (TypeError, ValueError):
+            self._MustUse__silence = True  # one error is enough
+            raise
+
+    @property
+    def config(self) -> HQCConfig:
+        return self._config
+
+    def __repr__(self) -> str:
+        ops = ", ".join(f"Op.{op.name}" for op in KEM_OPS if op in self.ops)
+        return (
+            f"HQC({self.params.name!r}, profile={self.config!r}, ops={{{ops}}}, "
+            f"width={self.width}, export_key={self.export_key})"
+        )
+
+    def _engine(self) -> Engine:
+        programs = {op: self._programs.of(op) for op in self._commands}
+        return HQCEngine(self.params, self._config, programs, self.width)
+
+    def _input_frames(self) -> Mapping[Op, Frame]:
+        return {
+            Op.ENCAP: Frame(self.sizes.public_key, padding=-self.params.n % 8),
+            Op.LOAD_KEY: Frame(self.sizes.secret_key),
+            Op.DECAP: Frame(self.sizes.ciphertext),
+        }

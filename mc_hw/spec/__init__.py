@@ -1,0 +1,20 @@
+"""Parameter sets and the reference model: plain Python that reads like the specifications.
+
+The model is for checking the hardware. It is not constant-time: keep real keys away from it.
+"""
+
+from . import hqc, keccak
+from ._catalog import PARAMETER_SETS, parameter_set
+from ._field import Field
+from ._sizes import FrameSizes
+from .hqc import HQCParameters
+
+__all__ = [
+    "PARAMETER_SETS",
+    "Field",
+    "FrameSizes",
+    "HQCParameters",
+    "hqc",
+    "keccak",
+    "parameter_set",
+]

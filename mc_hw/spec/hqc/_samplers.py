@@ -1,0 +1,32 @@
+"""The two fixed-weight samplers. ``read(L)`` gives the next L bytes of a stream."""
+
+from collections.abc import Callable
+
+Read = Callable[[int], bytes]
+
+
+def _draw(read: Read, size: int) -> int:
+    drawn = read(size)
+    if len(drawn) != size:
+        raise ValueError("the stream ended before the vector was complete")
+    return int.from_bytes(drawn, "little")
+
+
+def sample_rejection(read: Read, n: int, weight: int) -> list[int]:
+    """Unbiased positions, for y and x."""
+    threshold = n * ((1 << 24) // n)
+    positions: list[int] = []
+    while len(positions) < weight:
+        draw = _draw(read, 3)
+        if draw < threshold and draw % n not in positions:
+            positions.append(draw % n)
+    return positions
+
+
+def sample_constant_weight(read: Read, n: int, weight: int) -> list[int]:
+    """Positions from exactly ``weight`` draws, for r2, e and r1."""
+    positions = [i + (_draw(read, 4) * (n - i) >> 32) for i in range(weight)]
+    for i in reversed(range(weight - 1)):
+        if positions[i] in positions[i + 1 :]:
+            positions[i] = i
+    return positions
