@@ -79,10 +79,10 @@ def yosys() -> Tool:
 
 
 def compiler() -> Tool:
-    if chosen := shlex.split(os.environ.get("MC_HW_CXX", "")):
-        remedy = f"MC_HW_CXX names {chosen[0]!r}, which is not on PATH"
-        return _from_path("C++ compiler", "simulation", remedy, *chosen)
-    return _from_package("C++ compiler", "simulation", "ziglang", "-m", "ziglang", "c++")
+    if chosen := shlex.split(os.environ.get("MC_HW_CC", "")):
+        remedy = f"MC_HW_CC names {chosen[0]!r}, which is not on PATH"
+        return _from_path("C compiler", "simulation", remedy, *chosen)
+    return _from_package("C compiler", "simulation", "ziglang", "-m", "ziglang", "cc")
 
 
 def nextpnr() -> Tool:

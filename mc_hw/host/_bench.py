@@ -1,17 +1,19 @@
 """A compiled test bench for any component whose ports are streams."""
 
 import ctypes
+import json
 import os
+import struct
 import weakref
 from collections.abc import Iterable
-from itertools import count as count_from
 from typing import Any, NamedTuple, Self
 
 from amaranth.lib import wiring
 
 from .._checks import check_choice, check_range
-from ._model import flat_ports, load_model, model_port
+from ._model import flat_ports, load_model
 
+_Limb = ctypes.c_uint64
 _FAULTS = {1: "changed or withdrew a word before its transfer", 2: "showed data while not valid"}
 # Python can handle Ctrl-C only between calls into the model.
 _CYCLES_PER_CALL = 20_000
@@ -45,9 +47,12 @@ class Bench:
         vcd: str | os.PathLike[str] | None = None,
     ) -> None:
         check_range("seed", seed, 0, 2**64 - 1)
-        self._library = load_model(component, waveforms=vcd is not None)
+        self._library = load_model(component, probes=vcd is not None)
         self._handle = self._library.bench_open(seed)
         self._close = weakref.finalize(self, self._library.bench_close, self._handle)
+        self._layout = json.loads(self._library.bench_layout())
+        for index, value in self._layout["initial"]:
+            _Limb.from_address(self._limb(index)).value = value
         self._ports = flat_ports(component)
         self._streams: list[str] = []
         for name in (port.removesuffix(".valid") for port in self._ports if port.endswith(".valid")):
@@ -58,7 +63,7 @@ class Bench:
                 self._call("add_stream", self._is_input(name), *addresses, self._bits(parts[-1]))
         self.set_stall(stall)
         if vcd is not None:
-            self._call("record", os.open(vcd, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+            self._record(vcd)
 
     def close(self) -> None:
         """Free the model and finish the waveform file."""
@@ -80,13 +85,13 @@ class Bench:
         if not 0 <= probability <= 1:
             raise ValueError(f"the stall probability must be from 0 to 1, not {probability!r}")
         for name in streams or self._streams:
-            self._call("stall", self._id(name), int(probability * (2**32 - 1)))
+            self._call("stall", self._id(name), int(probability * 2**32))
 
     def send(self, stream: str, payloads: Iterable[int]) -> None:
         """Queue words for an input stream."""
         check_choice("stream", stream, list(filter(self._is_input, self._streams)))
         packed = b"".join(self._pack(f"{stream}.payload", payload) for payload in payloads)
-        self._call("send", self._id(stream), packed, len(packed) // 4)
+        self._call("send", self._id(stream), packed, len(packed) // 8)
 
     def cancel(self, stream: str) -> int:
         """Withdraw the words that an input stream has not taken, and return their number."""
@@ -108,13 +113,11 @@ class Bench:
     def collect(self, stream: str) -> list[Transfer]:
         """The transfers on a stream since they were last collected."""
         stream_id, size = self._id(stream), self._size(f"{stream}.payload")
-        count = self._call("logged", stream_id)
-        payloads, cycles = ctypes.create_string_buffer(count * size), (ctypes.c_uint64 * count)()
-        self._call("collect", stream_id, payloads, cycles)
-        raw = payloads.raw
+        length = (8 + size) * self._call("logged", stream_id)
+        log = ctypes.string_at(self._call("collect", stream_id), length) if length else b""
         return [
-            Transfer(cycle, int.from_bytes(raw[i * size : (i + 1) * size], "little"))
-            for i, cycle in enumerate(cycles)
+            Transfer(cycle, int.from_bytes(payload, "little"))
+            for cycle, payload in struct.iter_unpack(f"<Q{size}s", log)
         ]
 
     def faults(self, stream: str) -> list[str]:
@@ -136,7 +139,7 @@ class Bench:
 
     def reset(self, cycles: int = 1) -> None:
         """Hold the domain's reset, and forget all words queued or not yet collected."""
-        reset = ctypes.c_uint32.from_address(self._call("port", b"rst"))
+        reset = _Limb.from_address(self._limb(self._layout["ports"]["rst"]))
         for _ in range(cycles):
             reset.value = 1
             self.run(1)
@@ -147,19 +150,30 @@ class Bench:
 
     def state(self) -> dict[str, bytes]:
         """The contents of every register and memory in the netlist, by name."""
-        chunks, count = ctypes.c_void_p(), ctypes.c_size_t()
         contents: dict[str, bytes] = {}
-        for index in count_from():
-            name = self._call("state", index, ctypes.byref(chunks), ctypes.byref(count))
-            if name is None:
-                break
-            key = name.decode().replace(" ", ".")
-            contents[key] = contents.get(key, b"") + ctypes.string_at(chunks, 4 * count.value)
+        for name, first, count in self._layout["state"]:
+            contents[name] = contents.get(name, b"") + ctypes.string_at(self._limb(first), 8 * count)
         return contents
 
-    def _call(self, function: str, *arguments: object) -> Any:
+    def _record(self, path: str | os.PathLike[str]) -> None:
+        probes = sorted(self._layout["probes"])
+        with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(_vcd_heading(probes))
+        table = [number for _, first, width in probes for number in (first, width)]
+        if not self._call("record", os.fsencode(path), (_Limb * len(table))(*table), len(table)):
+            raise OSError(f"cannot write waveforms to {path}")
+
+    def _limb(self, index: int) -> int:
+        """The address of a limb of the model."""
+        self._check_open()
+        return self._handle + 8 * index
+
+    def _check_open(self) -> None:
         if not self._close.alive:
             raise ValueError("the simulator is closed")
+
+    def _call(self, function: str, *arguments: object) -> Any:
+        self._check_open()
         return getattr(self._library, f"bench_{function}")(self._handle, *arguments)
 
     def _id(self, stream: str) -> int:
@@ -170,15 +184,29 @@ class Bench:
         return self._ports[f"{stream}.valid"][0] == wiring.In
 
     def _address(self, port: str) -> int:
-        return self._call("port", model_port(port).encode())
+        return self._limb(self._layout["ports"][f"port:{port}"])
 
     def _bits(self, port: str) -> int:
         return max(1, len(self._ports[port][1]))
 
     def _size(self, port: str) -> int:
-        return (self._bits(port) + 31) // 32 * 4
+        return (self._bits(port) + 63) // 64 * 8
 
     def _pack(self, port: str, value: int) -> bytes:
         if value >> self._bits(port):
             raise ValueError(f"a value for {port} must be unsigned and fit {self._bits(port)} bits")
         return value.to_bytes(self._size(port), "little")
+
+
+def _vcd_heading(probes: Iterable[tuple[str, int, int]]) -> str:
+    lines = ["$timescale 1 ns $end", "$var wire 1 c clock $end"]
+    scope: list[str] = []
+    for name, first, width in probes:
+        *path, leaf = name.split(".")
+        while scope != path[: len(scope)]:
+            lines.append("$upscope $end")
+            scope.pop()
+        lines += [f"$scope module {part} $end" for part in path[len(scope) :]]
+        lines.append(f"$var wire {width} {first} {leaf} $end")
+        scope = path
+    return "\n".join([*lines, *["$upscope $end"] * len(scope), "$enddefinitions $end\n"])
