@@ -1,12 +1,16 @@
 """The duplicate check of the samplers."""
 
+from functools import reduce
+from operator import and_
+
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib.wiring import In, Out
 
-from ._logic import delay, gate, named
+from ._logic import delay, gate, pinned
 from ._wipe import Wipeable
 
 _GROUP = 6
+_BITS_PER_LUT = 3
 
 
 class History(Wipeable):
@@ -35,12 +39,15 @@ class History(Wipeable):
         remembered = gate(~self.forget, live)
         m.d.sync += live.eq(Mux(self.push, Cat(self.live, remembered), remembered))
         # One shift register for each bit of the value.
-        equal = live
+        matches = []
         for bit, (probe, value) in enumerate(zip(self.probe, self.value, strict=True)):
             plane = Signal(self._depth, name=f"plane{bit}", reset_less=True)
             with m.If(self.push | self.wipe):
                 m.d.sync += plane.eq(Cat(value, plane))
-            equal &= Mux(probe, plane, ~plane)
-        equal = named(m, equal, "equal")
+            matches.append(Mux(probe, plane, ~plane))
+        equal = live
+        for bit in range(0, len(matches), _BITS_PER_LUT):
+            equal &= pinned(m, reduce(and_, matches[bit : bit + _BITS_PER_LUT]), f"match{bit}")
+        equal = pinned(m, equal, "equal")
         groups = Cat(equal[start : start + _GROUP].any() for start in range(0, self._depth, _GROUP))
         m.d.comb += self.seen.eq(delay(m, groups, "groups").any())

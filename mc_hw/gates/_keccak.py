@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from .._checks import check_choice, check_range
 from ..spec.keccak import ROTATIONS, ROUND_CONSTANTS
-from ._logic import count_up, delay, named, select, xor_all
+from ._logic import count_up, delay, pinned, select, xor_all
 from ._wipe import Wipeable
 
 ROUNDS_PER_CYCLE = (1, 2, 3, 4, 6, 8, 12)
@@ -16,13 +16,14 @@ ROUNDS_PER_CYCLE = (1, 2, 3, 4, 6, 8, 12)
 
 def keccak_round(m: Module, lanes: Sequence[Value], constant: Value) -> list[Value]:
     """One round, as combinational logic."""
-    columns = [named(m, xor_all(lanes[x::5]), f"column{x}") for x in range(5)]
-    mix = [named(m, columns[x - 1] ^ columns[x - 4].rotate_left(1), f"mix{x}") for x in range(5)]
+    columns = [pinned(m, xor_all(lanes[x::5]), f"column{x}") for x in range(5)]
     rows: list[dict[int, Value]] = [{} for _ in range(5)]
     for index, lane in enumerate(lanes):
         y, x = divmod(index, 5)
-        moved = (lane ^ mix[x]).rotate_left(ROTATIONS[index])
-        rows[(2 * x + 3 * y) % 5][y] = named(m, moved, f"moved{index}")
+        moved = (lane ^ columns[x - 1] ^ columns[x - 4].rotate_left(1)).rotate_left(
+            ROTATIONS[index]
+        )
+        rows[(2 * x + 3 * y) % 5][y] = pinned(m, moved, f"moved{index}")
     result = [row[x] ^ (~row[(x + 1) % 5] & row[(x + 2) % 5]) for row in rows for x in range(5)]
     result[0] ^= constant
     return result
@@ -72,7 +73,9 @@ class Keccak(Wipeable):
 
         permuted: Sequence[Value] = lanes
         for offset in range(self._unroll):
-            constants = [Const(constant, 64) for constant in ROUND_CONSTANTS[offset :: self._unroll]]
+            constants = [
+                Const(constant, 64) for constant in ROUND_CONSTANTS[offset :: self._unroll]
+            ]
             upcoming = Mux(running, select(step, [*constants[1:], constants[0]]), constants[0])
             permuted = keccak_round(m, permuted, delay(m, upcoming, f"constant{offset}"))
 

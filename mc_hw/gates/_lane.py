@@ -68,7 +68,11 @@ class Lane(Wipeable):
         lag = Signal(ring.shift_bits)
         wraps = (self.address == ring.words - 2) & ~wrapped
         with m.If(self.load):
-            m.d.sync += [self.address.eq(job.word), wrapped.eq(job.wrapped), at_seam.eq(job.wrapped)]
+            m.d.sync += [
+                self.address.eq(job.word),
+                wrapped.eq(job.wrapped),
+                at_seam.eq(job.wrapped),
+            ]
             m.d.sync += [lag.eq(job.lag), live.eq(job.live)]
         with m.Else():
             m.d.sync += [self.address.eq(gate(~wraps, self.address + 1)), at_seam.eq(wraps)]
@@ -80,8 +84,12 @@ class Lane(Wipeable):
         for stage, (low, high) in enumerate(ring.stages):
             lags = range(0, 1 << high, 1 << low)
             line = Cat(delay(m, word[-lags[-1] :], f"history{stage}"), word)
-            choice = delay(m, lag[low:high], f"choice{stage}", stage + 1)
-            word = select(choice, [line[lags[-1] - bits :][: ring.width] for bits in lags])
+            choice, taps = lag[low:high], [line[lags[-1] - bits :][: ring.width] for bits in lags]
+            if len(taps) == 4:
+                # In their own order, bits could share half a multiplexer, and the mapper would
+                # spend a LUT on that half.
+                choice, taps = Cat(choice[1], choice.xor()), [taps[i] for i in (0, 3, 1, 2)]
+            word = select(delay(m, choice, f"choice{stage}", stage + 1), taps)
             if stage == len(ring.stages) - 1:
                 word = gate(delay(m, live, "counts", stage + 1), word)
             word = delay(m, word, f"stage{stage}")

@@ -41,6 +41,13 @@ def named(m: Module, value: Value, name: str) -> Signal:
     return signal
 
 
+def pinned(m: Module, value: Value, name: str) -> Signal:
+    """A named value that synthesis must keep. It steers the mapper to LUT boundaries we know."""
+    signal = named(m, value, name)
+    signal.attrs["keep"] = 1
+    return signal
+
+
 def delay(m: Module, value: Value, name: str, cycles: int = 1, *, reset: bool = False) -> Signal:
     """``value`` some cycles later. Control needs ``reset``; data is flushed instead."""
     for cycle in range(cycles):

@@ -129,7 +129,9 @@ class ReedMullerDecoder(Wipeable):
         signs = ((phase & (j ^ code.flip) // points).xor() for j in range(0, code.length, points))
         negate = named(m, Cat(gate(sign, (1 << points) - 1) for sign in signs), "negate")
         zeros = _subtract_planes(code.copies, counts)
-        planes = [(one & ~negate) | (zero & negate) for one, zero in zip(counts, zeros, strict=True)]
+        planes = [
+            (one & ~negate) | (zero & negate) for one, zero in zip(counts, zeros, strict=True)
+        ]
         levels = exact_log2(self._phases)
         for level in range(levels):
             half = len(planes[0]) // 2

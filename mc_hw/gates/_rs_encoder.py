@@ -35,7 +35,9 @@ class ReedSolomonEncoder(Wipeable):
         for _ in range(self._code.length - 1):
             pairs = zip([0, *highest[:-1]], generator[:-1], strict=True)
             highest = [lower ^ times(highest[-1], term) for lower, term in pairs]
-        return [times(term, self._constants.inverse(generator[0])) for term in generator[1:]], highest
+        return [
+            times(term, self._constants.inverse(generator[0])) for term in generator[1:]
+        ], highest
 
     def _build(self, m: Module) -> None:
         code, field = self._code, self._code.field
@@ -52,7 +54,9 @@ class ReedSolomonEncoder(Wipeable):
             message.i.payload.eq(self.i.payload),
             message.o.ready.eq(advance & ~loading & ~in_parity),
         ]
-        _, message_end = count_up(m, code.dimension, transfer(self.i) | transfer(message.o), "symbol")
+        _, message_end = count_up(
+            m, code.dimension, transfer(self.i) | transfer(message.o), "symbol"
+        )
         _, parity_end = count_up(m, code.parity, in_parity & advance, "parity")
         with m.If(transfer(self.i) & message_end):
             m.d.sync += [loading.eq(0), in_parity.eq(1)]

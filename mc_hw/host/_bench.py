@@ -55,7 +55,9 @@ class Bench:
             _Limb.from_address(self._limb(index)).value = value
         self._ports = flat_ports(component)
         self._streams: list[str] = []
-        for name in (port.removesuffix(".valid") for port in self._ports if port.endswith(".valid")):
+        for name in (
+            port.removesuffix(".valid") for port in self._ports if port.endswith(".valid")
+        ):
             parts = [f"{name}.{part}" for part in ("valid", "ready", "payload")]
             if all(part in self._ports for part in parts):
                 self._streams.append(name)
@@ -152,7 +154,9 @@ class Bench:
         """The contents of every register and memory in the netlist, by name."""
         contents: dict[str, bytes] = {}
         for name, first, count in self._layout["state"]:
-            contents[name] = contents.get(name, b"") + ctypes.string_at(self._limb(first), 8 * count)
+            contents[name] = contents.get(name, b"") + ctypes.string_at(
+                self._limb(first), 8 * count
+            )
         return contents
 
     def _record(self, path: str | os.PathLike[str]) -> None:

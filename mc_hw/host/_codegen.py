@@ -66,7 +66,9 @@ class _Program:
         for slot, value in self._assignments:
             users[value] += 1
             targets.setdefault(value, []).append(slot)
-        lines = [f"v[{s}]={value:#x}ull;" for s, value in self._assignments if isinstance(value, int)]
+        lines = [
+            f"v[{s}]={value:#x}ull;" for s, value in self._assignments if isinstance(value, int)
+        ]
         texts: dict[Node, tuple[str, int]] = {}
         for node in order:
             parts = [(f"{o:#x}ull", 0) if isinstance(o, int) else texts[o] for o in node.operands]
@@ -77,7 +79,9 @@ class _Program:
                 slots = [next(self._free)]
             if slots:
                 lines.append("".join(f"v[{slot}]=" for slot in slots) + f"{text};")
-            texts[node] = (f"v[{slots[0]}]", 0) if slots else (f"({text})" if depth else text, depth)
+            texts[node] = (
+                (f"v[{slots[0]}]", 0) if slots else (f"({text})" if depth else text, depth)
+            )
         return lines, next(self._free)
 
     def _operands_first(self) -> list[Node]:
@@ -159,7 +163,9 @@ class _Model:
             if cell.type == "$memrd_v2":
                 first, stride, depth = self._memories[cell.memory]
                 read = f"fetch(v+{{}},{stride},{depth},{{}})"
-                words = [self._nets.node(read, first + i, self._address(cell)) for i in range(stride)]
+                words = [
+                    self._nets.node(read, first + i, self._address(cell)) for i in range(stride)
+                ]
                 self._nets.define(cell.outputs["DATA"], words)
             elif "Y" in cell.outputs:
                 self._nets.add(cell)

@@ -80,7 +80,9 @@ class Driver:
         """The ciphertext and the shared secret."""
         params = self.device.params
         check_size(f"a public key of {params.name}", public_key, params.sizes.public_key)
-        response = self._run(Op.ENCAP, random=_draw(random, params.encap_requests), frame=public_key)
+        response = self._run(
+            Op.ENCAP, random=_draw(random, params.encap_requests), frame=public_key
+        )
         assert response.public is not None and response.shared is not None
         return response.public, response.shared
 

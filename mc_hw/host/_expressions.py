@@ -123,7 +123,10 @@ class Expressions:
         if kind in BITWISE:
             inverts = "B" not in cell.inputs
             b = self.gather(["1"] * width) if inverts else self._operand(cell, "B", width)
-            return [node(BITWISE[kind], *pair) for pair in zip(self._operand(cell, "A", width), b, strict=True)]
+            return [
+                node(BITWISE[kind], *pair)
+                for pair in zip(self._operand(cell, "A", width), b, strict=True)
+            ]
         if kind in ARITHMETIC:
             operands = [self._operand(cell, port, width)[0] for port in sorted(cell.inputs)]
             return [self._cut(node(ARITHMETIC[kind], *operands), width)]

@@ -32,7 +32,9 @@ class KnownAnswer:
     ss: bytes = field(repr=False)
 
 
-def known_answers(params: str | HQCParameters, count: int = OFFICIAL_COUNT) -> Iterator[KnownAnswer]:
+def known_answers(
+    params: str | HQCParameters, count: int = OFFICIAL_COUNT
+) -> Iterator[KnownAnswer]:
     """The first ``count`` records of the official file, computed by the reference model."""
     params = parameter_set(params)
     seeds = NistDrbg(bytes(range(SEED_BYTES)))

@@ -84,7 +84,9 @@ class Simulator:
         requests = {Op.KEYGEN: self.params.keygen_requests, Op.ENCAP: self.params.encap_requests}
         for op in self.ops & requests.keys():
             if op.value == code and len(random) < sum(requests[op]):
-                raise ValueError(f"{op.name} needs {sum(requests[op])} random bytes, not {len(random)}")
+                raise ValueError(
+                    f"{op.name} needs {sum(requests[op])} random bytes, not {len(random)}"
+                )
 
     def _width(self, stream: str) -> int:
         return len(getattr(self.core, stream).p.data)

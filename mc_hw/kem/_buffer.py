@@ -60,11 +60,9 @@ class Framer(Wipeable):
 
     def _build(self, m: Module) -> None:
         due, keep, last = _count_words(m, self.job, self.load, transfer(self.i))
-        m.d.comb += [
-            self.o.valid.eq(self.i.valid & due),
-            self.o.payload.eq(Cat(self.i.payload, keep, last)),
-            self.i.ready.eq(self.o.ready & due),
-        ]
+        word = Cat(gate(due, self.i.payload), keep, last)
+        advance = drive(m, self.o, self.i.valid & due, word)
+        m.d.comb += self.i.ready.eq(advance & due)
 
 
 def _pick_skew(m: Module, skews: list[int], job: data.View, load: Value) -> Signal:
@@ -80,7 +78,9 @@ class _Reader(Wipeable):
 
     def __init__(self, width: int, bits: int, skews: list[int]) -> None:
         self._skews = skews
-        job = data.StructLayout({"address": bits, "skew": range(width // 8), **_length_fields(width)})
+        job = data.StructLayout(
+            {"address": bits, "skew": range(width // 8), **_length_fields(width)}
+        )
         super().__init__(
             {
                 "job": In(job),
@@ -111,7 +111,11 @@ class _Reader(Wipeable):
         framing = Signal(len(keep) + 1)
         previous = Signal(width, reset_less=True)
         with m.If(self.enable):
-            m.d.sync += [fetched.eq(issue), wanted.eq(issue & ~priming), framing.eq(Cat(keep, last))]
+            m.d.sync += [
+                fetched.eq(issue),
+                wanted.eq(issue & ~priming),
+                framing.eq(Cat(keep, last)),
+            ]
         with m.If((self.enable & fetched) | self.wipe):
             m.d.sync += previous.eq(self.word)
         window = Cat(previous, self.word)

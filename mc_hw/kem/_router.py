@@ -51,7 +51,9 @@ class Router:
 
     def build(self) -> None:
         m, schedule = self._m, self._schedule
-        for name, load, finished in zip(schedule.units, schedule.load, schedule.finished, strict=True):
+        for name, load, finished in zip(
+            schedule.units, schedule.load, schedule.finished, strict=True
+        ):
             unit = self._units[name]
             if unit.job is not None:
                 m.d.comb += unit.job.eq(self._job(name, unit.job.shape()))

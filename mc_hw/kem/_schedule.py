@@ -169,10 +169,14 @@ class Schedule(Wipeable):
         for program, runs in zip(self._programs, running, strict=True):
             waits = find_waits(program, self._in_turn)
             for wait in waits:
-                flags = [ended[base + i] for i in wait.ended] + [begun[base + i] for i in wait.begun]
+                flags = [ended[base + i] for i in wait.ended] + [
+                    begun[base + i] for i in wait.begun
+                ]
                 may_begin.append(Cat(flags).all() if flags else runs)
             awaited = {index for wait in waits for index in wait.ended}
-            complete.append(Cat(ended[base + i] for i in range(len(waits)) if i not in awaited).all())
+            complete.append(
+                Cat(ended[base + i] for i in range(len(waits)) if i not in awaited).all()
+            )
             base += len(program)
 
         begins, ends = Signal.like(begun, name="begins"), Signal.like(begun, name="ends")

@@ -95,7 +95,9 @@ class KEM(wiring.Component, metaclass=ABCMeta):
         # One cycle after its transfer, a command is a pulse on `issued`.
         key_loaded, supported, no_key = Signal(), Signal(), Signal()
         accepted = transfer(self.cmd)
-        issued = {op: delay(m, accepted & (self.cmd.p == op), op.name.lower(), reset=True) for op in Op}
+        issued = {
+            op: delay(m, accepted & (self.cmd.p == op), op.name.lower(), reset=True) for op in Op
+        }
         with m.If(accepted):
             m.d.sync += [
                 supported.eq(self.cmd.p.as_value().matches(*self._commands, Op.ZEROIZE)),

@@ -184,7 +184,9 @@ class HQCEngine(Engine):
 
     def _add_decryption(self) -> None:
         params, config = self._params, self._config
-        inner = self._part("rm_decoder", gates.ReedMullerDecoder(params.rm, points=config.rm_points))
+        inner = self._part(
+            "rm_decoder", gates.ReedMullerDecoder(params.rm, points=config.rm_points)
+        )
         outer = self._part(
             "rs_decoder", gates.ReedSolomonDecoder(params.rs, digit_bits=config.rs_digit_bits)
         )

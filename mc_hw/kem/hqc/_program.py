@@ -108,9 +108,9 @@ class Programs:
 
     def _decap(self) -> Steps:
         yield from move("public_in", self.ciphertext)
-        yield from self._expand_h(self.own_key)
         # m' = Decode(v + low(u·y))
         yield from move(self.u, self.other)
+        yield from self._expand_h(self.own_key)  # now, while the sponge is idle
         yield from multiply(self.other, self.y)
         yield from move(self.salt, self.fresh_salt)
         yield from add(stored=self.v, low=True, to="decoder")
@@ -151,10 +151,10 @@ class Programs:
         yield from squeeze(draws)
         yield from move("constant_weight", "scatter")  # e
         yield from squeeze(draws)
-        if not compare:
-            yield from self._expand_h(key)
         # v = Code(m) + low(s·r2 + e)
         yield from move(key[SEED_BYTES:], self.other)
+        if not compare:
+            yield from self._expand_h(key)
         yield from multiply(self.other, self.r2)
         yield from move(self.message, "encoder")
         yield from self._finish(self.v, compare=compare, code=True, low=True)
@@ -163,7 +163,9 @@ class Programs:
         yield from multiply(self.h, self.r2)
         yield from self._finish(self.u, compare=compare)
 
-    def _finish(self, part: Region, *, compare: bool, code: bool = False, low: bool = False) -> Steps:
+    def _finish(
+        self, part: Region, *, compare: bool, code: bool = False, low: bool = False
+    ) -> Steps:
         stored, to = (part, "differences") if compare else (None, part)
         yield from add(scattered=True, code=code, stored=stored, low=low, to=to)
 

@@ -57,7 +57,9 @@ def into(place: Region | str, size: int | None = None) -> Output:
     return Output(_sink(place), size)
 
 
-def absorb(function: HashFunction, parts: Sequence[Region], domain: int | None, words: int) -> Steps:
+def absorb(
+    function: HashFunction, parts: Sequence[Region], domain: int | None, words: int
+) -> Steps:
     """Start a hash that will give ``words`` words. All parts but the last are whole words."""
     job = {"function": function, "has_domain": domain is not None, "domain": domain or 0}
     yield Step(None, End("sponge_cmd", {**job, "words": words}))

@@ -1,0 +1,5 @@
+"""The ``mc-hw`` command."""
+
+from ._main import main
+
+__all__ = ["main"]

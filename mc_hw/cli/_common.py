@@ -1,0 +1,208 @@
+"""Options and output that the commands share."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields
+from functools import wraps
+from typing import Any
+
+import click
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ..host import Driver, Simulator
+from ..kem import HQC, HQCConfig, Op
+from ..kem._ports import KEM_OPS, WIDTHS
+from ..kem.hqc._config import PROFILES
+from ..spec import HQCParameters, parameter_set
+
+Command = Callable[..., Any]
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoreChoice:
+    """The core that the command line describes."""
+
+    params: HQCParameters
+    config: HQCConfig
+    ops: tuple[Op, ...]
+    width: int
+    export_key: bool
+
+    def build(self) -> HQC:
+        return HQC(
+            self.params,
+            profile=self.config,
+            ops=self.ops,
+            width=self.width,
+            export_key=self.export_key,
+        )
+
+    def require(self, op: Op) -> None:
+        if op not in self.ops:
+            raise BadInput(f"this command needs {op.name.lower()} among --ops")
+
+    def simulate(self) -> Driver:
+        with working(f"Loading the simulator of {self.params.name}; a first use compiles it"):
+            return Driver(Simulator(self.build()))
+
+    @property
+    def profile(self) -> str:
+        return next((name for name, config in PROFILES.items() if config == self.config), "custom")
+
+    @property
+    def title(self) -> str:
+        params = self.params
+        ops = "" if self.ops == KEM_OPS else f", {' and '.join(self.facts['ops'])} only"
+        return f"{params.name} ({params.revision}), profile {self.profile}, width {self.width}{ops}"
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {
+            "set": self.params.name,
+            "revision": self.params.revision,
+            "profile": self.profile,
+            "config": asdict(self.config),
+            "ops": [op.name.lower() for op in self.ops],
+            "width": self.width,
+            "export_key": self.export_key,
+        }
+
+
+def _parse_ops(text: str) -> tuple[Op, ...]:
+    known = [op.name.lower() for op in KEM_OPS]
+    names = [name.strip().lower() for name in text.split(",")]
+    if not set(names) <= set(known):
+        raise ValueError(f"--ops takes some of {','.join(known)}, not {text!r}")
+    return tuple(op for op in KEM_OPS if op.name.lower() in names)
+
+
+def _parse_profile(text: str) -> HQCConfig:
+    """A profile's name, ``knob=value`` settings, or the one followed by the others."""
+    parts = [part.strip().lower() for part in text.split(",")]
+    knobs = asdict(PROFILES[parts.pop(0)] if parts[0] in PROFILES else HQCConfig())
+    for part in parts:
+        knob, _, value = part.partition("=")
+        if knob not in knobs or not value.isdecimal():
+            names = ", ".join(f"{field.name}=N" for field in fields(HQCConfig))
+            raise ValueError(f"--profile takes {', '.join(PROFILES)} or {names}, not {part!r}")
+        knobs[knob] = int(value)
+    return HQCConfig(**knobs)
+
+
+def core_options(*, default_set: str | None = None, default_width: int = 64) -> Command:
+    """Give a command SET and the build options. It receives them as a ``CoreChoice``."""
+    set_default: dict[str, Any] = {"default": default_set} if default_set else {}
+    decorators = [
+        click.argument("name", metavar="[SET]" if default_set else "SET", **set_default),
+        click.option(
+            "--profile",
+            default="fast",
+            show_default=True,
+            help="A profile, or knobs such as lanes=8,rm_points=32.",
+        ),
+        click.option(
+            "--width",
+            type=click.Choice(WIDTHS),
+            default=default_width,
+            show_default=True,
+            help="Bits in a word of the public streams.",
+        ),
+        click.option(
+            "--ops", default="keygen,encap,decap", show_default=True, help="Operations to build."
+        ),
+        click.option("--no-export-key", is_flag=True, help="Keep generated secret keys inside."),
+        click.option(
+            "--key-format",
+            default="standard",
+            show_default=True,
+            help="The secret key's format. HQC has only this one.",
+        ),
+    ]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_core(
+            *,
+            name: str,
+            profile: str,
+            width: int,
+            ops: str,
+            no_export_key: bool,
+            key_format: str,
+            **others: Any,
+        ) -> Any:
+            try:
+                choice = CoreChoice(
+                    params=parameter_set(name),
+                    config=_parse_profile(profile),
+                    ops=_parse_ops(ops),
+                    width=width,
+                    export_key=not no_export_key,
+                )
+            except ValueError as error:
+                raise BadInput(str(error)) from error
+            if key_format != "standard":
+                raise BadInput(f"--key-format must be standard for HQC, not {key_format!r}")
+            return command(choice, **others)
+
+        decorated: Command = with_core
+        for decorator in reversed(decorators):
+            decorated = decorator(decorated)
+        return decorated
+
+    return decorate
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+device_option = click.option(
+    "--device",
+    type=click.Choice(["sim"]),
+    default="sim",
+    show_default=True,
+    expose_value=False,
+    help="Where the core runs.",
+)
+
+
+@contextmanager
+def working(message: str, *, announce: bool = False) -> Iterator[Callable[[str], None]]:
+    """Show a spinner on standard error, and yield a way to change its text.
+
+    A log file gets no spinner; with ``announce``, for work that takes minutes, it gets the message.
+    """
+    console = Console(stderr=True)
+    if announce and not console.is_terminal:
+        click.echo(f"{message}...", err=True)
+    with console.status(message) as status:
+        yield status.update
+
+
+def print_json(result: object) -> None:
+    click.echo(json.dumps(result, indent=2))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Numbers get separators and line up on the right; ``None`` is an empty cell."""
+    rows = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for index, column in enumerate(columns):
+        numeric = any(isinstance(row[index], int | float) for row in rows)
+        table.add_column(column, justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(
+            *(
+                f"{c:,}".removesuffix(".0") if isinstance(c, int | float) else str(c or "")
+                for c in row
+            )
+        )
+    console = Console(markup=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    console.print(table)

@@ -1,0 +1,77 @@
+"""``kat``: NIST's known-answer tests on the core."""
+
+import hashlib
+from pathlib import Path
+
+import click
+
+from ..host import CommandError, KnownAnswer, check_answer, format_rsp, known_answers, parse_rsp
+from ..host._kat import OFFICIAL_DIGESTS
+from ..spec import HQCParameters
+from ._common import (
+    BadInput,
+    CoreChoice,
+    core_options,
+    device_option,
+    json_option,
+    print_json,
+    working,
+)
+from ._files import as_text, read_limited
+
+RSP_FILE_LIMIT = 64 << 20
+
+
+def _official(params: HQCParameters) -> list[KnownAnswer]:
+    answers = list(known_answers(params))
+    digest = hashlib.sha256(format_rsp(params, answers).encode()).hexdigest()
+    if digest != OFFICIAL_DIGESTS[params.name]:
+        raise click.ClickException("the reference model does not give the official known answers")
+    return answers
+
+
+def _from_file(params: HQCParameters, path: Path) -> list[KnownAnswer]:
+    contents = read_limited(path, RSP_FILE_LIMIT, "expected a known-answer file (.rsp)")
+    try:
+        return parse_rsp(params, as_text(contents))
+    except ValueError as error:
+        raise BadInput(f"{path}: {error}") from error
+
+
+@click.command()
+@core_options()
+@click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
+@click.option("--count", type=click.IntRange(min=1), metavar="N", help="Run only the first N.")
+@device_option
+@json_option
+def kat(choice: CoreChoice, file: Path | None, count: int | None, as_json: bool) -> None:
+    """Check the core against known answers.
+
+    These are the records of FILE, in NIST's .rsp format. Without it they are the official ones,
+    made again by the reference model and checked against the official file's SHA-256.
+    """
+    answers = _official(choice.params) if file is None else _from_file(choice.params, file)
+    if count is not None and count > len(answers):
+        raise BadInput(f"--count is {count}, but there are only {len(answers)} records")
+    answers = answers[:count]
+    driver = choice.simulate()
+    failures = []
+    with working("Known answers") as show:
+        for done, answer in enumerate(answers):
+            show(f"Known answers: {done} of {len(answers)}")
+            try:
+                wrong = check_answer(driver, answer)
+            except CommandError as error:
+                wrong = [f"status ({error.status.name})"]
+            if wrong:
+                failures.append({"count": answer.count, "differs": wrong})
+                if not as_json:
+                    click.echo(f"count {answer.count} differs in {', '.join(wrong)}")
+    passed = len(answers) - len(failures)
+    if as_json:
+        source = "official" if file is None else str(file)
+        print_json({**choice.facts, "source": source, "passed": passed, "failures": failures})
+    else:
+        click.echo(f"{choice.title}: {passed} of {len(answers)} known answers match")
+    if failures:
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,43 @@
+"""The command group, and how errors become exit statuses."""
+
+from typing import Any
+
+import click
+
+from ..flow import ToolError
+from ..host import CommandError, SimulationError
+from ._common import BadInput
+from ._demo import demo
+from ._doctor import doctor
+from ._kat import kat
+from ._kem import decap, encap, keygen
+from ._list import list_sets
+from ._report import report
+from ._verilog import verilog
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (ToolError, CommandError) as error:
+            raise BadInput(str(error)) from error
+        except SimulationError as error:
+            raise click.ClickException(f"the simulated core failed: {error}") from error
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, list_sets, keygen, encap, decap, kat, verilog, report, doctor],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="mc-hw")
+def main() -> None:
+    """Post-quantum key encapsulation in hardware: simulate, check, export and measure the cores.
+
+    SET is a parameter set, such as hqc-1. The exit status is 0 on success, 1 if a check failed,
+    and 2 for bad usage, bad input or a missing tool.
+    """

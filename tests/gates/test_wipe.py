@@ -1,0 +1,63 @@
+import random
+
+import pytest
+
+from mc_hw import gates
+from mc_hw.host import Bench
+from mc_hw.host._frames import pack_frame
+from mc_hw.spec import hqc
+
+from support import differing_state
+
+
+def noise(bits, count):
+    return lambda rng: {"i": [rng.getrandbits(bits) for _ in range(count)]}
+
+
+CASES = {
+    "keccak": (lambda: gates.Keccak(rate=2), noise(128, 9)),
+    "sponge": (
+        lambda: gates.Sponge(rounds_per_cycle=1),
+        lambda rng: {"cmd": [1 | 99 << 12], "i": pack_frame(rng.randbytes(200), 64)},
+    ),
+    "multiplier": (
+        lambda: gates.SparseMultiplier(length=131, weights=(7,), lanes=3, width=32),
+        lambda rng: {
+            "dense": [rng.getrandbits(32) for _ in range(5)],
+            "sparse": rng.sample(range(131), 7),
+            "cmd": [0] * 9,
+        },
+    ),
+    "constant_weight": (lambda: gates.ConstantWeightSampler(length=40, weight=17), noise(32, 99)),
+    "rejection": (
+        lambda: gates.RejectionSampler(length=11, weight=6, draws=19, vectors=2),
+        noise(24, 99),
+    ),
+    "rs_encoder": (lambda: gates.ReedSolomonEncoder(hqc.HQC_1.rs), noise(8, 64)),
+    "rs_decoder": (lambda: gates.ReedSolomonDecoder(hqc.HQC_1.rs, digit_bits=2), noise(8, 92)),
+    "rm_encoder": (lambda: gates.ReedMullerEncoder(hqc.HQC_1.rm), noise(8, 99)),
+    "rm_decoder": (lambda: gates.ReedMullerDecoder(hqc.HQC_1.rm, points=16), noise(128, 99)),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_wipe_at_any_moment_leaves_no_trace(name):
+    make, stimulus = CASES[name]
+    components = [make(), make()]
+    benches = [Bench(component) for component in components]
+    rng, dirty = random.Random(0), 0
+    for moment in range(3, 240, 7):
+        for bench in benches:
+            streams = stimulus(rng)
+            for stream, words in streams.items():
+                bench.send(stream, words)
+            bench.run(moment)
+            for stream in streams:
+                bench.cancel(stream)
+        dirty += bool(differing_state(*benches))
+        for bench in benches:
+            bench.poke("wipe", 1)
+            bench.run(components[0].wipe_cycles)
+            bench.poke("wipe", 0)
+        assert differing_state(*benches) == []
+    assert dirty > 20

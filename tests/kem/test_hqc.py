@@ -1,0 +1,100 @@
+"""The real parameter sets, on the simulated core."""
+
+import hashlib
+from dataclasses import replace
+
+import pytest
+
+from mc_hw.host import CommandError, Driver, Simulator, format_rsp, known_answers
+from mc_hw.host._drbg import NistDrbg
+from mc_hw.host._kat import OFFICIAL_DIGESTS
+from mc_hw.kem import HQC, Op, Status
+from mc_hw.spec import hqc, parameter_set
+
+from support import SETS, differing_state, exchange, flip, real_simulator, vectors
+
+# KEYGEN, ENCAP, LOAD_KEY, DECAP at width 128, as the manual gives them.
+CYCLES = {
+    "hqc-1": (0, 0, 0, 0),
+    "hqc-3": (0, 0, 0, 0),
+    "hqc-5": (0, 0, 0, 0),
+}
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_all_official_known_answers_come_out_of_the_core(name):
+    driver, answers, cycles = Driver(real_simulator(name)), [], set()
+    for official in known_answers(name):
+        random = NistDrbg(official.seed)
+        pk, sk = driver.keygen(random)
+        keygen = driver.cycles
+        ct, ss = driver.encap(pk, random)
+        encap = driver.cycles
+        driver.zeroize()
+        driver.load_key(sk)
+        load_key = driver.cycles
+        assert driver.decap(ct) == ss
+        cycles.add((keygen, encap, load_key, driver.cycles))
+        answers.append(replace(official, pk=pk, sk=sk, ct=ct, ss=ss))
+    assert hashlib.sha256(format_rsp(name, answers).encode()).hexdigest() == OFFICIAL_DIGESTS[name]
+    assert cycles == {CYCLES[name]}
+    assert load_key <= keygen
+
+
+def run_vectors(name, simulator):
+    driver, keys = Driver(simulator), {}
+    for case in vectors(name, "kem"):
+        assert driver.keygen(case["keygen_random"]) == (case["pk"], case["sk"])
+        assert driver.encap(case["pk"], case["m"] + case["salt"]) == (case["ct"], case["ss"])
+        assert driver.decap(case["ct"]) == case["ss"]
+        keys[case["id"]] = case["sk"]
+    for case in vectors(name, "decaps"):
+        driver.load_key(keys[case["key"]])
+        assert driver.decap(case["ct"]) == case["ss"]
+    for case in vectors(name, "encaps"):
+        with pytest.raises(CommandError) as failure:
+            driver.encap(case["pk"], case["m"] + case["salt"])
+        assert failure.value.status is Status.BAD_PADDING
+        driver.load_key(keys[case["key"]])
+        assert driver.decap(case["ct"]) == case["owner_ss"]
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_vectors_under_stalls(name):
+    run_vectors(name, real_simulator(name, stall=0.2))
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("width", [32, 64, 256, 512])
+@pytest.mark.parametrize("name", SETS)
+def test_vectors_at_every_width(name, width):
+    run_vectors(name, Simulator(HQC(name, width=width), stall=0.1))
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_any_corrupt_word_gives_the_exact_rejection_key(name):
+    params, driver = parameter_set(name), Driver(real_simulator(name))
+    _, _, _, sk, ct, ss = exchange(params, 1)
+    driver.load_key(sk)
+    v, salt = 8 * params.ring_bytes, 8 * (len(ct) - 16)
+    padding = range(params.n, v)
+    for bit in (0, v // 2, params.n - 1, *padding, v, (v + salt) // 2, salt - 1, salt, salt + 127):
+        forged = flip(ct, bit)
+        assert ss != driver.decap(forged) == hqc.decap(params, sk, forged)
+        assert driver.cycles == CYCLES[name][3]
+    assert driver.decap(ct) == ss
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_zeroize_leaves_no_trace_in_any_register_or_memory(name):
+    simulators = [real_simulator(name), real_simulator(name)]
+    for secret, simulator in enumerate(simulators):
+        seed, coins, pk, _, ct, _ = exchange(simulator.params, secret)
+        simulator.execute(Op.KEYGEN, random=seed)
+        simulator.execute(Op.ENCAP, random=coins, frame=pk)
+        simulator.execute(Op.DECAP, frame=flip(ct, 9) if secret else ct)
+    benches = [simulator.bench for simulator in simulators]
+    assert len(differing_state(*benches)) > 100
+    for simulator in simulators:
+        assert simulator.execute(Op.ZEROIZE).status is Status.OK
+    assert differing_state(*benches) == []

@@ -1,0 +1,214 @@
+"""The rules of the ports, on the toy set."""
+
+import random
+from dataclasses import replace
+from itertools import combinations
+
+import pytest
+
+from mc_hw.host import Driver, Response, Simulator
+from mc_hw.host._frames import pack_frame, pack_words
+from mc_hw.kem import HQC, HQCConfig, Op, Status
+from mc_hw.spec import hqc
+
+from support import TOY, differing_state, exchange, flip, toy_simulator
+
+ALL_OPS = (Op.KEYGEN, Op.ENCAP, Op.DECAP)
+SUBSETS = [ops for size in (1, 2, 3) for ops in combinations(ALL_OPS, size)]
+SEED, COINS, PK, SK, CT, SS = exchange(TOY, 0)
+
+
+class Expectation:
+    """What a core should answer, from the manual's rules and the reference model."""
+
+    def __init__(self, core):
+        self.core, self.params, self.key = core, core.params, None
+
+    def execute(self, op, *, random=b"", frame=b""):
+        status, frames = self._outcome(op, random, frame)
+        return Response(status=status, cycles=0, **frames)
+
+    def _outcome(self, op, random, frame):
+        params, sizes = self.params, self.params.sizes
+        if op is Op.ZEROIZE:
+            self.key = None
+            return Status.OK, {}
+        if (Op.DECAP if op is Op.LOAD_KEY else op) not in self.core.ops:
+            return Status.UNSUPPORTED, {}
+        if op is Op.KEYGEN:
+            pk, self.key = hqc.keygen(params, random[:32])
+            return Status.OK, {"public": pk, "secret": self.key if self.core.export_key else None}
+        if op is Op.LOAD_KEY:
+            self.key = frame if len(frame) == sizes.secret_key else None
+            return Status.OK if self.key else Status.BAD_LENGTH, {}
+        if op is Op.DECAP:
+            if self.key is None:
+                return Status.NO_KEY, {}
+            if len(frame) != sizes.ciphertext:
+                return Status.BAD_LENGTH, {}
+            return Status.OK, {"shared": hqc.decap(params, self.key, frame)}
+        if len(frame) != sizes.public_key:
+            return Status.BAD_LENGTH, {}
+        if int.from_bytes(frame[32:], "little") >> params.n:
+            return Status.BAD_PADDING, {}
+        ct, ss = hqc.encap(params, frame, random[: params.k + 16])
+        return Status.OK, {"public": ct, "shared": ss}
+
+
+def random_command(rng, params, key):
+    op = rng.choice(
+        [*ALL_OPS, Op.ENCAP, Op.DECAP, Op.DECAP, Op.LOAD_KEY] * 4 + [Op.ZEROIZE, 0, 0x81]
+    )
+    pk, _ = hqc.keygen(params, key if key and op is Op.DECAP else rng.randbytes(32))
+    ct, _ = hqc.encap(params, pk, rng.randbytes(params.k + 16))
+    frame = {Op.ENCAP: pk, Op.DECAP: ct}.get(op) or rng.randbytes(32)
+    damage = rng.randrange(10)
+    if damage == 0:
+        frame = frame[: rng.choice([0, 1, len(frame) - 1, rng.randrange(len(frame))])]
+    elif damage == 1:
+        frame += rng.randbytes(rng.choice([1, 64, 999]))
+    elif damage == 2:
+        frame = flip(frame, rng.choice([8 * len(frame) - 1, rng.randrange(8 * len(frame))]))
+    return op, {"random": rng.randbytes(64), "frame": frame}
+
+
+def run_mixed_commands(simulator, count=150):
+    rng, expectation = random.Random(count), Expectation(simulator.core)
+    statuses = set()
+    for _ in range(count):
+        for stream in simulator.core.signature.members:
+            simulator.bench.set_stall(rng.choice([0, 0, 0.3, 0.8]), stream)
+        op, inputs = random_command(rng, simulator.params, expectation.key)
+        response = simulator.execute(op, **inputs)
+        assert replace(response, cycles=0) == expectation.execute(op, **inputs)
+        statuses.add(response.status)
+    return statuses
+
+
+@pytest.mark.parametrize("width", [32, 64, 128, 256, 512])
+def test_mixed_commands_at_every_width(width):
+    assert run_mixed_commands(toy_simulator(width=width), 300) == set(Status)
+
+
+@pytest.mark.parametrize("ops", SUBSETS[:-1], ids=lambda ops: "+".join(op.name for op in ops))
+def test_mixed_commands_on_every_subset_of_ops(ops):
+    assert {Status.OK, Status.UNSUPPORTED} <= run_mixed_commands(toy_simulator(ops=ops))
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("ops", SUBSETS, ids=lambda ops: "+".join(op.name for op in ops))
+@pytest.mark.parametrize("name", ["hqc-1", "hqc-3", "hqc-5"])
+def test_mixed_commands_at_real_size(name, ops):
+    assert Status.OK in run_mixed_commands(Simulator(HQC(name, ops=ops)), 40)
+
+
+def test_mixed_commands_with_other_knobs_and_a_key_that_stays_inside():
+    config = HQCConfig(lanes=7, keccak_rounds=2, rm_points=32, rs_digit_bits=1)
+    assert run_mixed_commands(toy_simulator(profile=config, export_key=False)) == set(Status)
+
+
+def test_unneeded_logic_is_not_built():
+    def parts(*ops):
+        return {
+            name.split(".")[2] for name in toy_simulator(ops=ops).bench.state() if "engine" in name
+        }
+
+    assert parts(*ALL_OPS) - parts(Op.ENCAP) == {"rejection", "rm_decoder", "rs_decoder", "verdict"}
+    assert not {"constant_weight", "rs_encoder", "rm_encoder", "rs_decoder"} & parts(Op.KEYGEN)
+    assert "random" not in parts(Op.DECAP)
+
+
+def test_a_corrupt_bit_in_any_word_is_rejected():
+    driver = Driver(toy_simulator())
+    driver.load_key(SK)
+    for bit in range(0, 8 * len(CT), 31):
+        assert SS != driver.decap(flip(CT, bit)) == hqc.decap(TOY, SK, flip(CT, bit))
+
+
+def test_the_rejection_key_depends_on_the_secret_key():
+    driver, keys = Driver(toy_simulator()), set()
+    for bit in (0, 100, 255):
+        driver.load_key(flip(SK, bit))
+        keys.add(rejection := driver.decap(CT))
+        assert rejection == hqc.decap(TOY, flip(SK, bit), CT)
+    assert len(keys) == 3
+
+
+def test_an_abandoned_load_leaves_no_key():
+    simulator = toy_simulator()
+    simulator.execute(Op.LOAD_KEY, frame=SK)
+    assert simulator.execute(Op.LOAD_KEY, frame=SK[:16]).status is Status.BAD_LENGTH
+    assert simulator.execute(Op.DECAP, frame=CT).status is Status.NO_KEY
+
+
+def payloads(bench, stream):
+    return [transfer.payload for transfer in bench.collect(stream)]
+
+
+def test_queued_frames_stay_in_step_and_no_spare_randomness_is_taken():
+    bench = toy_simulator(stall=0.2).bench
+    ops = [Op.DECAP, Op.ENCAP, Op.KEYGEN, Op.DECAP, Op.DECAP, Op.ZEROIZE]
+    bench.send("cmd", [op.value for op in ops])
+    bench.send("random", [*pack_words(COINS + SEED, 64), 7, 7])
+    for frame in (CT, PK + b"?", CT[:9], CT):
+        bench.send("public_in", pack_frame(frame, 64))
+    statuses = [Status(t.payload).name for t in bench.wait("status", len(ops))]
+    assert statuses == ["NO_KEY", "BAD_LENGTH", "OK", "BAD_LENGTH", "OK", "OK"]
+    assert payloads(bench, "shared_out") == pack_frame(SS, 64)
+    assert bench.cancel("random") == 2
+
+
+@pytest.mark.parametrize("op", [Op.KEYGEN, Op.ENCAP])
+def test_streams_come_in_order_and_none_waits_for_a_later_one(op):
+    bench = toy_simulator().bench
+    streams = {
+        Op.KEYGEN: {"random": 4, "public_out": 30, "secret_out": 4},
+        Op.ENCAP: {"random": 3, "public_in": 30, "public_out": 52, "shared_out": 4},
+    }[op]
+    bench.set_stall(1)
+    bench.send("cmd", [op.value])
+    bench.send("random", pack_words(SEED, 64))
+    bench.send("public_in", pack_frame(PK, 64))
+    for stream, words in {"cmd": 1, **streams, "status": 1}.items():
+        bench.run(3000)
+        offered = [s for s in streams if s.endswith("out") and bench.peek(f"{s}.valid")]
+        assert offered == [stream] * stream.endswith("out")
+        bench.set_stall(0, stream)
+        assert len(bench.wait(stream, words, limit=3000)) == words
+    assert bench.peek("cmd.ready")
+
+
+def test_keep_counts_and_bytes_not_kept_do_not():
+    bench = toy_simulator().bench
+    words = pack_frame(PK, 64)
+    noisy_tail = [*words[:-1], words[-1] | 0xFFFF << 48]
+    hole = [words[0] ^ 1 << 64, *words[1:]]
+    for frame, status in ((noisy_tail, Status.OK), (hole, Status.BAD_LENGTH)):
+        bench.send("cmd", [Op.ENCAP.value])
+        bench.send("random", pack_words(COINS, 64))
+        bench.send("public_in", frame)
+        assert bench.wait("status")[0].payload == status.value
+    assert payloads(bench, "public_out") == pack_frame(CT, 64)
+
+
+@pytest.mark.parametrize("op", [Op.KEYGEN, Op.ENCAP, Op.LOAD_KEY, Op.DECAP, Op.ZEROIZE])
+def test_reset_at_any_moment_wipes_and_recovers(op):
+    simulators = [toy_simulator(), toy_simulator()]
+    benches = [simulator.bench for simulator in simulators]
+    for moment in range(1, 1100, 13):
+        for secret, simulator in enumerate(simulators):
+            seed, coins, pk, sk, ct, ss = exchange(TOY, 2 * moment + secret)
+            simulator.execute(Op.LOAD_KEY, frame=sk)
+            assert simulator.execute(Op.DECAP, frame=ct).shared == ss
+            bench = simulator.bench
+            bench.send("cmd", [op.value])
+            bench.send("random", pack_words(seed if op is Op.KEYGEN else coins, 64))
+            bench.send("secret_in", pack_frame(sk, 64))
+            bench.send("public_in", pack_frame(pk if op is Op.ENCAP else ct, 64))
+            bench.run(moment)
+            bench.reset()
+            while not bench.peek("cmd.ready"):
+                bench.run(1)
+        assert differing_state(*benches) == []
+        for simulator in simulators:
+            assert simulator.execute(Op.DECAP, frame=CT).status is Status.NO_KEY

@@ -1,0 +1,106 @@
+"""What the tests share: a toy parameter set, outside vectors, and simulators."""
+
+import json
+import os
+import random
+import shutil
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from mc_hw.host import Bench, Simulator
+from mc_hw.kem import HQC, HQCConfig
+from mc_hw.spec import hqc
+
+ROOT = Path(__file__).parents[1]
+SETS = ["hqc-1", "hqc-3", "hqc-5"]
+VECTORS = Path(os.environ.get("MC_HW_VECTORS", ROOT.parent / "shared/vectors"))
+
+# Insecure, and quick. Its padding, word tails and skews all differ from those of the real sets.
+TOY = hqc.HQCParameters(
+    name="toy",
+    n=1619,
+    w=5,
+    wr=6,
+    draws=24,
+    rs=hqc.ReedSolomonCode(length=12, dimension=8),
+    rm=hqc.ReedMullerCode(copies=1),
+)
+TOY_CONFIG = HQCConfig(lanes=2, rm_points=4, rs_digit_bits=4)
+
+
+def toy_core(**options):
+    return HQC(TOY, **{"profile": TOY_CONFIG, **options})
+
+
+def toy_simulator(*, stall=0.0, seed=0, **options):
+    return Simulator(toy_core(**options), stall=stall, seed=seed)
+
+
+def real_simulator(name, **options):
+    return Simulator(HQC(name, width=128), **options)
+
+
+def unavailable(what):
+    """Skip a test, unless the run is one that must leave nothing out."""
+    if os.environ.get("MC_HW_NO_SKIPS"):
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"{what} is missing")
+
+
+def need_program(name):
+    if shutil.which(name) is None:
+        unavailable(name)
+
+
+def vectors(name, kind):
+    """The entries of one list in a set's file of outside vectors, with hex turned into bytes."""
+    path = VECTORS / "hqc" / f"{name}.json"
+    if not path.exists():
+        unavailable("the folder of outside vectors (MC_HW_VECTORS)")
+    entries = json.loads(path.read_text())[kind]
+    assert entries
+    return [
+        {
+            key: bytes.fromhex(value)
+            if isinstance(value, str) and key not in ("id", "note", "key")
+            else value
+            for key, value in entry.items()
+        }
+        for entry in entries
+    ]
+
+
+@cache
+def bench_for(kind, *arguments, **options):
+    """One stalling bench for each component, so that examples also run back to back."""
+    return Bench(kind(*arguments, **options), stall=0.3, seed=1)
+
+
+def through(bench, words, count):
+    """Send words to ``i`` and take ``count`` from ``o``."""
+    bench.send("i", words)
+    transfers = bench.wait("o", count, limit=200_000)
+    assert len(transfers) == count
+    assert not [fault for fault in bench.faults("o") if "withdrew" in fault]
+    return [transfer.payload for transfer in transfers]
+
+
+def exchange(params, seed):
+    """One key exchange from the reference model: seed, coins, pk, sk, ct, ss."""
+    rng = random.Random(seed)
+    key_seed, coins = rng.randbytes(32), rng.randbytes(params.k + 16)
+    pk, sk = hqc.keygen(params, key_seed)
+    return key_seed, coins, pk, sk, *hqc.encap(params, pk, coins)
+
+
+def flip(data, bit):
+    changed = bytearray(data)
+    changed[bit // 8] ^= 1 << bit % 8
+    return bytes(changed)
+
+
+def differing_state(first, second):
+    a, b = first.state(), second.state()
+    return sorted(name for name in a if a[name] != b[name])
