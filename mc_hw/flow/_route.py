@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, ClockDomain, Module, Signal, Value
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -31,11 +31,16 @@ class Fixture(wiring.Component):
 
     def __init__(self, component: wiring.Component) -> None:
         self._component = component
-        super().__init__({"i": In(1), "o": Out(1)})
+        super().__init__({"clk": In(1), "rst": In(1), "i": In(1), "o": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.core = core = self._component
+        # From a register, the reset is timed like any other signal.
+        m.domains.sync = domain = ClockDomain()
+        reset = Signal(reset_less=True)
+        m.d.sync += reset.eq(self.rst)
+        m.d.comb += [domain.clk.eq(self.clk), domain.rst.eq(reset)]
         ports = [(member.flow, Value.cast(v)) for _, member, v in core.signature.flatten(core)]
         inputs = Cat(value for flow, value in ports if flow == In and isinstance(value, Signal))
         feed = Signal(len(inputs), reset_less=True)

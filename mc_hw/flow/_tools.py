@@ -103,7 +103,7 @@ def cache_folder() -> Path:
 
 
 def cached(name: str, inputs: Sequence[object], make: Callable[[Path], object]) -> Path:
-    """The file ``name`` that ``make`` leaves in a scratch folder, made once for these ``inputs``."""
+    """The file ``name`` that ``make`` leaves in a scratch folder, made once per ``inputs``."""
     digest = hashlib.sha256(repr(list(inputs)).encode()).hexdigest()[:32]
     target = cache_folder() / f"{digest}-{name}"
     if target.exists():

@@ -70,4 +70,5 @@ def to_verilog(core: KEM, *, name: str = DEFAULT_NAME, resetn: bool = False) -> 
         # Full `proc` leaves no `always @*`, which some simulators leave at X at time 0.
         commands = ["proc -norom", "opt -nosdff -nodffe", "memory_collect"]
         run_yosys(Path(scratch), design, *commands, "write_verilog -noattr core.v")
-        return _heading(core) + _MEMORY_CONTENTS.sub("", Path(scratch, "core.v").read_text())
+        _banner, text = Path(scratch, "core.v").read_text().split("\n", 1)
+    return _heading(core) + _MEMORY_CONTENTS.sub("", text)

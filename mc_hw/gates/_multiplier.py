@@ -141,7 +141,7 @@ class SparseMultiplier(Wipeable):
     def _fetch_jobs(
         self, m: Module, slot: Value, begin: Value, taken: Value
     ) -> tuple[list[Signal], Value, Value]:
-        """Shift in the next pass's jobs. Returns them, that they are ready, and that they end it."""
+        """Shift in the next pass's jobs. Returns them, when they are ready, and if it is last."""
         offsets = self._store_sparse(m)
         passes = ceil_div(max(self._weights), self._lanes)
         index = Signal(max(self._index_bits, address_bits(passes * self._lanes)))

@@ -11,7 +11,7 @@ from amaranth.utils import exact_log2
 from .._checks import check_choice
 from ..spec.hqc import ReedMullerCode
 from ._logic import count_up, delay, gate, named
-from ._streams import Queue, drive, transfer
+from ._streams import Queue, transfer
 from ._wipe import Wipeable
 
 _BLOCKS_IN_FLIGHT = 15
@@ -22,7 +22,7 @@ def point_counts(code: ReedMullerCode) -> list[int]:
 
 
 class ReedMullerEncoder(Wipeable):
-    """Gives each symbol's codeword ``code.copies`` times, one a cycle, with one cycle of latency."""
+    """Gives each symbol's codeword ``code.copies`` times, one a cycle, a cycle after it."""
 
     def __init__(self, code: ReedMullerCode) -> None:
         self._code = code
@@ -156,7 +156,10 @@ class ReedMullerDecoder(Wipeable):
         centred = [Signal(shape, name=f"centred{j}", reset_less=True) for j in range(self._points)]
         m.d.sync += [centred[j].eq(v - bound if j < 2 else v) for j, v in enumerate(values)]
 
-        peaks = [_last_butterfly(m, *centred[j : j + 2], j // 2) for j in range(0, self._points, 2)]
+        peaks = [
+            _last_butterfly(m, centred[j], centred[j + 1], j // 2)
+            for j in range(0, self._points, 2)
+        ]
         for level in range(1, levels):
             pairs = enumerate(zip(peaks[::2], peaks[1::2], strict=True))
             peaks = [_higher(m, left, right, f"{level}_{j}") for j, (left, right) in pairs]

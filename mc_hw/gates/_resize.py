@@ -50,7 +50,7 @@ class Splitter(Wipeable):
 
     def _build(self, m: Module) -> None:
         i, o, wide, narrow = self.i, self.o, self._wide, self._narrow
-        # Where each piece ends in the current word. A piece that ends early began in the one before.
+        # Where each piece ends in the current word. One that ends early began in the word before.
         ends = [(end - 1) % wide + 1 for end in range(narrow, lcm(wide, narrow) + 1, narrow)]
         overhang = narrow - min(ends)
         leftover = Signal(8 * overhang)
@@ -67,7 +67,7 @@ class Splitter(Wipeable):
             o.p.data.eq(select(phase, [window[8 * s : 8 * (s + narrow)] for s in starts])),
             o.p.keep.eq(select(phase, [keep[s : s + narrow] for s in starts])),
             o.p.last.eq(last),
-            i.ready.eq(o.ready & (word_spent | last)),
+            i.ready.eq(o.ready & (~i.valid | word_spent | last)),
         ]
         with m.If(transfer(o)):
             m.d.sync += phase.eq(Mux(last | (phase == len(ends) - 1), 0, phase + 1))

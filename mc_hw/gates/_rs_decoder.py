@@ -20,7 +20,7 @@ class ReedSolomonDecoder(Wipeable):
     """Takes a received word, parity first, and gives the message with up to δ errors corrected.
 
     With more errors the message is arbitrary and nothing signals it. Both streams move a symbol a
-    cycle. Between them lie ``(2δ + 1) * symbol bits / digit_bits + 11`` cycles, whatever the errors:
+    cycle. Between them lie ``(2δ + 1) * symbol bits / digit_bits + 8`` cycles, whatever the errors:
     ``digit_bits`` is how much of a field product is done in a cycle.
 
     One row of 3δ + 1 cells does all three jobs. It gathers the syndromes; Sarwate and Shanbhag's

@@ -3,17 +3,18 @@
 from collections.abc import Iterable
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data, enum, stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from .._checks import check_choice, check_range
+from ._enum import Enum
 from ._keccak import ROUNDS_PER_CYCLE, Keccak
-from ._logic import gate, named, or_all, select
+from ._logic import delay, gate, named, or_all, select
 from ._streams import SkidBuffer, drive, frame_layout, frame_stream, transfer
 from ._wipe import Wipeable
 
 
-class HashFunction(enum.Enum, shape=3):  # type: ignore[call-arg]
+class HashFunction(Enum, shape=3):
     """The functions of FIPS 202."""
 
     SHAKE128 = 0
@@ -162,9 +163,10 @@ class Sponge(Wipeable):
                 final.eq(padded.p.last),
             ]
         # An emptied buffer is both the padding's zeros and the block that squeezing adds.
+        idle = delay(m, self.cmd.ready, "idle")
         for index in range(self._lanes):
-            lane = Signal(64, name=f"block{index}")
-            with m.If(keccak.i.ready):
+            lane = Signal(64, name=f"block{index}", reset_less=True)
+            with m.If(keccak.i.ready | idle):
                 m.d.sync += lane.eq(0)
             with m.Elif(cursor[index] & padded.valid):
                 m.d.sync += lane.eq(padded.p.data)

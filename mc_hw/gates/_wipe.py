@@ -1,9 +1,10 @@
 """How components forget secrets: the ``wipe`` port, and a memory that obeys it."""
 
+from abc import ABCMeta, abstractmethod
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from amaranth import Module, Mux, ResetInserter, Signal
+from amaranth import Module, Mux, ResetInserter, Signal, Value
 from amaranth.hdl import ShapeLike
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
@@ -19,7 +20,7 @@ def address_bits(depth: int) -> int:
     return max(1, ceil_log2(depth))
 
 
-class Wipeable(wiring.Component):
+class Wipeable(wiring.Component, metaclass=ABCMeta):
     """A component with a ``wipe`` input.
 
     ``wipe`` resets the component. Held for ``wipe_cycles`` cycles, it also leaves no trace of
@@ -32,9 +33,9 @@ class Wipeable(wiring.Component):
         super().__init__({**members, "wipe": In(1)})
         self.wipe_cycles = (1 << address_bits(deepest_memory)) + _FLUSH_CYCLES
 
+    @abstractmethod
     def _build(self, m: Module) -> None:
         """Add the component's logic to ``m``."""
-        raise TypeError(f"{type(self).__name__} must define _build")
 
     def _add(self, m: Module, name: str, part: _Part) -> _Part:
         """Add a submodule that is wiped along with this component."""
@@ -75,11 +76,13 @@ class WipedMemory(Wipeable):
         sweep = Signal.like(self.write.addr, name="sweep", reset_less=True)
         address = Signal.like(self.write.addr, name="address", reset_less=True)
         enable = Signal(len(self.write.en), reset_less=True)
+        pending = Signal(len(Value.cast(self.pending)), reset_less=True)
+        m.d.comb += self.pending.eq(pending)
         m.d.sync += [
             sweep.eq(Mux(self.wipe, sweep + 1, 0)),
             address.eq(Mux(self.wipe, sweep, self.write.addr)),
             enable.eq(Mux(self.wipe, -1, self.write.en)),
-            self.pending.eq(self.write.data),
+            pending.eq(Mux(self.wipe, 0, self.write.data)),
         ]
         # A copy for each reader is what block RAM needs anyway, and Yosys maps it much faster.
         for index, read in enumerate(self.reads):
@@ -90,7 +93,7 @@ class WipedMemory(Wipeable):
             read_port = copy.read_port()
             m.d.comb += [
                 write_port.addr.eq(address),
-                write_port.data.eq(self.pending),
+                write_port.data.eq(pending),
                 write_port.en.eq(enable),
                 read_port.addr.eq(read.addr),
                 read_port.en.eq(read.en | self.wipe),

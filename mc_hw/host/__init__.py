@@ -2,6 +2,7 @@
 
 from ._bench import Bench, SimulationError, Transfer
 from ._driver import CommandError, Device, Driver, Response
+from ._frames import pack_frame, pack_words, unpack_frame
 from ._kat import KnownAnswer, check_answer, format_rsp, known_answers, parse_rsp
 from ._simulator import Simulator
 
@@ -18,5 +19,8 @@ __all__ = [
     "check_answer",
     "format_rsp",
     "known_answers",
+    "pack_frame",
+    "pack_words",
     "parse_rsp",
+    "unpack_frame",
 ]

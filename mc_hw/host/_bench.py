@@ -91,7 +91,7 @@ class Bench:
 
     def send(self, stream: str, payloads: Iterable[int]) -> None:
         """Queue words for an input stream."""
-        check_choice("stream", stream, list(filter(self._is_input, self._streams)))
+        check_choice("stream", stream, [name for name in self._streams if self._is_input(name)])
         packed = b"".join(self._pack(f"{stream}.payload", payload) for payload in payloads)
         self._call("send", self._id(stream), packed, len(packed) // 8)
 

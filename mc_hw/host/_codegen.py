@@ -25,11 +25,11 @@ PREPARATION = [
     "dffunmap",
     "opt -fast -nosdff -nodffe -keepdc",
     "scc -select",
-    "techmap",
+    "techmap -recursive",
     "select -clear",
-    f"techmap {_NARROW_ONLY} {_WIDE} %i",
-    "techmap t:$shr t:$shift %u r:Y_WIDTH>64 r:B_WIDTH>64 %u r:A_SIGNED>0 %u %i",
-    "techmap t:$divfloor t:$modfloor t:$div t:$mod t:$sshr t:$sshl t:$shiftx t:$xnor t:$pos",
+    f"techmap -recursive {_NARROW_ONLY} {_WIDE} %i",
+    "techmap -recursive t:$shr t:$shift %u r:Y_WIDTH>64 r:B_WIDTH>64 %u r:A_SIGNED>0 %u %i",
+    "techmap -recursive t:$div* t:$mod* t:$sshr t:$sshl t:$shiftx t:$xnor t:$pos",
     "opt_expr -keepdc",
     "opt_clean",
 ]
@@ -137,17 +137,18 @@ class _Model:
             stride, depth = _limb_count(memory["width"]), memory["size"]
             self._memories[name] = (self._allocate(stride * depth), stride, depth)
             state.append((name, self._memories[name][0], stride * depth))
-        for cell in self._cells("$meminit_v2"):
+        for cell in self._cells("$meminit", "$meminit_v2"):
             if "1" in cell.inputs["DATA"]:
                 first, stride, _ = self._memories[cell.memory]
                 width, bits = cell.number("WIDTH"), cell.inputs["DATA"]
+                first += stride * sum(1 << i for i, b in enumerate(cell.inputs["ADDR"]) if b == "1")
                 for word in range(cell.number("WORDS")):
                     ones = [bit == "1" for bit in bits[word * width : (word + 1) * width]]
                     self._initialize(first + word * stride, ones)
         return register_limbs
 
-    def _cells(self, kind: str) -> list[Cell]:
-        return [cell for cell in self._netlist.cells if cell.type == kind]
+    def _cells(self, *kinds: str) -> list[Cell]:
+        return [cell for cell in self._netlist.cells if cell.type in kinds]
 
     def _address(self, cell: Cell) -> Expression:
         return (self._nets.gather(cell.inputs["ADDR"]) or [0])[0]

@@ -54,7 +54,7 @@ def check_answer(driver: Driver, answer: KnownAnswer) -> list[str]:
     ops = driver.device.ops
     random = NistDrbg(answer.seed)
     keygen_random = b"".join(map(random, driver.device.params.keygen_requests))
-    agrees = {}
+    agrees: dict[str, bool] = {}
     if Op.KEYGEN in ops:
         pk, sk = driver.keygen(keygen_random)
         agrees |= {"pk": pk == answer.pk, "sk": sk in (answer.sk, None)}

@@ -127,8 +127,8 @@ class _Reader(Wipeable):
 class Buffer(Wipeable):
     """The memory of a store. Frames go in through one writer and out through several ``readers``.
 
-    ``writes`` and ``reads`` list every region that will be asked for, the latter by reader. A reader
-    that meets the writer waits for it.
+    ``writes`` and ``reads`` list every region that will be asked for, the latter by reader.
+    A reader that meets the writer waits for it.
     """
 
     def __init__(

@@ -1,9 +1,10 @@
 """Commands, statuses and the eight streams."""
 
-from amaranth.lib import enum, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from .._checks import check_choice
+from ..gates._enum import Enum
 from ..gates._streams import frame_stream
 from ..spec import FrameSizes, parameter_set
 
@@ -13,7 +14,7 @@ INPUTS = ("public_in", "secret_in")
 OUTPUTS = ("public_out", "secret_out", "shared_out")
 
 
-class Op(enum.Enum, shape=8):  # type: ignore[call-arg]
+class Op(Enum, shape=8):
     """A command. ``NONE`` is there because an Amaranth enum needs a zero."""
 
     NONE = 0
@@ -24,7 +25,7 @@ class Op(enum.Enum, shape=8):  # type: ignore[call-arg]
     ZEROIZE = 5
 
 
-class Status(enum.Enum, shape=8):  # type: ignore[call-arg]
+class Status(Enum, shape=8):
     """How a command ended. A rejected ciphertext is ``OK`` too: rejection is implicit."""
 
     OK = 0

@@ -119,7 +119,7 @@ def find_waits(program: Sequence[Step], in_turn: Collection[str] = ()) -> list[W
     result: list[Waits] = []
     known_ended: list[set[int]] = []
     for index, step in enumerate(program):
-        ended, begun, implied = set(), set(), set[int]()
+        ended, begun, implied = set[int](), set[int](), set[int]()
         for other in reversed(range(index)):
             wait = _waits_for_end(step, program[other], in_turn)
             if wait is not None and other not in implied:

@@ -11,23 +11,31 @@ from amaranth.lib.wiring import In, Out
 from .._checks import check_choice
 from ..gates._logic import delay, gate, or_all
 from ..gates._streams import SkidBuffer, kept_bytes, transfer
-from ..gates._wipe import Wipeable
 from ..spec import FrameSizes, HQCParameters
 from ._framing import Frame, FrameCheck
 from ._ports import INPUT_OF, INPUTS, KEM_OPS, OUTPUTS, KEMSignature, Op, Status, data_members
 
 
-class Engine(Wipeable):
+class Engine(wiring.Component):
     """A scheme's datapath, as the shell sees it.
 
     ``start`` has a bit for each of ``commands``. ``busy`` rises in the next cycle and falls when
-    all frames have been taken and given. Input frames always have the right size.
+    all frames have been taken and given. Input frames always have the right size. ``wipe``, held
+    for ``wipe_cycles``, resets the engine and erases all that it holds.
     """
+
+    wipe_cycles: int
 
     def __init__(self, commands: Iterable[Op], width: int) -> None:
         self.commands = tuple(commands)
-        members = {"start": In(len(self.commands)), "busy": Out(1), **data_members(width)}
-        super().__init__(members)
+        control = {"start": In(len(self.commands)), "busy": Out(1), "wipe": In(1)}
+        super().__init__({**control, **data_members(width)})
+
+    def _local_wipe(self, m: Module, part: str) -> Signal:
+        """``wipe`` a cycle later, from a register that the placer can put beside ``part``."""
+        copy = Signal(name=f"{part}_wipe", init=1, attrs={"keep": 1})
+        m.d.sync += copy.eq(self.wipe)
+        return copy
 
 
 class KEM(wiring.Component, metaclass=ABCMeta):

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mc_hw import gates
-from mc_hw.host import Bench
-from mc_hw.host._frames import pack_words
+from mc_hw.host import Bench, pack_words
 from mc_hw.spec import Field, hqc, parameter_set
 
 from support import SETS, bench_for, through, vectors

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mc_hw.gates import HashFunction, Keccak, Sponge
-from mc_hw.host import Bench
-from mc_hw.host._frames import pack_frame, pack_words
+from mc_hw.host import Bench, pack_frame, pack_words
 from mc_hw.spec.keccak import keccak_f
 
 from support import bench_for, through

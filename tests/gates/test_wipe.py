@@ -3,8 +3,7 @@ import random
 import pytest
 
 from mc_hw import gates
-from mc_hw.host import Bench
-from mc_hw.host._frames import pack_frame
+from mc_hw.host import Bench, pack_frame
 from mc_hw.spec import hqc
 
 from support import differing_state

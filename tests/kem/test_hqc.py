@@ -15,9 +15,9 @@ from support import SETS, differing_state, exchange, flip, real_simulator, vecto
 
 # KEYGEN, ENCAP, LOAD_KEY, DECAP at width 128, as the manual gives them.
 CYCLES = {
-    "hqc-1": (0, 0, 0, 0),
-    "hqc-3": (0, 0, 0, 0),
-    "hqc-5": (0, 0, 0, 0),
+    "hqc-1": (1795, 2368, 1795, 3019),
+    "hqc-3": (3851, 6150, 3851, 7604),
+    "hqc-5": (6842, 11421, 6842, 14681),
 }
 
 

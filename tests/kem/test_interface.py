@@ -83,7 +83,7 @@ def test_importing_a_core_pulls_in_only_amaranth():
     script = (
         "import sys, amaranth.lib.wiring, amaranth.lib.memory; before = set(sys.modules)\n"
         "import mc_hw.kem\n"
-        "print(*sorted({m.split('.')[0] for m in set(sys.modules) - before} - sys.stdlib_module_names))"
+        "print(*{m.split('.')[0] for m in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert set(imported) <= {"amaranth", "mc_hw"}

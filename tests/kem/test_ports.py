@@ -6,8 +6,7 @@ from itertools import combinations
 
 import pytest
 
-from mc_hw.host import Driver, Response, Simulator
-from mc_hw.host._frames import pack_frame, pack_words
+from mc_hw.host import Driver, Response, Simulator, pack_frame, pack_words
 from mc_hw.kem import HQC, HQCConfig, Op, Status
 from mc_hw.spec import hqc
 

@@ -10,7 +10,7 @@ from ...gates._keccak import ROUNDS_PER_CYCLE
 class HQCConfig:
     """Trades area for cycles. No knob changes a result. The defaults are the profile ``"fast"``."""
 
-    lanes: int = 13
+    lanes: int = 16
     """Positions of a sparse vector that the multiplier handles in one pass."""
 
     keccak_rounds: int = 1

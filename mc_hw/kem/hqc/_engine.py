@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-from amaranth import Module, Signal
+from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import data, wiring
 
 from ... import gates
@@ -74,14 +74,17 @@ class HQCEngine(Engine):
             self._add_encryption(adder)
         if self._uses("decoder"):
             self._add_decryption()
-        self.wipe_cycles = max(part.wipe_cycles for part in self._parts.values())
+        self.wipe_cycles = max(part.wipe_cycles for part in self._parts.values()) + 1
 
-    def _build(self, m: Module) -> None:
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
         for name, part in self._parts.items():
-            self._add(m, name, part)
-        m.submodules.links = self._wires
-        m.d.comb += [self._schedule.start.eq(self.start), self.busy.eq(self._schedule.busy)]
+            m.submodules[name] = part
+            m.d.comb += part.wipe.eq(self._local_wipe(m, name))
         Router(self._wires, self._schedule, self._units).build()
+        m.submodules.links = ResetInserter(self._schedule.wipe)(self._wires)
+        m.d.comb += [self._schedule.start.eq(self.start), self.busy.eq(self._schedule.busy)]
+        return m
 
     def _part(self, name: str, part: _Part) -> _Part:
         self._parts[name] = part

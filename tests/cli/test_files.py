@@ -1,0 +1,115 @@
+"""keygen, encap and decap."""
+
+import json
+import os
+import stat
+from pathlib import Path
+
+import pytest
+
+from mc_hw.spec import hqc
+
+from support import exchange, flip
+
+CORE = "hqc-1 --width 128"
+_, _, PK, SK, CT, SS = exchange(hqc.HQC_1, 0)
+
+
+def test_round_trip(run):
+    run(f"keygen {CORE} --pk pk --sk sk")
+    assert json.loads(run(f"encap {CORE} --pk pk --ct ct --ss ss --json").stdout)["cycles"] > 0
+    run(f"decap {CORE} --sk sk --ct ct --ss ss2 --device sim")
+    files = {path.name: path.read_bytes() for path in Path().iterdir()}
+    assert sorted(files) == ["ct", "pk", "sk", "ss", "ss2"]
+    assert files["ss"] == files["ss2"] == hqc.decap(hqc.HQC_1, files["sk"], files["ct"])
+    assert {stat.S_IMODE(Path(name).stat().st_mode) for name in ("sk", "ss", "ss2")} == {0o600}
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        lambda data: data.hex().encode(),
+        lambda data: f"\ufeff{data.hex().upper()}\r\n".encode(),
+        lambda data: f"0x{data.hex()}\n".encode("utf-16"),
+        lambda data: data.hex("\n", -30).encode(),
+        lambda data: data.hex(":").encode(),
+    ],
+)
+def test_hex_text_is_read(run, spelling):
+    Path("sk").write_bytes(spelling(SK))
+    Path("ct").write_bytes(spelling(CT))
+    run(f"decap {CORE} --sk sk --ct ct --ss ss")
+    assert Path("ss").read_bytes() == SS
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        (None, "No such file"),
+        (b"", "is empty"),
+        (PK[:-1], "truncated at 2240 bytes"),
+        (PK + b"\n", "too long at 2242 bytes"),
+        (bytes(9 << 20), "over 8 MiB"),
+        (bytes(4514), "public key of hqc-3 (v5.1)"),
+        (bytes(2249), "hqc-128 (revision 2023-04-30)"),
+        (CT, "a ciphertext of hqc-1"),
+        (PK[:99].hex().encode(), "as hex text, is truncated at 99 bytes"),
+        (PK.hex()[:-1].encode(), "odd digit count"),
+        (b"-----BEGIN PUBLIC KEY-----\n", "is text, but not plain hex"),
+        (flip(PK, 8 * len(PK) - 1), "padding bits"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_key_gets_one_line_and_no_output(run, contents, cause):
+    if contents is not None:
+        Path("pk").write_bytes(contents)
+    (line,) = run(f"encap {CORE} --pk pk --ct ct --ss ss", 2).output.splitlines()
+    assert cause in line
+    assert "has 2241 bytes" in line
+    assert {path.name for path in Path().iterdir()} <= {"pk"}
+
+
+def test_half_a_hex_key_is_not_taken_for_a_raw_one(run):
+    Path("sk").write_text(SK.hex()[:32])
+    assert "as hex text, is truncated" in run(f"decap {CORE} --sk sk --ct ct --ss ss", 2).output
+
+
+def test_nothing_is_overwritten_without_force(run):
+    Path("sk").write_bytes(b"precious")
+    Path("sk").chmod(0o644)
+    assert "sk exists; use --force" in run(f"keygen {CORE} --pk pk --sk sk", 2).output
+    assert [path.read_bytes() for path in Path().iterdir()] == [b"precious"]
+    run(f"keygen {CORE} --pk pk --sk sk --force")
+    assert hqc.keygen(hqc.HQC_1, Path("sk").read_bytes())[0] == Path("pk").read_bytes()
+    assert stat.S_IMODE(Path("sk").stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("keygen hqc-1 --pk key --sk ./key", "named twice"),
+        ("keygen hqc-1 --pk nowhere/pk --sk new", "there is no folder"),
+        ("keygen hqc-1 --pk . --sk new --force", "is a folder"),
+        ("keygen hqc-1 --pk pk --sk new --no-export-key", "would be lost"),
+        ("keygen hqc-1 --pk pk --sk new --ops encap", "needs keygen among --ops"),
+        ("decap hqc-1 --sk sk --ct ct --ss sk --force", "named twice"),
+    ],
+)
+def test_impossible_outputs(run, line, cause):
+    Path("sk").write_bytes(SK)
+    Path("ct").write_bytes(CT)
+    assert cause in run(line, 2).output
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"sk": SK, "ct": CT}
+
+
+def test_a_failed_write_leaves_no_file(run, monkeypatch):
+    synced = []
+
+    def fill_disk(descriptor):
+        if synced:
+            raise OSError(28, "No space left on device")
+        synced.append(descriptor)
+
+    monkeypatch.setattr(os, "fsync", fill_disk)
+    assert "cannot write pk: No space" in run(f"keygen {CORE} --pk pk --sk sk", 2).output
+    assert list(Path().iterdir()) == []

@@ -1,0 +1,52 @@
+import pytest
+
+from mc_hw.host import CommandError, Driver
+from mc_hw.kem import Op, Status
+from mc_hw.spec import hqc
+
+from support import TOY, exchange, toy_simulator
+
+
+def test_round_trip_with_system_randomness():
+    driver = Driver(toy_simulator())
+    pk, sk = driver.keygen()
+    ct, ss = driver.encap(pk)
+    assert driver.decap(ct) == ss == hqc.decap(TOY, sk, ct)
+    assert driver.keygen()[1] != sk
+
+
+def test_wrong_sizes_never_reach_the_core():
+    driver = Driver(toy_simulator())
+    _, _, pk, sk, ct, ss = exchange(TOY, 0)
+    driver.load_key(sk)
+    with pytest.raises(ValueError, match="secret key of toy must have 32 bytes, not 31"):
+        driver.load_key(sk[1:])
+    with pytest.raises(ValueError, match="randomness must have 24 bytes, not 2"):
+        driver.encap(pk, b"..")
+    with pytest.raises(ValueError, match="KEYGEN needs 32 random bytes, not 0"):
+        driver.device.execute(Op.KEYGEN)
+    assert driver.decap(ct) == ss
+
+
+def test_a_status_becomes_an_error():
+    with pytest.raises(CommandError, match="DECAP ended with NO_KEY") as failure:
+        Driver(toy_simulator()).decap(bytes(TOY.sizes.ciphertext))
+    assert failure.value.status is Status.NO_KEY
+
+
+def test_a_response_prints_no_secret():
+    response = toy_simulator().execute(Op.KEYGEN, random=b"SECRET.." * 4)
+    assert response.secret == b"SECRET.." * 4
+    assert "SECRET" not in repr(response)
+
+
+def test_the_reference_model_is_never_consulted(monkeypatch):
+    seed, coins, pk, sk, ct, ss = exchange(TOY, 0)
+    for name in ("_xof", "multiply", "encode", "decode"):
+        monkeypatch.delattr(f"mc_hw.spec.hqc._kem.{name}")
+    driver = Driver(toy_simulator())
+    assert (driver.keygen(seed), driver.encap(pk, coins), driver.decap(ct)) == (
+        (pk, sk),
+        (ct, ss),
+        ss,
+    )

@@ -1,0 +1,50 @@
+"""The project as a user meets it: the examples, the manual's code, and the wheel."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def python(*arguments, cwd, **environment):
+    return subprocess.check_output(
+        [sys.executable, "-W", "error", *arguments],
+        cwd=cwd,
+        env=os.environ | environment,
+        text=True,
+    )
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.stem)
+def test_example(example, tmp_path):
+    assert python(example, cwd=tmp_path).strip()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_page_has_working_code_and_links(page, tmp_path):
+    text = page.read_text()
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists()
+    code = "\n".join(re.findall(r"```python\n(.*?)```", text, re.S))
+    python("-W", "ignore", "-c", code, cwd=tmp_path)
+
+
+def test_wheel_works_away_from_the_checkout(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
+    python("-W", "ignore", "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, cwd=source)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+    assert sorted(path.name.partition("-")[0] for path in site.iterdir()) == ["mc_hw", "mc_hw"]
+    assert (site / "mc_hw/py.typed").exists()
+    installed = {"cwd": tmp_path, "PYTHONPATH": str(site)}
+    assert python("-c", "import mc_hw; print(mc_hw.__file__)", **installed).startswith(str(site))
+    assert python("-m", "mc_hw", "demo", **installed).count("agrees") == 5
