@@ -39,7 +39,9 @@ class ConstantWeightSampler(Wipeable):
     def _build(self, m: Module) -> None:
         stack = self._add(m, "stack", WipedMemory(shape=range(self._length), depth=self._weight))
         drawing = Signal(init=1)
-        stacked, popping, delivering = Signal(), Signal(), Signal()
+        stacked = Signal()
+        popping = Signal()
+        delivering = Signal()
         m.d.comb += self.i.ready.eq(drawing)
 
         drawn, final_draw = count_up(m, self._weight, transfer(self.i), "drawn")

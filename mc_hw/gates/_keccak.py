@@ -58,7 +58,8 @@ class Keccak(Wipeable):
         m.d.comb += [port.eq(lane) for port, lane in zip(self.state, lanes, strict=True)]
 
         # Each of these controls reaches over a thousand flip-flops, so each has its own register.
-        running, enable = Signal(), Signal()
+        running = Signal()
+        enable = Signal()
         clear = Signal(init=1)
         step, final = count_up(m, 24 // self._unroll, running, "step")
         absorb_next = self.i.valid & ~self.i.ready & (~running | final)

@@ -64,7 +64,9 @@ class Lane(Wipeable):
 
     def _build(self, m: Module) -> None:
         ring, job = self._ring, self.job
-        wrapped, at_seam, live = Signal(), Signal(), Signal()
+        wrapped = Signal()
+        at_seam = Signal()
+        live = Signal()
         lag = Signal(ring.shift_bits)
         wraps = (self.address == ring.words - 2) & ~wrapped
         with m.If(self.load):

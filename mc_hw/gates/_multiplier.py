@@ -63,8 +63,11 @@ class SparseMultiplier(Wipeable):
 
     def _build(self, m: Module) -> None:
         ring = self._ring
-        busy, load, reading = Signal(), Signal(), Signal()
-        first_pass, last_pass = Signal(), Signal()
+        busy = Signal()
+        load = Signal()
+        reading = Signal()
+        first_pass = Signal()
+        last_pass = Signal()
         delivering = Signal()  # the output queue holds part of a product
         cmd = Signal.like(self.cmd.p, name="slots")
         begin = self.cmd.valid & ~busy
@@ -145,7 +148,9 @@ class SparseMultiplier(Wipeable):
         offsets = self._store_sparse(m)
         passes = ceil_div(max(self._weights), self._lanes)
         index = Signal(max(self._index_bits, address_bits(passes * self._lanes)))
-        fetching, exhausted, ready = Signal(), Signal(), Signal()
+        fetching = Signal()
+        exhausted = Signal()
+        ready = Signal()
         _, group_end = count_up(m, self._lanes, fetching, "fetched")
         m.d.comb += offsets.read.addr.eq(Cat(index[: self._index_bits], slot))
         with m.If(fetching):

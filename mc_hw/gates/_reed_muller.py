@@ -72,7 +72,8 @@ class ReedMullerDecoder(Wipeable):
         )
 
     def _build(self, m: Module) -> None:
-        running, free = Signal(), Signal(init=1)
+        running = Signal()
+        free = Signal(init=1)
         phase, phase_final = count_up(m, self._phases, running, "phase")
         in_flight = Signal(range(_BLOCKS_IN_FLIGHT + 1))
         room = delay(m, in_flight < _BLOCKS_IN_FLIGHT, "room")
@@ -107,7 +108,8 @@ class ReedMullerDecoder(Wipeable):
         """The ones at each bit over the copies, as bit planes, and that the block is complete."""
         code = self._code
         counts = [Signal(code.length, name=f"count{b}") for b in range(code.copies.bit_length())]
-        counted, first = Signal(), Signal(init=1)
+        counted = Signal()
+        first = Signal(init=1)
         _, final = count_up(m, code.copies, transfer(self.i), "copy")
         m.d.comb += self.i.ready.eq(~counted | taken)
         with m.If(self.i.ready):

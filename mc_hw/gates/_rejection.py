@@ -50,7 +50,8 @@ class RejectionSampler(Wipeable):
         accepted = self._add(
             m, "accepted", WipedMemory(shape=range(self._length), depth=self._draws)
         )
-        drawing, sending = Signal(init=1), Signal()
+        drawing = Signal(init=1)
+        sending = Signal()
         m.d.comb += self.i.ready.eq(drawing)
         _, final_draw = count_up(m, self._draws, transfer(self.i), "drawn")
         ends = transfer(self.i) & final_draw
@@ -107,9 +108,11 @@ class RejectionSampler(Wipeable):
         position = delay(m, candidate, "position")
         total = Signal.like(accepted.write.addr, name="total")
         held = Signal(range(self._weight))
-        one_missing, repeats_previous = Signal(), Signal()
+        one_missing = Signal()
+        repeats_previous = Signal()
         # A finished vector takes two cycles to leave the history.
-        finished, finished_before = Signal(), Signal()
+        finished = Signal()
+        finished_before = Signal()
         duplicate = (history.seen & ~finished & ~finished_before) | repeats_previous
         accept = named(m, valid & unbiased & ~duplicate, "accept")
         m.d.sync += [

@@ -39,7 +39,9 @@ class ReedSolomonDecoder(Wipeable):
     def _build(self, m: Module) -> None:
         code, field, power = self._code, self._code.field, self._constants.power
         cells = gf.plane_registers(field, 3 * code.errors + 1, "cells", reset=False)
-        listening, searching, in_message = Signal(init=1), Signal(), Signal()
+        listening = Signal(init=1)
+        searching = Signal()
+        in_message = Signal()
         m.d.comb += self.i.ready.eq(listening)
 
         index, word_end = count_up(m, code.length, transfer(self.i), "index")
@@ -101,14 +103,16 @@ class ReedSolomonDecoder(Wipeable):
         Iteration 0 only moves the syndromes down a cell, puts a 1 on top, and copies all to θ.
         """
         code, field, digit_bits = self._code, self._code.field, self._digit_bits
-        solving, priming = Signal(), Signal()
+        solving = Signal()
+        priming = Signal()
         _, update = count_up(m, field.bits // digit_bits, solving, "digit")
         _, final = count_up(m, code.parity + 1, update, "iteration")
         theta = gf.plane_registers(field, len(cells[0]), "theta", reset=False)
         partial = gf.plane_registers(field, len(cells[0]), "partial", reset=False)
         above = [Cat(plane[1:], priming if b == 0 else 0) for b, plane in enumerate(cells)]
 
-        gamma, gamma_digits = Signal(field.bits, init=1), Signal(field.bits, init=1)
+        gamma = Signal(field.bits, init=1)
+        gamma_digits = Signal(field.bits, init=1)
         discrepancy_digits = Signal(field.bits)
         updated: gf.Planes = partial
         for bit in range(-1, -1 - digit_bits, -1):

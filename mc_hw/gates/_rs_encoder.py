@@ -44,7 +44,8 @@ class ReedSolomonEncoder(Wipeable):
         message = self._add(m, "message", Queue(field.bits, code.dimension))
         remainder = plane_registers(field, code.parity, "remainder")
         lowest = element(remainder, 0)
-        loading, in_parity = Signal(init=1), Signal()
+        loading = Signal(init=1)
+        in_parity = Signal()
 
         valid = in_parity | (~loading & message.o.valid)
         advance = drive(m, self.o, valid, Mux(in_parity, lowest, message.o.payload))

@@ -35,7 +35,8 @@ class Scatter(Wipeable):
     def _build(self, m: Module) -> None:
         bitmap = self._add(m, "bitmap", WipedMemory(shape=self._width, depth=self._words))
         bit_bits = exact_log2(self._width)
-        collecting, clearing = Signal(), Signal(init=1)
+        collecting = Signal()
+        clearing = Signal(init=1)
         sweeping = Signal(init=1)
         m.d.comb += self.i.ready.eq(collecting & ~self.o.valid)
 

@@ -151,7 +151,8 @@ class Sponge(Wipeable):
     ) -> tuple[Value, Value]:
         """Collect blocks. Returns that one is waiting, and that the final one is being taken."""
         cursor = Signal(self._lanes, init=1)  # one-hot, and zero while the block is full
-        full, final = Signal(), Signal()
+        full = Signal()
+        final = Signal()
         block_end = (cursor & rate).any() | padded.p.last
         m.d.comb += padded.ready.eq(~full)
         with m.If(keccak.i.ready):
@@ -179,7 +180,9 @@ class Sponge(Wipeable):
         """Send words from a copy of the state. Returns a request to permute, and the end."""
         remaining = Signal.like(self.cmd.p.words, name="remaining")
         index = Signal(range(self._lanes))
-        active, fresh, sending = Signal(), Signal(), Signal()
+        active = Signal()
+        fresh = Signal()
+        sending = Signal()
         copying = Signal(init=1)
         copy_next = active & (keccak.finishing | fresh) & ~sending
         m.d.sync += [

@@ -36,7 +36,8 @@ def write_end(unit: str, region: Region) -> End:
 
 def _count_words(m: Module, job: data.View, load: Value, step: Value) -> tuple[Value, Value, Value]:
     """Count off a frame's words. Returns that one is due, its ``keep``, and that it is the last."""
-    due, last = Signal(), Signal()
+    due = Signal()
+    last = Signal()
     remaining, keep = Signal.like(job.words, name="remaining"), Signal.like(job.keep, name="keep")
     with m.If(load):
         m.d.sync += [due.eq(1), last.eq(job.words == 1), remaining.eq(job.words), keep.eq(job.keep)]
@@ -107,7 +108,8 @@ class _Reader(Wipeable):
         with m.Elif(issue):
             m.d.sync += [self.address.eq(self.address + 1), priming.eq(0)]
 
-        fetched, wanted = Signal(), Signal()
+        fetched = Signal()
+        wanted = Signal()
         framing = Signal(len(keep) + 1)
         previous = Signal(width, reset_less=True)
         with m.If(self.enable):
@@ -165,7 +167,8 @@ class Buffer(Wipeable):
         write = self._add(m, "memory", memory).write
         skew = _pick_skew(m, self._skews, self.job, self.load)
         flushing = delay(m, i.valid & i.p.last, "flushing", reset=True)
-        previous, previous_keep = Signal(self._width), Signal(size)
+        previous = Signal(self._width)
+        previous_keep = Signal(size)
         with m.If(i.valid | flushing):
             m.d.sync += [previous.eq(i.p.data), previous_keep.eq(gate(i.valid, i.p.keep))]
             m.d.sync += write.addr.eq(write.addr + 1)
@@ -180,7 +183,8 @@ class Buffer(Wipeable):
         ]
 
         # The frontier is the first word that the memory does not hold yet.
-        writing, frontier = Signal(), Signal.like(write.addr, name="frontier")
+        writing = Signal()
+        frontier = Signal.like(write.addr, name="frontier")
         flushed = delay(m, flushing, "flushed", reset=True)
         m.d.sync += frontier.eq(write.addr)
         with m.If(self.load):

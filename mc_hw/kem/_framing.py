@@ -47,7 +47,8 @@ class FrameCheck(Wipeable):
 
     def _build(self, m: Module) -> None:
         i, o = self.i, self.o
-        taking, feeding = Signal(), Signal()
+        taking = Signal()
+        feeding = Signal()
         m.d.comb += i.ready.eq(taking & (o.ready | ~feeding))
         with m.If(transfer(i) & i.p.last):
             m.d.sync += taking.eq(0)
@@ -60,7 +61,8 @@ class FrameCheck(Wipeable):
         size = self._width // 8
         words = [ceil_div(frame.size, size) for frame in self._frames]
         chosen = Signal.like(self.start, name="chosen")
-        remaining, final = Signal(range(max(words) + 1)), Signal()
+        remaining = Signal(range(max(words) + 1))
+        final = Signal()
 
         def of_frame(choice: Signal, values: Sequence[int]) -> Signal:
             return or_all(gate(bit, value) for bit, value in zip(choice, values, strict=True))

@@ -101,7 +101,9 @@ class KEM(wiring.Component, metaclass=ABCMeta):
         m.d.comb += engine.wipe.eq(wiping)
 
         # One cycle after its transfer, a command is a pulse on `issued`.
-        key_loaded, supported, no_key = Signal(), Signal(), Signal()
+        key_loaded = Signal()
+        supported = Signal()
+        no_key = Signal()
         accepted = transfer(self.cmd)
         issued = {
             op: delay(m, accepted & (self.cmd.p == op), op.name.lower(), reset=True) for op in Op

@@ -33,7 +33,8 @@ class Verdict(Wipeable):
 
     def _build(self, m: Module) -> None:
         keys = self._add(m, "keys", WipedMemory(shape=64, depth=2 * _KEY_WORDS))
-        storing, comparing = Signal(init=1), Signal(init=1)
+        storing = Signal(init=1)
+        comparing = Signal(init=1)
         stored, final_key = count_up(m, 2 * _KEY_WORDS, transfer(self.candidates), "stored")
         _, final_word = count_up(m, self._words, transfer(self.differences), "compared")
         m.d.comb += [
@@ -48,7 +49,8 @@ class Verdict(Wipeable):
         with m.If(transfer(self.differences) & final_word):
             m.d.sync += comparing.eq(0)
 
-        word, rejected = self.differences.payload, Signal()
+        word = self.differences.payload
+        rejected = Signal()
         groups = Cat(word[start : start + _GROUP].any() for start in range(0, len(word), _GROUP))
         checking = delay(m, transfer(self.differences), "checking", reset=True)
         with m.If(checking & delay(m, groups, "groups").any()):

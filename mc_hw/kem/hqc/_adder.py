@@ -37,7 +37,10 @@ class Adder(Wipeable):
         buffer = self._add(m, "buffer", SkidBuffer(frame_layout(WORD_BITS)))
         wiring.connect(m, buffer.o, wiring.flipped(self.o))
 
-        busy, in_frame, frame_end, ring_end = Signal(), Signal(), Signal(), Signal()
+        busy = Signal()
+        in_frame = Signal()
+        frame_end = Signal()
+        ring_end = Signal()
         index = Signal(range(words))
         cmd = Signal.like(self.cmd.p, name="terms")
         terms = [(busy, self.product)] + [(cmd[name], getattr(self, name)) for name in TERMS]

@@ -126,7 +126,8 @@ class HQCEngine(Engine):
         self._part("sponge", sponge)
         self._add_framer("sponge_out", sponge.o)
         # A message may come in parts. Only the final one's `last` ends it.
-        job, part_ends = Signal(data.StructLayout({"final": 1})), Signal()
+        job = Signal(data.StructLayout({"final": 1}))
+        part_ends = Signal()
         self._wires.d.comb += sponge.i.p.last.eq(part_ends & job.final)
         self._units["sponge_cmd"] = _command(sponge.cmd)
         self._units["sponge_in"] = Unit(
