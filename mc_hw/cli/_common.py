@@ -8,6 +8,7 @@ from functools import wraps
 from typing import Any
 
 import click
+from click.core import ParameterSource
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -96,11 +97,13 @@ def _parse_profile(text: str) -> HQCConfig:
     return HQCConfig(**knobs)
 
 
-def core_options(*, default_set: str | None = None, default_width: int = 64) -> Command:
-    """Give a command SET and the build options. It receives them as a ``CoreChoice``."""
-    set_default: dict[str, Any] = {"default": default_set} if default_set else {}
+def core_options(*, set_from: Command | None = None, default_width: int = 64) -> Command:
+    """Give a command SET and the build options. It receives them as a ``CoreChoice``.
+
+    ``set_from`` replaces the argument SET. If that gives no name, the command receives ``None``.
+    """
     decorators = [
-        click.argument("name", metavar="[SET]" if default_set else "SET", **set_default),
+        set_from or click.argument("name", metavar="SET"),
         click.option(
             "--profile",
             default="fast",
@@ -130,7 +133,7 @@ def core_options(*, default_set: str | None = None, default_width: int = 64) -> 
         @wraps(command)
         def with_core(
             *,
-            name: str,
+            name: str | None,
             profile: str,
             width: int,
             ops: str,
@@ -138,6 +141,12 @@ def core_options(*, default_set: str | None = None, default_width: int = 64) -> 
             key_format: str,
             **others: Any,
         ) -> Any:
+            if name is None:
+                source = click.get_current_context().get_parameter_source
+                for option in ("profile", "width", "ops", "no_export_key", "key_format"):
+                    if source(option) is not ParameterSource.DEFAULT:
+                        raise BadInput(f"--{option.replace('_', '-')} needs --set")
+                return command(None, **others)
             try:
                 choice = CoreChoice(
                     params=parameter_set(name),

@@ -42,7 +42,7 @@ def exercise(choice: CoreChoice) -> dict[str, Result]:
 
 
 @click.command()
-@core_options(default_set="hqc-1", default_width=128)
+@core_options(set_from=click.argument("name", metavar="[SET]", default="hqc-1"), default_width=128)
 @json_option
 def demo(choice: CoreChoice, as_json: bool) -> None:
     """Run the KEM on the simulated core, beside the reference model."""

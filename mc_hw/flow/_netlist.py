@@ -2,10 +2,27 @@
 
 import json
 import re
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from amaranth import Value
+from amaranth.lib import wiring
+
+from ._tools import run_yosys
+
+# One module of word-level cells, in which all state is plain flip-flops and memories.
+FLATTEN = [
+    "proc -norom",
+    "flatten -noscopeinfo",
+    "delete t:$check t:$print",
+    "memory_nordff",
+    "dffunmap",
+    "opt -fast -nosdff -nodffe -keepdc",
+]
 
 # A net's number, or the constant "0", "1" or "x".
 Bit = int | str
@@ -36,7 +53,7 @@ class Netlist:
     """The module ``top``. ``nets`` holds the signals that have a name in the source."""
 
     def __init__(self, path: Path) -> None:
-        module = json.loads(path.read_text())["modules"]["top"]
+        self.module = module = json.loads(path.read_text())["modules"]["top"]
         self.cells = [_cell(name, cell) for name, cell in module["cells"].items()]
         self.memories: dict[str, Any] = module.get("memories", {})
         self.inputs, self.outputs = (
@@ -73,11 +90,11 @@ class Netlist:
                 names.setdefault(bit, []).append(name)
         return names
 
-    def name_of(self, cell: Cell) -> str:
-        """The best name for what a cell drives: one from its own submodule, if there is any."""
+    def name_of(self, cell: Cell, bit: Bit | None = None) -> str:
+        """The best name for a cell's output or one ``bit`` of it, from its own submodule if any."""
         bits = next(iter(cell.outputs.values()))
         return min(
-            self._names.get(bits[0], [cell.name]),
+            self._names.get(bits[0] if bit is None else bit, [cell.name]),
             key=lambda name: (
                 name.rpartition(".")[0] != cell.scope,
                 len(self.nets.get(name, ())) != len(bits),
@@ -85,6 +102,21 @@ class Netlist:
                 name,
             ),
         )
+
+
+def flat_netlist(design: str, commands: Sequence[str] = FLATTEN) -> Netlist:
+    """The netlist that Yosys's ``commands`` make of a design in RTLIL."""
+    with tempfile.TemporaryDirectory() as scratch:
+        run_yosys(Path(scratch), design, *commands, "write_json netlist.json")
+        return Netlist(Path(scratch, "netlist.json"))
+
+
+def flat_ports(component: wiring.Component) -> Mapping[str, tuple[wiring.Flow, Value]]:
+    """Every signal of a component's signature, by a name such as ``cmd.valid``."""
+    return {
+        ".".join(map(str, path)): (member.flow, Value.cast(value))
+        for path, member, value in component.signature.flatten(component)
+    }
 
 
 def _cell(name: str, cell: Any) -> Cell:

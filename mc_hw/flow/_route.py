@@ -4,11 +4,12 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from amaranth import Cat, ClockDomain, Module, Signal, Value
+from amaranth import Cat, ClockDomain, Module, Signal
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ._netlist import flat_ports
 from ._synthesis import SYNTHESIS, Area, read_area
 from ._tools import cached, nextpnr, run_yosys, yosys
 
@@ -41,7 +42,7 @@ class Fixture(wiring.Component):
         reset = Signal(reset_less=True)
         m.d.sync += reset.eq(self.rst)
         m.d.comb += [domain.clk.eq(self.clk), domain.rst.eq(reset)]
-        ports = [(member.flow, Value.cast(v)) for _, member, v in core.signature.flatten(core)]
+        ports = flat_ports(core).values()
         inputs = Cat(value for flow, value in ports if flow == In and isinstance(value, Signal))
         feed = Signal(len(inputs), reset_less=True)
         m.d.sync += feed.eq(Cat(self.i, feed))

@@ -5,6 +5,7 @@ resets it and, when held for its ``wipe_cycles``, erases every register and memo
 """
 
 from ._constant_weight import ConstantWeightSampler
+from ._declassify import declassify
 from ._keccak import Keccak
 from ._multiplier import SparseMultiplier
 from ._reed_muller import ReedMullerDecoder, ReedMullerEncoder
@@ -24,4 +25,5 @@ __all__ = [
     "RejectionSampler",
     "SparseMultiplier",
     "Sponge",
+    "declassify",
 ]

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, Self
 from amaranth.lib import wiring
 
 from .._checks import check_choice, check_range
-from ._model import flat_ports, load_model
+from ..flow._netlist import flat_ports
+from ._model import load_model
 
 _Limb = ctypes.c_uint64
 _FAULTS = {1: "changed or withdrew a word before its transfer", 2: "showed data while not valid"}

@@ -11,19 +11,14 @@ from graphlib import TopologicalSorter
 from itertools import count
 from typing import Any
 
-from ..flow._netlist import Bit, Cell, Netlist
+from ..flow._netlist import FLATTEN, Bit, Cell, Netlist
 from ._expressions import LIMB, Expression, Expressions, Node, limbs
 
 _WIDE = "r:A_WIDTH>64 r:B_WIDTH>64 %u r:Y_WIDTH>64 %u"
 _NARROW_ONLY = "t:$add t:$sub t:$mul t:$neg t:$lt t:$le t:$gt t:$ge t:$shl" + " %u" * 8
 # Leaves only cells that `Expressions` knows, with no loop through whole cells.
 PREPARATION = [
-    "proc -norom",
-    "flatten -noscopeinfo",
-    "delete t:$check t:$print",
-    "memory_nordff",
-    "dffunmap",
-    "opt -fast -nosdff -nodffe -keepdc",
+    *FLATTEN,
     "scc -select",
     "techmap -recursive",
     "select -clear",

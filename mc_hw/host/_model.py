@@ -4,24 +4,23 @@ import ctypes
 import hashlib
 import platform
 import sys
-from collections.abc import Mapping
 from ctypes import c_char_p, c_int, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
 
 import amaranth
-from amaranth import ClockDomain, Module, Signal, Value
+from amaranth import ClockDomain, Module, Signal
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
-from ..flow._netlist import Netlist
-from ..flow._tools import cached, compiler, run_yosys, yosys
+from ..flow._netlist import flat_netlist, flat_ports
+from ..flow._tools import cached, compiler, yosys
 from ..kem import HQC
 from ._codegen import PREPARATION, generate
 
 _PACKAGE = Path(__file__).parents[1]
 _HARNESS = _PACKAGE / "host/_bench.c"
-_COMPILER_SOURCES = ("host/_bench.c", "host/_codegen.py", "host/_expressions.py", "host/_model.py")
+_COMPILER_SOURCES = ("flow/_netlist.py", "host/_bench.c", "host/_codegen.py", "host/_expressions.py", "host/_model.py")
 _HARDWARE_SOURCES = ("spec/**/*.py", "gates/*.py", "kem/**/*.py")
 _LIBRARY = "bench.dll" if sys.platform == "win32" else "bench.so"
 _FLAGS = ["-O1", "-g0", "-w", "-shared", "-fPIC", "-fvisibility=hidden"]
@@ -42,14 +41,6 @@ _PROTOTYPES = {
     "run": (None, c_void_p, c_uint64, c_uint64, c_uint64),
     "collect": (c_void_p, c_void_p, c_uint64),
 }
-
-
-def flat_ports(component: wiring.Component) -> Mapping[str, tuple[wiring.Flow, Value]]:
-    """Every signal of a component's signature, by a name such as ``cmd.valid``."""
-    return {
-        ".".join(map(str, path)): (member.flow, Value.cast(value))
-        for path, member, value in component.signature.flatten(component)
-    }
 
 
 def _design(component: wiring.Component) -> str:
@@ -89,8 +80,8 @@ def load_model(component: wiring.Component, *, probes: bool) -> ctypes.CDLL:
 
     def build(folder: Path) -> None:
         cc.require()
-        run_yosys(folder, design or _design(component), *PREPARATION, "write_json netlist.json")
-        (folder / "model.c").write_text(generate(Netlist(folder / "netlist.json"), probes=probes))
+        netlist = flat_netlist(design or _design(component), PREPARATION)
+        (folder / "model.c").write_text(generate(netlist, probes=probes))
         (folder / "bench.c").write_bytes(_HARNESS.read_bytes())
         cc.run([*_FLAGS, "bench.c", "-o", _LIBRARY], folder)
 

@@ -36,15 +36,20 @@ def _generator(code: ReedSolomonCode) -> tuple[int, ...]:
     return tuple(generator)
 
 
+def rs_divide_step(code: ReedSolomonCode, remainder: Sequence[Any], symbol: Any) -> list[Any]:
+    """(remainder·X + symbol·X^2δ) mod g, on integers or on Amaranth values."""
+    quotient = symbol ^ remainder[-1]
+    return [
+        term ^ code.field.multiply(g, quotient)
+        for term, g in zip([0, *remainder[:-1]], _generator(code), strict=False)
+    ]
+
+
 def rs_encode(code: ReedSolomonCode, message: Sequence[int]) -> bytes:
     """m·X^2δ mod g, then the message."""
     remainder = [0] * code.parity
     for symbol in reversed(message):
-        quotient = symbol ^ remainder[-1]
-        remainder = [
-            term ^ code.field.multiply(quotient, g)
-            for term, g in zip([0, *remainder[:-1]], _generator(code), strict=False)
-        ]
+        remainder = rs_divide_step(code, remainder, symbol)
     return bytes([*remainder, *message])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from hashlib import sha3_256, sha3_512, shake_256
+from typing import Any
 
 from ..._checks import check_size
 from ._codes import decode, encode
@@ -52,10 +53,11 @@ def _dense(params: HQCParameters, seed: bytes) -> int:
     return _element(_xof(seed)(params.ring_bytes)) & (1 << params.n) - 1
 
 
-def multiply(n: int, dense: int, positions: Iterable[int]) -> int:
+def multiply(n: int, dense: Any, positions: Iterable[Any]) -> Any:
     """The product in GF(2)[X]/(X^n - 1) of a dense element and a sparse one.
 
     It folds once, as the HQC team's code does. That shows only if ``dense`` has padding bits set.
+    It takes integers or Amaranth values.
     """
     product = 0
     for position in positions:

@@ -1,0 +1,69 @@
+"""The proofs that a command line asks for, and their results."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ._catalog import ALL_CORES, DEFAULT_CORES, Core, catalog
+from ._proof import Proof
+from ._runner import Outcome, run_proofs
+from ._sby import require_tools
+
+__all__ = ["Core", "Selection"]
+
+
+class Selection:
+    """The proofs whose names, or leading parts of them, match ``pattern``."""
+
+    def __init__(self, pattern: str, *, core: Core | None = None, every_set: bool = False) -> None:
+        if core is not None:
+            self._catalog = partial(catalog, [core], generic=False)
+        else:
+            self._catalog = partial(catalog, ALL_CORES if every_set else DEFAULT_CORES)
+        self.proofs = [
+            proof
+            for proof in self._catalog()
+            if fnmatchcase(proof.name, pattern) or fnmatchcase(proof.name, f"{pattern}/*")
+        ]
+        if not self.proofs:
+            raise LookupError(f"no proof matches {pattern!r}")
+        self._outcomes: dict[str, Outcome] = {}
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [self._row(proof) for proof in self.proofs]
+
+    def run(self, folder: Path | None, *, seconds: float, mutants: bool) -> Iterator[dict[str, Any]]:
+        """Run them all, and yield each one's row as it ends."""
+        require_tools()
+        if folder is not None:
+            folder.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix="mc-hw-prove-", dir=folder))
+        # Whole cores take longest, so they go first.
+        ordered = {p.name: p for p in sorted(self.proofs, key=lambda p: p.kind == "equivalence")}
+        outcomes = run_proofs(self._catalog, list(ordered), scratch, seconds=seconds, mutants=mutants)
+        for name, outcome in outcomes:
+            self._outcomes[name] = outcome
+            yield self._row(ordered[name])
+        with suppress(OSError):
+            scratch.rmdir()
+
+    def _row(self, proof: Proof) -> dict[str, Any]:
+        outcome = self._outcomes.get(proof.name)
+        return {
+            "name": proof.name,
+            "kind": proof.kind,
+            "claim": proof.claim,
+            "config": proof.config,
+            "size": proof.size,
+            "depth": proof.depth,
+            "assumptions": list(dict.fromkeys([*proof.assumptions, *(outcome.notes if outcome else ())])),
+            "mutants": list(map(str, proof.mutants)),
+            "result": outcome and outcome.result,
+            "detail": outcome and outcome.detail,
+            "waveform": str(outcome.waveform) if outcome and outcome.waveform else None,
+            "seconds": outcome and outcome.seconds,
+        }

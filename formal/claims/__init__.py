@@ -1,0 +1,1 @@
+"""The claims, a module for each family. Each has a function ``proofs``."""

@@ -1,0 +1,188 @@
+"""Whole cores: constant time, the wipe, and that commands end."""
+
+import json
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from functools import partial
+
+from amaranth import ClockSignal, Instance, Signal
+from amaranth.back import rtlil
+from amaranth.lib import wiring
+
+from mc_hw.flow._netlist import FLATTEN, flat_netlist, flat_ports
+from mc_hw.gates import RejectionSampler, Sponge
+from mc_hw.gates._streams import transfer
+from mc_hw.gates._wipe import WipedMemory
+from mc_hw.host import pack_frame
+from mc_hw.kem import HQC, KEM, HQCConfig, Op
+from mc_hw.kem._framing import FrameCheck
+from mc_hw.kem._ports import INPUT_OF, OUTPUTS
+from mc_hw.kem._verdict import Verdict
+from mc_hw.spec import hqc
+
+from .._constant_time import timing_ports
+from .._harness import Harness
+from .._independence import Ports, require_independence
+from .._proof import Bounded, Induction, Mutant, Proof
+
+MakeCore = Callable[[], KEM]
+
+_TOY = hqc.HQCParameters(
+    name="toy",
+    n=1283,
+    w=3,
+    wr=4,
+    draws=8,
+    rs=hqc.ReedSolomonCode(length=10, dimension=8),
+    rm=hqc.ReedMullerCode(copies=1),
+)
+_TOY_CONFIG = "n = 1283, 2 lanes"
+_ENDS_CYCLES = 2400
+_WIPE_CYCLES = 110
+
+
+def toy_core() -> HQC:
+    return HQC(_TOY, profile=HQCConfig(lanes=2, rm_points=16, rs_digit_bits=4))
+
+
+def _constant_time(h: Harness, make: MakeCore) -> None:
+    core = make()
+    secret = ["random.payload", "public_in.payload.data", "secret_in.payload.data"]
+    framing = [f"{name}.payload.{part}" for name in OUTPUTS for part in ("keep", "last")]
+    require_independence(h, core, timing_ports(core, secret, [*framing, "status.payload"]))
+
+
+def _registered(h: Harness, make: MakeCore) -> None:
+    core = make()
+    inputs, outputs = (
+        {name: value for name, (way, value) in flat_ports(core).items() if way == flow}
+        for flow in (wiring.In, wiring.Out)
+    )
+    require_independence(h, core, Ports(inputs, outputs), within_a_cycle=True)
+
+
+def _wipe(h: Harness, *, reset: bool) -> None:
+    """Two copies start from any two states, and have the same one by the time they are ready."""
+    netlist = flat_netlist(rtlil.convert(toy_core(), emit_src=False), [*FLATTEN, "memory_map"])
+    module, state = netlist.module, []
+    initially_high = netlist.initially_high
+    for net in module["netnames"].values():
+        net["attributes"].pop("init", None)
+    for cell in (cell for cell in netlist.cells if cell.type == "$dff"):
+        name, bits = netlist.name_of(cell), cell.outputs["Q"]
+        state += bits
+        # No wipe is under way. Without the reset, the shell is about to begin one.
+        resting = any(fnmatchcase(name, p) for p in ("*.sweep", "engine.*_wipe"))
+        if resting or not (reset or cell.scope or "." in name):
+            high = set() if resting else initially_high
+            value = "".join(str(int(bit in high)) for bit in reversed(bits))
+            module["netnames"][f"$start{len(state)}"] = {"bits": bits, "attributes": {"init": value}}
+    inputs = [
+        bit
+        for name, bits in netlist.inputs.items()
+        if name not in ("clk", "rst", "cmd__valid")
+        for bit in bits
+    ]
+    module["ports"] = {
+        **{name: module["ports"][name] for name in ("clk", "rst", "cmd__valid", "cmd__ready")},
+        "others": {"direction": "input", "bits": inputs},
+        "state": {"direction": "output", "bits": state},
+    }
+    module["attributes"] = {}
+    h.files["core.json"] = json.dumps({"modules": {"core": module}})
+    h.script.append("read_json core.json")
+    states = [Signal(len(state), name=f"state_{copy}") for copy in "ab"]
+    ready = Signal(2)
+    for index, copy in enumerate("ab"):
+        h.m.submodules[copy] = Instance(
+            "core",
+            i_clk=ClockSignal(),
+            i_rst=h.first & reset,
+            i_cmd__valid=0,
+            i_others=h.any(len(inputs)),
+            o_cmd__ready=ready[index],
+            o_state=states[index],
+        )
+    h.require(states[0] == states[1], when=ready.any() & ~h.first)
+    h.cover(ready.all() & ~h.first)
+
+
+def _ends(h: Harness) -> None:
+    dut, _ = h.add(toy_core())
+    sizes = dut.sizes
+    commands = [
+        (Op.DECAP, sizes.ciphertext),
+        (Op.NONE, 0),
+        (Op.KEYGEN, 0),
+        (Op.ENCAP, sizes.public_key),
+        (Op.LOAD_KEY, sizes.secret_key),
+        (Op.DECAP, 9),
+        (Op.ZEROIZE, 0),
+    ]
+    h.send(dut.cmd, [op.value for op, _ in commands], stalls=False)
+    for stream in ("public_in", "secret_in"):
+        frames = [bytes(size) for op, size in commands if INPUT_OF.get(op) == stream]
+        h.send(getattr(dut, stream), [w for f in frames for w in pack_frame(f, 64)], stalls=False)
+    h.free(dut.random.payload)
+    h.m.d.comb += dut.random.valid.eq(1)
+    h.m.d.comb += [getattr(dut, name).ready.eq(1) for name in (*OUTPUTS, "status")]
+    done = h.count(transfer(dut.status), len(commands)) == len(commands)
+    h.require(done, when=h.count(1, _ENDS_CYCLES - 1) == _ENDS_CYCLES - 1)
+    h.cover(done)
+
+
+def proofs() -> Iterator[Proof]:
+    mutants = {
+        True: Mutant(WipedMemory._build, "read.en | self.wipe", "read.en"),
+        False: Mutant(Sponge._absorb, "keccak.i.ready | idle", "keccak.i.ready"),
+    }
+    for reset, mutant in mutants.items():
+        cause = "one cycle of reset" if reset else "the wipe that ZEROIZE starts"
+        yield Proof(
+            name=f"wipe/{'reset' if reset else 'zeroize'}",
+            kind="wipe",
+            claim=f"After {cause}, no register or memory depends on what it held before",
+            config=_TOY_CONFIG,
+            size="reduced",
+            build=partial(_wipe, reset=reset),
+            method=Bounded(_WIPE_CYCLES),
+            assumptions=("no wipe is under way already",),
+            mutants=(mutant,),
+        )
+    yield Proof(
+        name="protocol/ends",
+        kind="protocol",
+        claim="Each kind of command, good or failing, ends with a status",
+        config=_TOY_CONFIG,
+        size="reduced",
+        build=_ends,
+        method=Bounded(_ENDS_CYCLES),
+        assumptions=("one sequence of seven commands", "no stream stalls"),
+        mutants=(Mutant(FrameCheck._build, "(i.valid | ~taking)", "taking & i.valid"),),
+    )
+
+
+def proofs_for_core(make: MakeCore, label: str, config: str) -> Iterator[Proof]:
+    yield Proof(
+        name=f"constant-time/{label}",
+        kind="constant-time",
+        claim="No `valid`, `ready`, `keep`, `last` or status depends on any data at the ports",
+        config=config,
+        build=partial(_constant_time, make=make),
+        shallow=partial(_constant_time, make=toy_core),
+        method=Induction(0),
+        mutants=(
+            Mutant(Verdict._build, "~comparing & ~checking", "(~comparing | rejected) & ~checking"),
+            Mutant(RejectionSampler._build, "ends = transfer(self.i) & final_draw", "ends = transfer(self.i) & (final_draw | (accepted.write.addr == 6))"),
+        ),
+    )
+    yield Proof(
+        name=f"protocol/registered/{label}",
+        kind="protocol",
+        claim="No combinational path runs from an input to an output",
+        config=config,
+        build=partial(_registered, make=make),
+        shallow=partial(_registered, make=toy_core),
+        method=Induction(0),
+        mutants=(Mutant(FrameCheck._build, "i.ready.eq(taking &", "i.ready.eq(i.valid & taking &"),),
+    )

@@ -1,0 +1,238 @@
+"""Keccak and the sponge."""
+
+import hashlib
+from collections.abc import Iterator
+
+from amaranth import Cat, Const, Mux, Signal, Value
+
+from mc_hw.gates import HashFunction, Keccak, Sponge
+from mc_hw.gates._keccak import keccak_round
+from mc_hw.gates._logic import select
+from mc_hw.gates._sponge import AppendByte
+from mc_hw.gates._streams import transfer
+from mc_hw.spec import keccak
+
+from .._harness import Harness, Scope
+from .._proof import Induction, Mutant, Proof, Reachability
+
+# Lanes in a block, by the standard library's account.
+_RATES = {
+    function: hashlib.new(function.name.lower().replace("shake", "shake_")).block_size // 8
+    for function in HashFunction
+}
+_LANES = max(_RATES.values())
+
+
+def _round(h: Harness) -> None:
+    lanes, constant = [h.any(64) for _ in range(25)], h.any(64)
+    ours, theirs = keccak_round(h.m, lanes, constant), keccak.keccak_round(lanes, constant)
+    h.require(*(a == b for a, b in zip(ours, theirs, strict=True)))
+    h.cover(ours[24] == 1)
+
+
+def _permutation(h: Harness) -> None:
+    dut, s = h.add(Keccak(rate=17))
+    h.free(dut.i.valid, dut.i.payload, dut.clear)
+    lanes = s.series("lane", 25)
+    constants = [Const(constant, 64) for constant in keccak.ROUND_CONSTANTS]
+    h.invariant(s.step < 24, dut.finishing == (s.step == 23), s.enable == s.running | dut.i.ready)
+    h.invariant(s.step == 0, when=~s.running)
+    h.invariant(s.constant0 == select(s.step, constants), ~dut.i.ready, when=s.running)
+
+    # A block starts rounds 0 to 23, and nothing else does.
+    h.require(s.running == h.past(dut.i.ready | (s.running & (s.step != 23))))
+    h.require(s.step == h.past(s.step) + 1, when=h.past(s.running) & s.running)
+    permuted = keccak.keccak_round(lanes, s.constant0)
+    for index, lane in enumerate(lanes):
+        block = Mux(dut.i.ready, dut.i.p[index], 0) if index < 17 else 0
+        expected = h.let(Mux(s.clear, 0, Mux(s.running, permuted[index], lane ^ block)), 64)
+        h.require(dut.state[index] == h.past(expected))
+    h.cover(h.past(dut.finishing) & dut.i.ready)
+
+
+def _pad(h: Harness) -> None:
+    dut, _ = h.add(AppendByte())
+    i, o = dut.i, dut.o
+    h.free(i.valid, i.payload, o.ready, dut.byte, dut.enable)
+    kept = h.let(sum(i.p.keep), 4)
+    h.assume(i.p.keep == Mux(i.p.last, (1 << kept) - 1, 0xFF))
+
+    # The model: what is owed to `o`, as at most two words.
+    owed, words = Signal(2), [Signal.like(o.payload.as_value()) for _ in range(2)]
+    byte = Mux(dut.enable & i.p.last, dut.byte, 0)
+    text = h.let((i.p.data & (1 << Cat(0, 0, 0, kept)) - 1) | byte << Cat(0, 0, 0, kept), 72)
+    keep = h.let((1 << kept + (dut.enable & i.p.last)) - 1, 9)
+    with h.m.If(transfer(o)):
+        h.m.d.sync += [owed.eq(owed - 1), words[0].eq(words[1])]
+    with h.m.If(transfer(i)):
+        h.m.d.sync += [
+            owed.eq(1 + keep[8]),
+            words[0].eq(Cat(text[:64], keep[:8], i.p.last & ~keep[8])),
+            words[1].eq(Cat(text[64:], Const(0, 56), Const(1, 8), 1)),
+        ]
+    h.assume((dut.byte == h.past(dut.byte)) & dut.enable, when=owed == 2)
+    h.require(o.valid == (owed != 0))
+    h.require(owed == transfer(o), when=transfer(i))
+    h.require(o.payload.as_value() == words[0], when=o.valid)
+    h.cover(transfer(o) & (h.past(owed) == 2) & (owed == 1))
+
+
+def _command(h: Harness) -> None:
+    dut, s = h.add(Sponge())
+    h.free(dut.cmd.valid, dut.cmd.payload, dut.i.valid, dut.i.payload, dut.o.ready)
+    cmd, taken = dut.cmd.p, h.past(transfer(dut.cmd))
+    settings = Cat(s.rate, s.domain.port.enable, s.domain.port.byte, s.padding.port.byte)
+    for function, lanes in _RATES.items():
+        padding = 0b1_1111 if function.name.startswith("SHAKE") else 0b1_10
+        expected = Cat(Const(1 << lanes - 1, _LANES), cmd.has_domain, cmd.domain, Const(padding, 8))
+        h.require(settings == h.past(expected), when=taken & h.past(cmd.function == function))
+    h.require(s.remaining == h.past(cmd.words), when=taken)
+    h.require(settings == h.past(settings), when=~taken)
+    h.cover(taken)
+
+
+def _at_work(s: Scope) -> Value:
+    return s.padding.port.o.valid | s.full | s.sending
+
+
+def _running_sponge(h: Harness) -> tuple[Sponge, Scope, Signal]:
+    """A sponge at work on a command for any function, and that function's lanes in a block."""
+    dut, s = h.add(Sponge())
+    h.free(dut.i.valid, dut.i.payload, dut.o.ready)
+    lanes = h.constant(5)
+    h.assume(lanes.matches(*_RATES.values()))
+    h.assume(s.rate << 1 == 1 << lanes, when=_at_work(s))
+    return dut, s, lanes
+
+
+def _absorb(h: Harness) -> None:
+    _, s, lanes = _running_sponge(h)
+    padded, blocks = s.padding.port.o, s.keccak.port.i
+    word, last, arrives, leaves = padded.p.data, padded.p.last, transfer(padded), blocks.ready
+    h.assume(s.full | ~arrives, when=leaves)
+    h.assume(~arrives & (s.cursor == 1), when=s.idle)
+
+    filled, ended = Signal(5), Signal()
+    block = [Signal(64) for _ in range(_LANES)]
+    with h.m.If(leaves):
+        h.m.d.sync += [filled.eq(0), ended.eq(0), *(lane.eq(0) for lane in block)]
+    with h.m.Elif(arrives):
+        h.m.d.sync += [filled.eq(filled + 1), ended.eq(last)]
+        h.m.d.sync += [lane.eq(Mux(filled == n, word, lane)) for n, lane in enumerate(block)]
+    h.invariant(filled <= lanes, s.final == ended, s.full == ended | (filled == lanes))
+    h.invariant(s.cursor == Mux(s.full, 0, 1 << filled))
+    for index, lane in enumerate(block):
+        h.invariant(s[f"block{index}"] == lane, (lane == 0) | (filled > index))
+        closing_bit = (ended & (lanes == index + 1)) << 63
+        h.require(blocks.p[index] == lane ^ closing_bit)
+    h.cover(leaves & ended)
+
+
+def _squeeze(h: Harness) -> None:
+    dut, s, lanes = _running_sponge(h)
+    state, copy = s.keccak.series("lane", _LANES), s.series("copy", _LANES)
+    h.invariant(s.index < lanes, when=s.sending)
+    h.assume(~s.sending, when=s.copying)
+    sent = h.let(s.sending & (~dut.o.valid | dut.o.ready))
+    for held, lane in zip(copy, state, strict=True):
+        h.require(held == h.past(Mux(s.copying, lane, held)))
+    h.require(dut.o.valid, dut.o.payload == h.past(select(s.index, copy)), when=h.past(sent))
+    h.require(s.remaining == h.past(s.remaining - sent)[: len(s.remaining)])
+    h.require(s.index == h.past(Mux(s.copying, 0, s.index + sent)), when=s.sending)
+    block_end = (s.index + 1 == lanes) | (s.remaining == 1)
+    h.require(s.sending == h.past(~(sent & block_end)), when=h.past(s.sending))
+    h.cover(h.past(sent & block_end))
+
+
+def _sequence(h: Harness) -> None:
+    dut, s = h.add(Sponge())
+    h.free(dut.cmd.valid, dut.cmd.payload, dut.i.valid, dut.i.payload, dut.o.ready)
+    h.assume((dut.cmd.p.function.as_value() < len(_RATES)) & (dut.cmd.p.words != 0))
+    permutation, padded = s.keccak.port, s.padding.port.o
+    starts, copies = permutation.i.ready, s.copying & s.busy
+
+    def flag(*, on: Value, off: Value) -> Signal:
+        state = Signal()
+        h.m.d.sync += state.eq(on | (state & ~off))
+        return state
+
+    used = flag(on=starts, off=s.keccak.clear)
+    unstarted = flag(on=transfer(dut.cmd), off=starts)
+    squeezing = flag(on=starts & s.final, off=~s.busy)
+    permuted = flag(on=permutation.finishing, off=starts | copies | ~s.busy)
+    h.require(~used, when=starts & unstarted)
+    h.require(unstarted | ~s.busy, ~starts, when=s.keccak.clear)
+    h.require(Mux(squeezing, copies & ~s.full & ~padded.valid, s.full), when=starts)
+    h.require(squeezing, permuted, when=copies)
+    # What the proofs of the steps assume.
+    h.require(~s.sending, when=s.copying)
+    h.require(~padded.valid, s.cursor == 1, when=s.idle)
+    h.require(s.busy, when=_at_work(s))
+    h.cover(starts & squeezing)
+
+
+def proofs() -> Iterator[Proof]:
+    yield Proof(
+        name="keccak/round",
+        claim="One round equals `spec.keccak.keccak_round`",
+        config="1600 bits",
+        build=_round,
+        method=Induction(0),
+        sweep=True,
+        mutants=(Mutant(keccak_round, "rotate_left(1)", "rotate_right(1)"),),
+    )
+    yield Proof(
+        name="keccak/permutation",
+        claim="Each block is added to the state and followed by rounds 0 to 23",
+        config="one round a cycle",
+        build=_permutation,
+        method=Induction(1),
+        sweep=True,
+        mutants=(Mutant(Keccak._build, "constants[1:], constants[0]", "constants[1:-1], 0, 0"),),
+    )
+    yield Proof(
+        name="sponge/command",
+        claim="A command sets its function's rate and padding, which then hold",
+        config="all six functions",
+        build=_command,
+        method=Induction(1),
+        mutants=(Mutant(Sponge._pad, "_SHAKE_PADDING, _SHA3", "_SHA3_PADDING, _SHA3"),),
+    )
+    yield Proof(
+        name="sponge/sequence",
+        claim="A hash starts from zeros, absorbs each block, and permutes once for each it squeezes",
+        config="all six functions",
+        build=_sequence,
+        method=Reachability(),
+        witness_cycles=64,
+        assumptions=("commands are valid",),
+        mutants=(Mutant(Sponge._build, "keccak.clear.eq(~busy)", "keccak.clear.eq(0)"),),
+    )
+    yield Proof(
+        name="sponge/pad",
+        claim="A padding stage gives each frame with its byte appended, under any stalls",
+        config="64-bit words",
+        build=_pad,
+        method=Reachability(),
+        witness_cycles=8,
+        assumptions=("`keep` follows the rule of frames",),
+        mutants=(Mutant(AppendByte._build, "i.valid & spills", "0"),),
+    )
+    yield Proof(
+        name="sponge/absorb",
+        claim="A block is the next words in order, then zeros, with the closing bit in the final one",
+        config="all six functions",
+        build=_absorb,
+        method=Induction(1),
+        assumptions=("what `sponge/sequence` proves",),
+        mutants=(Mutant(Sponge._absorb, "final & rate[index]", "full & rate[index]"),),
+    )
+    yield Proof(
+        name="sponge/squeeze",
+        claim="The output is the first lanes of a copy of the state, in order, up to the rate",
+        config="all six functions",
+        build=_squeeze,
+        method=Induction(1),
+        assumptions=("what `sponge/sequence` proves",),
+        mutants=(Mutant(Sponge._squeeze, "index == lanes - 1", "index == lanes"),),
+    )

@@ -1,0 +1,139 @@
+"""The sparse multiplier, and the sums that follow it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from amaranth import Cat, Const, Mux, Signal
+
+from mc_hw.gates import SparseMultiplier
+from mc_hw.gates._lane import Lane, Ring
+from mc_hw.gates._logic import ceil_div, gate, xor_all
+from mc_hw.gates._scatter import Scatter
+from mc_hw.gates._streams import transfer
+from mc_hw.kem.hqc._adder import TERMS, Adder
+from mc_hw.spec import HQCParameters, hqc
+
+from .._harness import Harness
+from .._proof import Bounded, Induction, Mutant, Proof
+
+_WIDTH = 128
+
+
+def _lane(h: Harness, n: int) -> None:
+    """Follows one bit of the vector, which the solver picks, as it does the position."""
+    ring = Ring(n, _WIDTH)
+    dut, s = h.add(Lane(ring))
+    h.free(dut.load, dut.job, dut.tail, dut.word)
+    position, source, value = h.constant(range(n)), h.constant(range(n)), h.constant()
+    h.assume((position < n) & (source < n))
+    word, bit = source[7:], source[:7]
+    h.assume(dut.word.bit_select(bit, 1) == value, when=h.past(dut.address) == word)
+    h.assume(dut.tail.bit_select(bit, 1) == value, when=word == ring.words - 1)
+
+    # The cycles since the pass was loaded. The passes before and after it are any.
+    job = h.let(ring.start(ring.offset(position), 1), ring.job)
+    age = Signal(range(ring.words + dut.latency + 1))
+    with h.m.If(Mux(age == 0, dut.load & (dut.job == job), age < ring.words + dut.latency)):
+        h.m.d.sync += age.eq(age + 1)
+    h.assume(~dut.load, when=(age > 0) & (age <= ring.words))
+    reading = (age > 0) & (age <= ring.words + 1)
+    walked = h.let((n - 1 - position)[7:] + age - 1)
+    wrapped = walked >= ring.words - 1
+    address = (walked - gate(wrapped, ring.words - 1))[: ring.address_bits]
+    h.invariant(dut.address == address, s.wrapped == wrapped, when=reading)
+    h.invariant(s.at_seam == (walked == ring.words - 1), s.lag == job.lag, s.live, when=reading)
+
+    target = h.let(Mux(source + position >= n, source + position - n, source + position), range(n))
+    due = age == dut.latency + target[7:]
+    h.require(dut.o.bit_select(target[:7], 1) == value, when=due)
+    h.cover(due & (target < position))
+
+
+def _product(h: Harness) -> None:
+    n, width, weight = 11, 4, 3
+    dut, _ = h.add(SparseMultiplier(length=n, weights=[weight], lanes=2, width=width))
+    dense, positions = h.constant(12), [h.constant(4) for _ in range(weight)]
+    h.assume(Cat(position < n for position in positions).all())
+    words = h.send(dut.dense, [dense.word_select(i, width) for i in range(3)], stalls=False)
+    h.send(dut.sparse, positions, stalls=False)
+    h.m.d.comb += dut.cmd.valid.eq((words == 3) & (h.count(transfer(dut.cmd), 1) == 0))
+    product = h.let(hqc.multiply(n, dense[:n], positions), 12)
+    h.expect(dut.o, [Cat(product.word_select(i, width), i == 2) for i in range(3)])
+
+
+def _scatter(h: Harness) -> None:
+    dut, _ = h.add(Scatter(length=8, width=4))
+    vectors = [[h.constant(3) for _ in range(weight)] for weight in (4, 1)]
+    h.send(dut.i, [Cat(p, p is vector[-1]) for vector in vectors for p in vector])
+    bits = [h.let(Cat(Cat(p == i for p in vector).any() for i in range(8))) for vector in vectors]
+    h.expect(dut.o, [vector.word_select(i, 4) for vector in bits for i in range(2)])
+
+
+def _sum(h: Harness, params: HQCParameters) -> None:
+    dut, s = h.add(Adder(params))
+    inputs = {name: getattr(dut, name) for name in ("product", *TERMS)}
+    h.free(dut.cmd.valid, dut.cmd.payload, dut.o.ready)
+    h.free(*(part for port in inputs.values() for part in (port.valid, port.payload)))
+    words, cmd = ceil_div(params.n, _WIDTH), Signal.like(dut.cmd.p)
+    with h.m.If(transfer(dut.cmd)):
+        h.m.d.sync += cmd.eq(dut.cmd.p)
+    step = transfer(dut.product)
+    index = h.count(step, words, wrap=True)
+    length = Mux(cmd.low, params.code_bytes // 16, words)
+    in_frame = h.let(s.busy & (index < length))
+    used = {name: cmd[name] & (s.busy if name == "scattered" else in_frame) for name in TERMS}
+
+    h.invariant(index < words, s.in_frame == in_frame, s.terms[3] == cmd.low)
+    h.invariant(*(s.terms[bit] == used[name] for bit, name in enumerate(TERMS)))
+    h.invariant(Mux(s.busy, s.index == index, index == 0))
+    h.invariant(s.frame_end == s.busy & (index == length - 1))
+    h.invariant(s.ring_end == s.busy & (index == words - 1))
+
+    out = s.buffer.port.i
+    h.require(*(transfer(inputs[name]) == step & used[name] for name in TERMS))
+    h.require(transfer(out) == step & in_frame)
+    total = xor_all([dut.product.payload, *(gate(cmd[n], inputs[n].payload) for n in TERMS)])
+    size = Mux(cmd.low, params.code_bytes, params.ring_bytes)
+    keep = Cat(16 * index + Const(byte) < size for byte in range(16))
+    h.require(out.p.as_value() == Cat(total, keep, index == length - 1), when=in_frame)
+    h.cover(transfer(out) & out.p.last & cmd.stored)
+
+
+def proofs() -> Iterator[Proof]:
+    yield Proof(
+        name="multiplier/whole",
+        claim="Any product equals `spec.hqc.multiply`, with idle lanes and any stalls",
+        config="n = 11, weight 3, 2 lanes of 4 bits",
+        size="reduced",
+        build=_product,
+        method=Bounded(32),
+        mutants=(Mutant(SparseMultiplier._accumulate, "total[: ring.tail]", "total"),),
+    )
+    yield Proof(
+        name="scatter/whole",
+        claim="Two vectors in a row come out as the words of their positions, under any stalls",
+        config="8 bits in 2 words",
+        size="reduced",
+        build=_scatter,
+        method=Bounded(24),
+        mutants=(Mutant(Scatter._build, "gate(near, bitmap.pending)", "gate(0, bitmap.pending)"),),
+    )
+
+
+def proofs_for(params: HQCParameters) -> Iterator[Proof]:
+    yield Proof(
+        name=f"multiplier/lane/{params.name}",
+        claim="A lane moves every bit i of the vector to bit (i + p) mod n, for every position p",
+        config=f"n = {params.n}, 128 bits",
+        build=partial(_lane, n=params.n),
+        method=Induction(7),
+        mutants=(Mutant(Lane._build, "at_seam.eq(job.wrapped)", "at_seam.eq(0)"),),
+    )
+    yield Proof(
+        name=f"adder/sum/{params.name}",
+        claim="Every word of a sum, and so of a comparison, is the XOR of the terms asked for",
+        config=f"n = {params.n}",
+        build=partial(_sum, params=params),
+        method=Induction(1),
+        mutants=(Mutant(Adder._build, "low_words - 2", "low_words - 3"),),
+    )

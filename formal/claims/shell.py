@@ -1,0 +1,227 @@
+"""The rules of the ports, and the choice between the real secret and the rejection key."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from amaranth import Cat, Fragment, Module, Mux, Signal, Value
+
+from mc_hw.gates._logic import ceil_div, gate, or_all
+from mc_hw.gates._streams import SkidBuffer, transfer
+from mc_hw.kem import KEM, Op, Status
+from mc_hw.kem._framing import FrameCheck
+from mc_hw.kem._shell import Engine
+from mc_hw.kem._verdict import Verdict
+from mc_hw.spec import HQCParameters
+
+from .._harness import Harness, Scope
+from .._proof import Mutant, Proof, Reachability
+from .cores import MakeCore, toy_core
+
+_INPUTS = ("public_in", "secret_in")
+_OUTPUTS = ("public_out", "secret_out", "shared_out")
+
+
+class _AnyEngine(Engine):
+    """Stands for every engine: the solver drives its outputs."""
+
+    def elaborate(self, platform: object) -> Module:
+        return Module()
+
+
+def _open_shell(h: Harness, core: KEM, wipe_cycles: int | None) -> tuple[Engine, Scope]:
+    real = core._engine()
+    Fragment.get(real, None)  # or Amaranth warns that it was never used
+    engine = _AnyEngine(real.commands, core.width)
+    engine.wipe_cycles = wipe_cycles or real.wipe_cycles
+    core._engine = lambda: engine  # type: ignore[method-assign]
+    _, scope = h.add(core)
+    h.free(h.reset, engine.busy, core.cmd.valid, core.cmd.payload, core.status.ready)
+    for name in ("random", *_INPUTS):
+        h.free(getattr(core, name).valid, getattr(core, name).payload, getattr(engine, name).ready)
+    for name in _OUTPUTS:
+        h.free(getattr(engine, name).valid, getattr(engine, name).payload, getattr(core, name).ready)
+    return engine, scope
+
+
+def _until_next_command(h: Harness, core: KEM, event: Value) -> Signal:
+    flag = Signal()
+    h.m.d.sync += flag.eq(~transfer(core.cmd) & (flag | event))
+    return flag
+
+
+def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Value, Value]:
+    """Whether an input frame has ended, had a wrong length, and had padding bits set."""
+    core = s.port
+    port, sizes = getattr(core, name), core.sizes
+    size = len(port.p.keep)
+    frames = {Op.ENCAP: sizes.public_key, Op.DECAP: sizes.ciphertext}
+    frames = frames if name == "public_in" else {Op.LOAD_KEY: sizes.secret_key}
+    left = Signal(range(ceil_div(max(frames.values()), size) + 1))
+    with h.m.If(transfer(core.cmd)):
+        words = [gate(core.cmd.p == code, ceil_div(total, size)) for code, total in frames.items()]
+        h.m.d.sync += left.eq(or_all(words))
+    with h.m.Elif(transfer(port) & (left != 0)):
+        h.m.d.sync += left.eq(left - 1)
+    tails = [gate(op == code, 2 ** (total % size or size) - 1) for code, total in frames.items()]
+    keep = Mux(left == 1, or_all(tails), 2**size - 1)
+    wrong = (left == 0) | (port.p.last != (left == 1)) | (port.p.keep != keep)
+
+    first_padding_bit = (8 * (sizes.public_key - core.params.ring_bytes) + core.params.n) % (8 * size)
+    padding = port.p.data[first_padding_bit:][: -core.params.n % 8].any()
+    events = (port.p.last, wrong, (op == Op.ENCAP) & (left == 1) & padding)
+    ended, bad_length, bad_padding = (_until_next_command(h, core, transfer(port) & e) for e in events)
+    if any(code in core._commands for code in frames):
+        check = s[name]
+        skips = h.let(h.any() & check.feeding & (check.remaining > 2) & ~transfer(port) & ~h.reset)
+        with h.m.If(skips):
+            h.m.d.sync += left.eq(2)
+        check.skip(skips, remaining=2, final=0)
+        h.invariant(check.remaining != 0, check.final == (check.remaining == 1), when=check.feeding)
+        h.invariant(check.remaining == left, when=check.feeding & check.taking)
+    return ended, bad_length, bad_padding
+
+
+def _require_stream_rules(h: Harness, port: Any) -> None:
+    payload = Value.cast(port.payload)
+    waiting = h.past(port.valid & ~port.ready & ~h.reset)
+    h.require(port.valid, payload == h.past(payload), when=waiting)
+    h.require(payload == 0, when=~port.valid)
+
+
+def _protocol(h: Harness, make: MakeCore, wipe_cycles: int | None = None) -> None:
+    core = make()
+    engine, s = _open_shell(h, core, wipe_cycles)
+    m, cmd, status = h.m, core.cmd, core.status
+    active, op, key = Signal(), Signal(Op), Signal()
+    with m.If(transfer(cmd)):
+        m.d.sync += [active.eq(1), op.eq(cmd.payload)]
+
+    def is_any(*ops: Op) -> Value:
+        return op.as_value().matches(*ops)
+
+    # Rule 4: one frame is consumed, whatever the status.
+    takes = {"public_in": is_any(Op.ENCAP, Op.DECAP), "secret_in": is_any(Op.LOAD_KEY)}
+    ended, bad_length, bad_padding = zip(*(_watch_frame(h, s, op, n) for n in _INPUTS), strict=True)
+    owed = [active & takes[name] & ~done for name, done in zip(_INPUTS, ended, strict=True)]
+    for name, due in zip(_INPUTS, owed, strict=True):
+        h.require(due, when=getattr(core, name).ready)
+
+    built = [*core.ops, Op.ZEROIZE, *[Op.LOAD_KEY] * (Op.DECAP in core.ops)]
+    expected = Signal(Status)
+    with m.If(~is_any(*built)):
+        m.d.comb += expected.eq(Status.UNSUPPORTED)
+    with m.Elif(is_any(Op.DECAP) & ~key):
+        m.d.comb += expected.eq(Status.NO_KEY)
+    with m.Elif(or_all(bad_length)):
+        m.d.comb += expected.eq(Status.BAD_LENGTH)
+    with m.Elif(or_all(bad_padding)):
+        m.d.comb += expected.eq(Status.BAD_PADDING)
+    succeeds = expected == Status.OK
+    with m.If(transfer(status)):
+        m.d.sync += active.eq(0)
+        with m.If(is_any(Op.LOAD_KEY, Op.ZEROIZE) | (is_any(Op.KEYGEN) & succeeds)):
+            m.d.sync += key.eq(succeeds & ~is_any(Op.ZEROIZE))
+
+    # Rules 3 to 5: only a good command gives frames, one of each kind, in order.
+    gives = {
+        "public_out": is_any(Op.KEYGEN, Op.ENCAP),
+        "secret_out": is_any(Op.KEYGEN) & core.export_key,
+        "shared_out": is_any(Op.ENCAP, Op.DECAP),
+    }
+    for name in _OUTPUTS:
+        port = getattr(core, name)
+        _require_stream_rules(h, port)
+        spare = [gate(~kept, port.p.data.word_select(i, 8)) for i, kept in enumerate(port.p.keep)]
+        h.require(Cat(spare) == 0)
+        sent = _until_next_command(h, core, transfer(port) & port.p.last)
+        due = active & succeeds & gives[name] & ~sent
+        h.require(due & ~or_all(owed), when=port.valid)
+        owed.append(due)
+    _require_stream_rules(h, status)
+    h.require(active, ~or_all(owed), status.payload == expected, when=status.valid)
+    h.require(~active, when=cmd.ready)
+    h.require(cmd.ready, when=h.past(transfer(status) & ~h.reset))
+
+    # Rule 6: after a reset or ZEROIZE, the engine is wiped in full before anything else.
+    wiped, dirty = Signal(range(engine.wipe_cycles + 1)), Signal(init=1)
+    m.d.sync += wiped.eq(gate(engine.wipe, wiped + 1))
+    with m.If(transfer(cmd) & (cmd.payload == Op.ZEROIZE)):
+        m.d.sync += dirty.eq(1)
+    with m.Elif(wiped == engine.wipe_cycles):
+        m.d.sync += dirty.eq(0)
+    skips = h.let(h.any() & engine.wipe & (wiped < engine.wipe_cycles) & ~h.reset)
+    with m.If(skips):
+        m.d.sync += wiped.eq(engine.wipe_cycles)
+    s.skip(skips, timer=engine.wipe_cycles)
+    h.invariant(s.timer == wiped)
+    h.require(~cmd.ready, ~status.valid, when=dirty)
+    h.cover(transfer(status) & succeeds & is_any(Op.ENCAP))
+
+
+def _verdict(h: Harness, words: int) -> None:
+    dut, s = h.add(Verdict(width=128, words=words))
+    candidates, differences, o = dut.candidates, dut.differences, dut.o
+    h.free(candidates.valid, candidates.payload, differences.valid, differences.payload, o.ready)
+    stored, compared, sent = Signal(range(9)), Signal(range(words + 1)), Signal(2)
+    h.assume(~candidates.valid, when=stored == 8)
+    h.assume(~differences.valid, when=compared == words)
+
+    mismatch, index, keys = Signal(), h.constant(2), [Signal(64) for _ in range(2)]
+    with h.m.If(transfer(candidates)):
+        h.m.d.sync += stored.eq(stored + 1)
+        for rejection, key in enumerate(keys):
+            with h.m.If(stored == Cat(index, rejection)):
+                h.m.d.sync += key.eq(candidates.payload)
+    with h.m.If(transfer(differences)):
+        h.m.d.sync += [compared.eq(compared + 1), mismatch.eq(mismatch | differences.payload.any())]
+    with h.m.If(transfer(o)):
+        h.m.d.sync += sent.eq(sent + 1)
+        with h.m.If(sent == 3):
+            h.m.d.sync += [stored.eq(0), compared.eq(0), mismatch.eq(0)]
+    skips = h.let(h.any() & (compared < words - 2) & ~transfer(differences))
+    with h.m.If(skips):
+        h.m.d.sync += compared.eq(words - 2)
+    s.skip(skips, compared=words - 2)
+    h.invariant(compared <= words, s.compared == gate(compared != words, compared))
+    h.invariant(s.compared_final == (compared == words - 1))
+    h.require(stored == 8, compared == words, o.p.last == (sent == 3), when=o.valid)
+    h.require(o.p.data == Mux(mismatch, keys[1], keys[0]), when=o.valid & (sent == index))
+    h.cover(transfer(o) & o.p.last & ~mismatch)
+
+
+def proofs_for(params: HQCParameters) -> Iterator[Proof]:
+    words = ceil_div(params.ring_bytes, 16) + params.code_bytes // 16
+    yield Proof(
+        name=f"verdict/{params.name}",
+        claim="The real secret goes out only if all words of u and v matched; else the rejection key",
+        config=f"{words} words",
+        build=partial(_verdict, words=words),
+        shallow=partial(_verdict, words=3),
+        method=Reachability(),
+        witness_cycles=16,
+        assumptions=("one decapsulation at a time",),
+        mutants=(
+            Mutant(Verdict._build, " & ~checking", ""),
+            Mutant(Verdict._build, "range(0, len(word), _GROUP)", "range(1, len(word), _GROUP)"),
+        ),
+    )
+
+
+def proofs_for_core(make: MakeCore, label: str, config: str) -> Iterator[Proof]:
+    yield Proof(
+        name=f"protocol/shell/{label}",
+        kind="protocol",
+        claim="Statuses, framing, order, stable and silent outputs and the wipe obey rules 3 to 6",
+        config=config,
+        build=partial(_protocol, make=make),
+        shallow=partial(_protocol, make=toy_core, wipe_cycles=2),
+        method=Reachability(),
+        witness_cycles=50,
+        mutants=(
+            Mutant(KEM._send_outputs, "passing.eq(~discard)", "passing.eq(1)"),
+            Mutant(KEM.elaborate, "key_loaded.eq(~bad_length)", "key_loaded.eq(1)"),
+            Mutant(FrameCheck._build, " | (i.p.keep != keep)", ""),
+            Mutant(SkidBuffer._build, "with m.If(spare_free):", "with m.If(1):"),
+        ),
+    )
