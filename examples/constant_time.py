@@ -3,7 +3,6 @@
 from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
-
 from mc_hw.formal import check_constant_time
 
 

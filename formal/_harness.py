@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
-from amaranth import Cat, ClockDomain, Const, Fragment, Module, Mux, Signal, Value
+from amaranth import Cat, ClockDomain, Const, Fragment, Module, Mux, Shape, Signal, Value
 from amaranth.back import rtlil
 from amaranth.hdl import Assert, Assume, ShapeLike, ValueLike
 from amaranth.lib import wiring
+from amaranth.utils import ceil_log2
 
 _Component = TypeVar("_Component", bound=wiring.Component)
 
@@ -59,6 +60,14 @@ class Scope:
         with m.If(when):
             m.d.sync += [self[name].eq(value) for name, value in registers.items()]
         self._fragment.add_statements("sync", Fragment.get(m, None).statements["sync"])
+
+    def word(self, address: ValueLike) -> Signal:
+        """What this memory holds at ``address``."""
+        shape, depth = self._fragment._data.shape, self._fragment._data.depth
+        index = Cat(address, Const(0, 32))[: ceil_log2(depth)]
+        word = Signal(Shape.cast(shape).width)
+        self._fragment.read_port(domain="comb", addr=index, data=word, en=1, transparent_for=())
+        return word
 
     def series(self, stem: str, count: int) -> list[Any]:
         return [self[f"{stem}{index}"] for index in range(count)]

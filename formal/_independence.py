@@ -91,8 +91,8 @@ def _paths(graph: FlowGraph, netlist: Netlist, ports: Ports, cone: dict[Node, No
         if nearest is not None:
             between, end = graph.state_on_path(cone, nearest)
             port = next(name for name in ports.watched if end in bits(name))
-            steps = [secret, *(name.removeprefix("dut.") for name in between), port]
-            paths.append(" -> ".join(steps))
+            inner = (name.removeprefix("dut.").replace("__", ".") for name in between)
+            paths.append(" -> ".join(dict.fromkeys([secret, *inner, port])))
     return paths
 
 
@@ -132,6 +132,8 @@ def require_independence(
     privates = [h.any(private_bits) for _ in "ab"]
     results = [Signal(len(checked), name=f"checked_{copy}") for copy in "ab"]
     for copy, private, result in zip("ab", privates, results, strict=True):
-        h.m.submodules[copy] = Instance("step", i_shared=common, i_private=private, o_checked=result)
+        h.m.submodules[copy] = Instance(
+            "step", i_shared=common, i_private=private, o_checked=result
+        )
     h.require(results[0] == results[1])
     h.cover((privates[0] != privates[1]) & Cat(results).any())

@@ -16,7 +16,7 @@ from ._sby import TIMED_OUT, Answer, Result, require_tools, solve
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """``detail`` says why a result is not ``"pass"``. ``notes`` are assumptions found on the way."""
+    """``detail`` says why a result is not ``"pass"``. ``notes`` are further assumptions."""
 
     result: Result
     detail: str = ""
@@ -35,7 +35,13 @@ class _Attempt:
         self.notes: list[str] = []
 
     def _solve(
-        self, label: str, build: Build, *, cover: bool = False, base: bool = False, hunt: bool = False
+        self,
+        label: str,
+        build: Build,
+        *,
+        cover: bool = False,
+        base: bool = False,
+        hunt: bool = False,
     ) -> Answer:
         """With ``hunt``, a counterexample is expected, and only its existence matters."""
         proof, method = self._proof, self._proof.method

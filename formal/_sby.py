@@ -6,12 +6,11 @@ import shutil
 import signal
 import subprocess
 import sys
-import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from mc_hw.flow._tools import abc, yosys
+from mc_hw.flow._tools import abc, yosys, z3
 
 from ._harness import Model
 
@@ -34,6 +33,7 @@ class Answer:
 def require_tools() -> None:
     yosys().require()
     abc().require()
+    z3().require()
 
 
 def solve(
@@ -64,8 +64,7 @@ def solve(
     tools = ["--yosys", shlex.join(yosys().require()), "--abc", shlex.join(abc().require())]
     tools += ["--witness", shlex.join([sys.executable, "-c", _WITNESS])]
     tools += ["--smtbmc", shlex.join([sys.executable, "-c", _SMTBMC])]
-    # pip puts Z3, which turns a counterexample into a waveform, beside its other programs.
-    path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    path = os.pathsep.join([str(Path(z3().require()[0]).parent), *os.get_exec_path()])
     log = folder / "sby.log"
     with log.open("w") as output:
         process = subprocess.Popen(

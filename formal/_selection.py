@@ -8,18 +8,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ._catalog import ALL_CORES, DEFAULT_CORES, Core, catalog
+from mc_hw.kem._choice import CoreChoice
+
+from ._catalog import ALL_CORES, DEFAULT_CORES, catalog
 from ._proof import Proof
 from ._runner import Outcome, run_proofs
 from ._sby import require_tools
-
-__all__ = ["Core", "Selection"]
 
 
 class Selection:
     """The proofs whose names, or leading parts of them, match ``pattern``."""
 
-    def __init__(self, pattern: str, *, core: Core | None = None, every_set: bool = False) -> None:
+    def __init__(
+        self, pattern: str, *, core: CoreChoice | None = None, every_set: bool = False
+    ) -> None:
         if core is not None:
             self._catalog = partial(catalog, [core], generic=False)
         else:
@@ -36,7 +38,9 @@ class Selection:
     def rows(self) -> list[dict[str, Any]]:
         return [self._row(proof) for proof in self.proofs]
 
-    def run(self, folder: Path | None, *, seconds: float, mutants: bool) -> Iterator[dict[str, Any]]:
+    def run(
+        self, folder: Path | None, *, seconds: float, mutants: bool
+    ) -> Iterator[dict[str, Any]]:
         """Run them all, and yield each one's row as it ends."""
         require_tools()
         if folder is not None:
@@ -44,7 +48,9 @@ class Selection:
         scratch = Path(tempfile.mkdtemp(prefix="mc-hw-prove-", dir=folder))
         # Whole cores take longest, so they go first.
         ordered = {p.name: p for p in sorted(self.proofs, key=lambda p: p.kind == "equivalence")}
-        outcomes = run_proofs(self._catalog, list(ordered), scratch, seconds=seconds, mutants=mutants)
+        outcomes = run_proofs(
+            self._catalog, list(ordered), scratch, seconds=seconds, mutants=mutants
+        )
         for name, outcome in outcomes:
             self._outcomes[name] = outcome
             yield self._row(ordered[name])
@@ -60,7 +66,9 @@ class Selection:
             "config": proof.config,
             "size": proof.size,
             "depth": proof.depth,
-            "assumptions": list(dict.fromkeys([*proof.assumptions, *(outcome.notes if outcome else ())])),
+            "assumptions": list(
+                dict.fromkeys([*proof.assumptions, *(outcome.notes if outcome else ())])
+            ),
             "mutants": list(map(str, proof.mutants)),
             "result": outcome and outcome.result,
             "detail": outcome and outcome.detail,

@@ -15,6 +15,7 @@ from mc_hw.gates._streams import transfer
 from mc_hw.gates._wipe import WipedMemory
 from mc_hw.host import pack_frame
 from mc_hw.kem import HQC, KEM, HQCConfig, Op
+from mc_hw.kem._choice import CoreChoice
 from mc_hw.kem._framing import FrameCheck
 from mc_hw.kem._ports import INPUT_OF, OUTPUTS
 from mc_hw.kem._verdict import Verdict
@@ -76,7 +77,10 @@ def _wipe(h: Harness, *, reset: bool) -> None:
         if resting or not (reset or cell.scope or "." in name):
             high = set() if resting else initially_high
             value = "".join(str(int(bit in high)) for bit in reversed(bits))
-            module["netnames"][f"$start{len(state)}"] = {"bits": bits, "attributes": {"init": value}}
+            module["netnames"][f"$start{len(state)}"] = {
+                "bits": bits,
+                "attributes": {"init": value},
+            }
     inputs = [
         bit
         for name, bits in netlist.inputs.items()
@@ -162,27 +166,33 @@ def proofs() -> Iterator[Proof]:
     )
 
 
-def proofs_for_core(make: MakeCore, label: str, config: str) -> Iterator[Proof]:
+def proofs_for(core: CoreChoice) -> Iterator[Proof]:
     yield Proof(
-        name=f"constant-time/{label}",
+        name=f"constant-time/{core.params.name}",
         kind="constant-time",
         claim="No `valid`, `ready`, `keep`, `last` or status depends on any data at the ports",
-        config=config,
-        build=partial(_constant_time, make=make),
+        config=core.options,
+        build=partial(_constant_time, make=core.build),
         shallow=partial(_constant_time, make=toy_core),
         method=Induction(0),
         mutants=(
             Mutant(Verdict._build, "~comparing & ~checking", "(~comparing | rejected) & ~checking"),
-            Mutant(RejectionSampler._build, "ends = transfer(self.i) & final_draw", "ends = transfer(self.i) & (final_draw | (accepted.write.addr == 6))"),
+            Mutant(
+                RejectionSampler._build,
+                "ends = transfer(self.i) & final_draw",
+                "ends = transfer(self.i) & (final_draw | (accepted.write.addr == 6))",
+            ),
         ),
     )
     yield Proof(
-        name=f"protocol/registered/{label}",
+        name=f"protocol/registered/{core.params.name}",
         kind="protocol",
         claim="No combinational path runs from an input to an output",
-        config=config,
-        build=partial(_registered, make=make),
+        config=core.options,
+        build=partial(_registered, make=core.build),
         shallow=partial(_registered, make=toy_core),
         method=Induction(0),
-        mutants=(Mutant(FrameCheck._build, "i.ready.eq(taking &", "i.ready.eq(i.valid & taking &"),),
+        mutants=(
+            Mutant(FrameCheck._build, "i.ready.eq(taking &", "i.ready.eq(i.valid & taking &"),
+        ),
     )

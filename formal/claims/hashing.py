@@ -200,7 +200,7 @@ def proofs() -> Iterator[Proof]:
     )
     yield Proof(
         name="sponge/sequence",
-        claim="A hash starts from zeros, absorbs each block, and permutes once for each it squeezes",
+        claim="A hash starts from zeros, and permutes once for each block in or out",
         config="all six functions",
         build=_sequence,
         method=Reachability(),
@@ -220,7 +220,7 @@ def proofs() -> Iterator[Proof]:
     )
     yield Proof(
         name="sponge/absorb",
-        claim="A block is the next words in order, then zeros, with the closing bit in the final one",
+        claim="A block is the next words, then zeros; the final one has the closing bit",
         config="all six functions",
         build=_absorb,
         method=Induction(1),

@@ -1,6 +1,6 @@
 """The Reed-Muller code."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from amaranth import Cat, Mux, Signal, Value
@@ -8,15 +8,19 @@ from amaranth import Cat, Mux, Signal, Value
 from mc_hw.gates import ReedMullerDecoder, ReedMullerEncoder, _reed_muller
 from mc_hw.gates._logic import select
 from mc_hw.gates._streams import transfer
-from mc_hw.kem import HQCConfig
-from mc_hw.spec import HQCParameters, hqc
+from mc_hw.kem._choice import CoreChoice
+from mc_hw.spec import hqc
 
 from .._harness import Harness, Scope
-from .._proof import Bounded, Induction, Mutant, Proof, Reachability
+from .._proof import Bounded, Induction, Method, Mutant, Proof, Reachability
 
-_POINTS = HQCConfig().rm_points
-_LEVELS = _POINTS.bit_length() - 1
-_FOLDS = 7 - _LEVELS
+
+def _levels(points: int) -> int:
+    return points.bit_length() - 1
+
+
+def _folds(points: int) -> int:
+    return 7 - _levels(points)
 
 
 def _encoder(h: Harness, code: hqc.ReedMullerCode) -> None:
@@ -33,8 +37,8 @@ def _encoder(h: Harness, code: hqc.ReedMullerCode) -> None:
     h.cover(transfer(dut.i) & transfer(dut.o))
 
 
-def _decoder(h: Harness, code: hqc.ReedMullerCode) -> Scope:
-    dut, s = h.add(ReedMullerDecoder(code, points=_POINTS))
+def _decoder(h: Harness, code: hqc.ReedMullerCode, points: int) -> Scope:
+    dut, s = h.add(ReedMullerDecoder(code, points=points))
     h.free(dut.i.valid, dut.i.payload, dut.o.ready)
     return s
 
@@ -44,13 +48,13 @@ def _counts(s: Scope, stem: str, code: hqc.ReedMullerCode) -> list[Value]:
     return [Cat(plane[j] for plane in planes) for j in range(code.length)]
 
 
-def _folded(s: Scope, code: hqc.ReedMullerCode) -> list[Value]:
-    planes = s.series(f"fold{_FOLDS - 1}_", (code.copies << _FOLDS).bit_length())
-    return [Cat(plane[j ^ code.flip] for plane in planes) for j in range(_POINTS)]
+def _folded(s: Scope, code: hqc.ReedMullerCode, points: int) -> list[Value]:
+    planes = s.series(f"fold{_folds(points) - 1}_", (code.copies << _folds(points)).bit_length())
+    return [Cat(plane[j ^ code.flip] for plane in planes) for j in range(points)]
 
 
-def _count(h: Harness, code: hqc.ReedMullerCode) -> None:
-    s = _decoder(h, code)
+def _count(h: Harness, code: hqc.ReedMullerCode, points: int) -> None:
+    s = _decoder(h, code, points)
     i, counts = s.port.i, _counts(s, "count", code)
     h.invariant(s.copy < code.copies, s.copy_final == (s.copy == code.copies - 1))
     h.invariant(s.first == (s.copy == 0))
@@ -63,55 +67,55 @@ def _count(h: Harness, code: hqc.ReedMullerCode) -> None:
     h.cover(counts[5] == code.copies)
 
 
-def _fold(h: Harness, code: hqc.ReedMullerCode) -> None:
+def _fold(h: Harness, code: hqc.ReedMullerCode, points: int) -> None:
     """Counts the bits that differ from the codeword of the symbol's high bits."""
-    s = _decoder(h, code)
+    s = _decoder(h, code, points)
     counts = _counts(s, "held", code)
     h.assume(Cat(count <= code.copies for count in counts).all())
-    codeword = h.let(hqc.rm_encode(code, s.phase * _POINTS), code.length)
-    for low, value in enumerate(_folded(s, code)):
-        bits = [point ^ code.flip for point in range(low, code.length, _POINTS)]
+    codeword = h.let(hqc.rm_encode(code, s.phase * points), code.length)
+    for low, value in enumerate(_folded(s, code, points)):
+        bits = [point ^ code.flip for point in range(low, code.length, points)]
         terms = [h.let(Mux(codeword[j], code.copies - counts[j], counts[j]), 3) for j in bits]
-        h.require(value == h.past(sum(terms), _FOLDS))
-    h.cover(_folded(s, code)[0] == code.copies << _FOLDS)
+        h.require(value == h.past(sum(terms), _folds(points)))
+    h.cover(_folded(s, code, points)[0] == code.copies << _folds(points))
 
 
-def _butterflies(h: Harness, code: hqc.ReedMullerCode) -> None:
-    s = _decoder(h, code)
-    values = _folded(s, code)
-    for level in range(1, _LEVELS):
-        stride, results = 1 << level, s.series(f"butterfly{level}_", _POINTS)
-        for j in (j for j in range(_POINTS) if not j & stride):
+def _butterflies(h: Harness, code: hqc.ReedMullerCode, points: int) -> None:
+    s = _decoder(h, code, points)
+    values = _folded(s, code, points)
+    for level in range(1, _levels(points)):
+        stride, results = 1 << level, s.series(f"butterfly{level}_", points)
+        for j in (j for j in range(points) if not j & stride):
             h.require(results[j] == h.past(values[j] + values[j + stride]))
             h.require(results[j + stride] == h.past(values[j] - values[j + stride]))
         values = results
     # The two halves of F[0] each give up half of the specification's 64·M.
-    for j, (value, centred) in enumerate(zip(values, s.series("centred", _POINTS), strict=True)):
+    for j, (value, centred) in enumerate(zip(values, s.series("centred", points), strict=True)):
         expected = h.past(value - (32 * code.copies if j < 2 else 0))
         h.require(centred == expected, when=abs(expected) <= 32 * code.copies)
-    h.cover(s.centred3 < 0)
+    h.cover(s.centred1 < 0)
 
 
-def _peak(h: Harness, code: hqc.ReedMullerCode) -> None:
-    s = _decoder(h, code)
-    centred = s.series("centred", _POINTS)
+def _peak(h: Harness, code: hqc.ReedMullerCode, points: int) -> None:
+    s = _decoder(h, code, points)
+    centred = s.series("centred", points)
     h.assume(Cat(abs(value) <= 32 * code.copies for value in centred).all())
 
     def peak(level: int, j: int) -> list[Value]:
         return [s[f"{part}{level}_{j}"] for part in ("height", "positive", "index")]
 
-    for pair in range(_POINTS // 2):
+    for pair in range(points // 2):
         x, y = (h.past(value, 2) for value in centred[2 * pair : 2 * pair + 2])
         second = h.let(abs(x - y) > abs(x + y))
         value = h.let(select(second, [x + y, x - y]))
         height, positive, index = peak(0, pair)
         h.require(height == abs(value), index == second, (positive == (value > 0)) | (value == 0))
-    for level in range(1, _LEVELS):
-        for j in range(_POINTS >> level + 1):
+    for level in range(1, _levels(points)):
+        for j in range(points >> level + 1):
             left, right = peak(level - 1, 2 * j), peak(level - 1, 2 * j + 1)
             winner = Mux(left[0] >= right[0], Cat(*left, 0), Cat(*right, 1))
             h.require(Cat(peak(level, j)) == h.past(winner))
-    height, positive, index = peak(_LEVELS - 1, 0)
+    height, positive, index = peak(_levels(points) - 1, 0)
     phase, best = s.tags[:-1], Cat(s.best_height, s.best_symbol)
     stays = (phase != 0) & (s.best_height >= height)
     h.require(best == h.past(Mux(stays, best, Cat(height, index, phase, positive))))
@@ -139,9 +143,10 @@ def proofs() -> Iterator[Proof]:
         )
 
 
-def proofs_for(params: HQCParameters) -> Iterator[Proof]:
-    decoder = ReedMullerDecoder
-    steps = {
+def proofs_for(core: CoreChoice) -> Iterator[Proof]:
+    params = core.params
+    decoder, points = ReedMullerDecoder, core.config.rm_points
+    steps: dict[str, tuple[str, Callable[..., None], Method, Mutant]] = {
         "rm-encoder/whole": (
             "Each symbol gives M copies of `spec.hqc.rm_encode`, under any stalls",
             _encoder,
@@ -150,25 +155,25 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
         ),
         "rm-decoder/count": (
             "The counts are the sums of a block's copies",
-            _count,
+            partial(_count, points=points),
             Induction(1),
             Mutant(decoder._count, "carry &= gate(~first, plane)", "carry &= plane"),
         ),
         "rm-decoder/fold": (
             "The first levels of the transform count the differences from the model's codeword",
-            _fold,
-            Induction(_FOLDS),
+            partial(_fold, points=points),
+            Induction(_folds(points)),
             Mutant(decoder._fold, "(j ^ code.flip) // points", "j // points // 2"),
         ),
         "rm-decoder/butterflies": (
             "Each further level is a Hadamard butterfly, without overflow",
-            _butterflies,
+            partial(_butterflies, points=points),
             Induction(1),
             Mutant(decoder._highest_peak, "if j < 2", "if j < 1"),
         ),
         "rm-decoder/peak": (
             "Each level of the search keeps the largest magnitude, and the lower symbol on a tie",
-            _peak,
+            partial(_peak, points=points),
             Induction(2),
             Mutant(_reed_muller._higher, "right.height > left", "right.height >= left"),
         ),
@@ -177,10 +182,10 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
         yield Proof(
             name=f"{name}/{params.name}",
             claim=claim,
-            config=f"RM(1, 7) × {params.rm.copies}",
+            config=f"RM(1, 7) × {params.rm.copies}" + f", {points} points" * ("decoder" in name),
             build=partial(build, code=params.rm),
             method=method,
             witness_cycles=10,
-            assumptions=("inputs are in range",) * (build in (_fold, _peak)),
+            assumptions=("inputs are in range",) * name.endswith(("fold", "peak")),
             mutants=(mutant,),
         )

@@ -1,6 +1,6 @@
 """Field arithmetic and the Reed-Solomon code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from amaranth import Cat, Mux, Signal, Value
@@ -9,8 +9,8 @@ from mc_hw.gates import ReedSolomonDecoder, ReedSolomonEncoder
 from mc_hw.gates import _field as gf
 from mc_hw.gates._logic import gate, xor_all
 from mc_hw.gates._streams import transfer
-from mc_hw.kem import HQCConfig
-from mc_hw.spec import Field, HQCParameters, hqc
+from mc_hw.kem._choice import CoreChoice
+from mc_hw.spec import Field, hqc
 from mc_hw.spec.hqc._codes import rs_divide_step
 
 from .._harness import Harness, Scope
@@ -98,14 +98,14 @@ def _whole_encoder(h: Harness) -> None:
     h.expect(dut.o, first[1] + second[1])
 
 
-def _decoder(h: Harness, code: hqc.ReedSolomonCode) -> tuple[Scope, list[Signal]]:
-    dut, s = h.add(ReedSolomonDecoder(code, digit_bits=HQCConfig().rs_digit_bits))
+def _decoder(h: Harness, code: hqc.ReedSolomonCode, digit: int) -> tuple[Scope, list[Signal]]:
+    dut, s = h.add(ReedSolomonDecoder(code, digit_bits=digit))
     h.free(dut.i.valid, dut.i.payload, dut.o.ready)
     return s, _elements(h, s.series("cells", 8))
 
 
-def _horner(h: Harness, code: hqc.ReedSolomonCode) -> None:
-    s, cells = _decoder(h, code)
+def _horner(h: Harness, code: hqc.ReedSolomonCode, digit: int) -> None:
+    s, cells = _decoder(h, code, digit)
     stepping = h.past(s.step & ~s.solving & ~s.clear)
     for index, cell in enumerate(cells[: code.parity + 1]):
         weight = _FIELD.power(_ALPHA, index * (code.dimension - 1)) if index else 0
@@ -115,16 +115,21 @@ def _horner(h: Harness, code: hqc.ReedSolomonCode) -> None:
     h.cover(stepping)
 
 
-def _berlekamp_massey(h: Harness, code: hqc.ReedSolomonCode) -> None:
-    s, cells = _decoder(h, code)
-    digit = HQCConfig().rs_digit_bits
+def _berlekamp_massey(h: Harness, code: hqc.ReedSolomonCode, digit: int) -> None:
+    s, cells = _decoder(h, code, digit)
     thetas, partials = (_elements(h, s.series(stem, 8)) for stem in ("theta", "partial"))
     running = h.past(s.solving & ~s.clear)
     ends = h.past(s.digit_final)
     swaps = h.past(s.digit_final & (s.lengthen | s.priming))
     gamma, discrepancy = s.gamma_digits[-digit:], s.discrepancy_digits[-digit:]
-    for cell, above, theta, total in zip(cells, [*cells[1:], s.priming], thetas, partials, strict=True):
-        terms = [_times(h, 1 << digit, total), _times(h, above, gamma), _times(h, theta, discrepancy)]
+    for cell, above, theta, total in zip(
+        cells, [*cells[1:], s.priming], thetas, partials, strict=True
+    ):
+        terms = [
+            _times(h, 1 << digit, total),
+            _times(h, above, gamma),
+            _times(h, theta, discrepancy),
+        ]
         h.require(Mux(ends, cell, total) == h.past(xor_all(terms)), when=running)
         h.require(total == 0, when=ends)
         h.require(theta == Mux(swaps, h.past(above), h.past(theta)))
@@ -139,8 +144,8 @@ def _berlekamp_massey(h: Harness, code: hqc.ReedSolomonCode) -> None:
     h.cover(running & swaps)
 
 
-def _forney(h: Harness, code: hqc.ReedSolomonCode) -> None:
-    s, cells = _decoder(h, code)
+def _forney(h: Harness, code: hqc.ReedSolomonCode, digit: int) -> None:
+    s, cells = _decoder(h, code, digit)
     locator = cells[code.errors : 2 * code.errors + 1]
     h.require(s.evaluator == h.past(xor_all(cells[: code.errors])))
     h.require(s.locator_even == h.past(xor_all(locator[::2])))
@@ -195,9 +200,10 @@ def proofs() -> Iterator[Proof]:
     )
 
 
-def proofs_for(params: HQCParameters) -> Iterator[Proof]:
-    code = params.rs
-    steps = {
+def proofs_for(core: CoreChoice) -> Iterator[Proof]:
+    params = core.params
+    code, digit = params.rs, core.config.rs_digit_bits
+    steps: dict[str, tuple[str, Callable[..., None], Mutant]] = {
         "rs-encoder/steps": (
             "k steps of division by the model's generator, then the parity and the message go out",
             _encoder,
@@ -205,17 +211,17 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
         ),
         "rs-decoder/horner": (
             "A step of the syndromes or of Chien's search scales each cell by its power of α",
-            _horner,
+            partial(_horner, digit=digit),
             Mutant(ReedSolomonDecoder._build, "code.dimension - 1", "code.dimension"),
         ),
         "rs-decoder/berlekamp-massey": (
             "A step adds one digit of both products, and an iteration ends as the algorithm says",
-            _berlekamp_massey,
+            partial(_berlekamp_massey, digit=digit),
             Mutant(ReedSolomonDecoder._solve, "~slack", "-slack"),
         ),
         "rs-decoder/forney": (
             "The error value is Forney's quotient at a root of the locator, and zero elsewhere",
-            _forney,
+            partial(_forney, digit=digit),
             Mutant(ReedSolomonDecoder._error_value, "even == odd", "even == 0"),
         ),
     }
@@ -223,7 +229,8 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
         yield Proof(
             name=f"{name}/{params.name}",
             claim=claim,
-            config=f"RS({code.length}, {code.dimension})",
+            config=f"RS({code.length}, {code.dimension})"
+            + f", {digit}-bit digits" * ("decoder" in name),
             build=partial(build, code=code),
             method=Induction(1),
             sweep=True,

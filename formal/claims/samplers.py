@@ -1,7 +1,7 @@
 """The two samplers. Solvers stall on whole products, so the arithmetic goes a step at a time."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from amaranth import Cat, Mux, Value
@@ -9,6 +9,7 @@ from amaranth import Cat, Mux, Value
 from mc_hw.gates import ConstantWeightSampler, RejectionSampler, _constant_weight, _rejection
 from mc_hw.gates._history import History
 from mc_hw.gates._streams import transfer
+from mc_hw.kem._choice import CoreChoice
 from mc_hw.spec import HQCParameters, hqc
 
 from .._harness import Harness, Scope
@@ -35,7 +36,7 @@ def _rejection_of(h: Harness, params: HQCParameters) -> Scope:
 
 
 def _remembered(h: Harness, history: Scope, value: Value) -> Value:
-    """Whether ``value`` is live in the history, which must be a shift register of what was pushed."""
+    """Whether ``value`` is live in the history, which must shift in what is pushed."""
     port, planes = history.port, history.series("plane", len(value))
     entries = [h.let(Cat(plane[age] for plane in planes)) for age in range(len(history.alive))]
     shifted = Cat(port.value, *entries[:-1])
@@ -101,7 +102,9 @@ def _filter(h: Harness, params: HQCParameters) -> None:
     h.require(write.en == accept, write.data == s.position, write.addr == s.total)
     h.require(history.push == s.deciding, history.value == s.position, history.live == accept)
     h.require(s.total == h.past(s.total + write.en)[: len(s.total)])
-    h.require(s.finished == h.past(write.en & (s.held == params.w - 1)), history.forget == s.finished)
+    h.require(
+        s.finished == h.past(write.en & (s.held == params.w - 1)), history.forget == s.finished
+    )
     h.require(s.held == Mux(s.finished, 0, h.past(s.held + write.en)))
     h.cover(s.deciding & duplicate)
 
@@ -167,9 +170,17 @@ def proofs() -> Iterator[Proof]:
     )
 
 
-def proofs_for(params: HQCParameters) -> Iterator[Proof]:
-    def proof(name: str, claim: str, build: object, cycles: int, mutant: Mutant, *assumed: str) -> Proof:
-        assert callable(build)
+def proofs_for(core: CoreChoice) -> Iterator[Proof]:
+    params = core.params
+
+    def proof(
+        name: str,
+        claim: str,
+        build: Callable[..., None],
+        cycles: int,
+        mutant: Mutant,
+        *assumed: str,
+    ) -> Proof:
         weight = params.w if name.startswith("rejection") else params.wr
         return Proof(
             name=f"{name}/{params.name}",
@@ -194,7 +205,7 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
         "A position becomes its index exactly if it is among the repaired ones before it",
         _repair,
         1,
-        Mutant(History._build, "range(0, self._depth, _GROUP)", "range(0, self._depth, _GROUP + 1)"),
+        Mutant(History._build, "_depth, _GROUP)", "_depth, _GROUP + 1)"),
     )
     yield proof(
         "rejection/reduce",

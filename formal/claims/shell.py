@@ -1,4 +1,4 @@
-"""The rules of the ports, and the choice between the real secret and the rejection key."""
+"""The rules of the ports."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,10 +9,9 @@ from amaranth import Cat, Fragment, Module, Mux, Signal, Value
 from mc_hw.gates._logic import ceil_div, gate, or_all
 from mc_hw.gates._streams import SkidBuffer, transfer
 from mc_hw.kem import KEM, Op, Status
+from mc_hw.kem._choice import CoreChoice
 from mc_hw.kem._framing import FrameCheck
 from mc_hw.kem._shell import Engine
-from mc_hw.kem._verdict import Verdict
-from mc_hw.spec import HQCParameters
 
 from .._harness import Harness, Scope
 from .._proof import Mutant, Proof, Reachability
@@ -40,7 +39,9 @@ def _open_shell(h: Harness, core: KEM, wipe_cycles: int | None) -> tuple[Engine,
     for name in ("random", *_INPUTS):
         h.free(getattr(core, name).valid, getattr(core, name).payload, getattr(engine, name).ready)
     for name in _OUTPUTS:
-        h.free(getattr(engine, name).valid, getattr(engine, name).payload, getattr(core, name).ready)
+        h.free(
+            getattr(engine, name).valid, getattr(engine, name).payload, getattr(core, name).ready
+        )
     return engine, scope
 
 
@@ -67,10 +68,14 @@ def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Va
     keep = Mux(left == 1, or_all(tails), 2**size - 1)
     wrong = (left == 0) | (port.p.last != (left == 1)) | (port.p.keep != keep)
 
-    first_padding_bit = (8 * (sizes.public_key - core.params.ring_bytes) + core.params.n) % (8 * size)
+    first_padding_bit = (8 * (sizes.public_key - core.params.ring_bytes) + core.params.n) % (
+        8 * size
+    )
     padding = port.p.data[first_padding_bit:][: -core.params.n % 8].any()
     events = (port.p.last, wrong, (op == Op.ENCAP) & (left == 1) & padding)
-    ended, bad_length, bad_padding = (_until_next_command(h, core, transfer(port) & e) for e in events)
+    ended, bad_length, bad_padding = (
+        _until_next_command(h, core, transfer(port) & e) for e in events
+    )
     if any(code in core._commands for code in frames):
         check = s[name]
         skips = h.let(h.any() & check.feeding & (check.remaining > 2) & ~transfer(port) & ~h.reset)
@@ -159,62 +164,13 @@ def _protocol(h: Harness, make: MakeCore, wipe_cycles: int | None = None) -> Non
     h.cover(transfer(status) & succeeds & is_any(Op.ENCAP))
 
 
-def _verdict(h: Harness, words: int) -> None:
-    dut, s = h.add(Verdict(width=128, words=words))
-    candidates, differences, o = dut.candidates, dut.differences, dut.o
-    h.free(candidates.valid, candidates.payload, differences.valid, differences.payload, o.ready)
-    stored, compared, sent = Signal(range(9)), Signal(range(words + 1)), Signal(2)
-    h.assume(~candidates.valid, when=stored == 8)
-    h.assume(~differences.valid, when=compared == words)
-
-    mismatch, index, keys = Signal(), h.constant(2), [Signal(64) for _ in range(2)]
-    with h.m.If(transfer(candidates)):
-        h.m.d.sync += stored.eq(stored + 1)
-        for rejection, key in enumerate(keys):
-            with h.m.If(stored == Cat(index, rejection)):
-                h.m.d.sync += key.eq(candidates.payload)
-    with h.m.If(transfer(differences)):
-        h.m.d.sync += [compared.eq(compared + 1), mismatch.eq(mismatch | differences.payload.any())]
-    with h.m.If(transfer(o)):
-        h.m.d.sync += sent.eq(sent + 1)
-        with h.m.If(sent == 3):
-            h.m.d.sync += [stored.eq(0), compared.eq(0), mismatch.eq(0)]
-    skips = h.let(h.any() & (compared < words - 2) & ~transfer(differences))
-    with h.m.If(skips):
-        h.m.d.sync += compared.eq(words - 2)
-    s.skip(skips, compared=words - 2)
-    h.invariant(compared <= words, s.compared == gate(compared != words, compared))
-    h.invariant(s.compared_final == (compared == words - 1))
-    h.require(stored == 8, compared == words, o.p.last == (sent == 3), when=o.valid)
-    h.require(o.p.data == Mux(mismatch, keys[1], keys[0]), when=o.valid & (sent == index))
-    h.cover(transfer(o) & o.p.last & ~mismatch)
-
-
-def proofs_for(params: HQCParameters) -> Iterator[Proof]:
-    words = ceil_div(params.ring_bytes, 16) + params.code_bytes // 16
+def proofs_for(core: CoreChoice) -> Iterator[Proof]:
     yield Proof(
-        name=f"verdict/{params.name}",
-        claim="The real secret goes out only if all words of u and v matched; else the rejection key",
-        config=f"{words} words",
-        build=partial(_verdict, words=words),
-        shallow=partial(_verdict, words=3),
-        method=Reachability(),
-        witness_cycles=16,
-        assumptions=("one decapsulation at a time",),
-        mutants=(
-            Mutant(Verdict._build, " & ~checking", ""),
-            Mutant(Verdict._build, "range(0, len(word), _GROUP)", "range(1, len(word), _GROUP)"),
-        ),
-    )
-
-
-def proofs_for_core(make: MakeCore, label: str, config: str) -> Iterator[Proof]:
-    yield Proof(
-        name=f"protocol/shell/{label}",
+        name=f"protocol/shell/{core.params.name}",
         kind="protocol",
         claim="Statuses, framing, order, stable and silent outputs and the wipe obey rules 3 to 6",
-        config=config,
-        build=partial(_protocol, make=make),
+        config=core.options,
+        build=partial(_protocol, make=core.build),
         shallow=partial(_protocol, make=toy_core, wipe_cycles=2),
         method=Reachability(),
         witness_cycles=50,

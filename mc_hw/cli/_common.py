@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from functools import wraps
 from typing import Any
 
@@ -14,10 +14,11 @@ from rich.console import Console
 from rich.table import Table
 
 from ..host import Driver, Simulator
-from ..kem import HQC, HQCConfig, Op
+from ..kem import HQCConfig, Op
+from ..kem._choice import CoreChoice
 from ..kem._ports import KEM_OPS, WIDTHS
 from ..kem.hqc._config import PROFILES
-from ..spec import HQCParameters, parameter_set
+from ..spec import parameter_set
 
 Command = Callable[..., Any]
 
@@ -26,54 +27,14 @@ class BadInput(click.ClickException):
     exit_code = 2
 
 
-@dataclass(frozen=True, kw_only=True)
-class CoreChoice:
-    """The core that the command line describes."""
+def require(choice: CoreChoice, op: Op) -> None:
+    if op not in choice.ops:
+        raise BadInput(f"this command needs {op.name.lower()} among --ops")
 
-    params: HQCParameters
-    config: HQCConfig
-    ops: tuple[Op, ...]
-    width: int
-    export_key: bool
 
-    def build(self) -> HQC:
-        return HQC(
-            self.params,
-            profile=self.config,
-            ops=self.ops,
-            width=self.width,
-            export_key=self.export_key,
-        )
-
-    def require(self, op: Op) -> None:
-        if op not in self.ops:
-            raise BadInput(f"this command needs {op.name.lower()} among --ops")
-
-    def simulate(self) -> Driver:
-        with working(f"Loading the simulator of {self.params.name}; a first use compiles it"):
-            return Driver(Simulator(self.build()))
-
-    @property
-    def profile(self) -> str:
-        return next((name for name, config in PROFILES.items() if config == self.config), "custom")
-
-    @property
-    def title(self) -> str:
-        params = self.params
-        ops = "" if self.ops == KEM_OPS else f", {' and '.join(self.facts['ops'])} only"
-        return f"{params.name} ({params.revision}), profile {self.profile}, width {self.width}{ops}"
-
-    @property
-    def facts(self) -> dict[str, Any]:
-        return {
-            "set": self.params.name,
-            "revision": self.params.revision,
-            "profile": self.profile,
-            "config": asdict(self.config),
-            "ops": [op.name.lower() for op in self.ops],
-            "width": self.width,
-            "export_key": self.export_key,
-        }
+def simulate(choice: CoreChoice) -> Driver:
+    with working(f"Loading the simulator of {choice.params.name}; a first use compiles it"):
+        return Driver(Simulator(choice.build()))
 
 
 def _parse_ops(text: str) -> tuple[Op, ...]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import click
 
 from ..kem import Op
+from ..kem._choice import CoreChoice
 from ..spec import hqc
-from ._common import CoreChoice, core_options, json_option, print_json, print_table
+from ._common import core_options, json_option, print_json, print_table, simulate
 
 
 class Result(NamedTuple):
@@ -17,7 +18,7 @@ class Result(NamedTuple):
 
 def exercise(choice: CoreChoice) -> dict[str, Result]:
     """Run each command of the core on fresh random input, beside the reference model."""
-    params, driver = choice.params, choice.simulate()
+    params, driver = choice.params, simulate(choice)
     seed, coins = os.urandom(sum(params.keygen_requests)), os.urandom(sum(params.encap_requests))
     public_key, secret_key = hqc.keygen(params, seed)
     ciphertext, shared_secret = hqc.encap(params, public_key, coins)

@@ -2,7 +2,7 @@
 
 import click
 
-from ..flow._tools import abc, cache_folder, compiler, nextpnr, yosys
+from ..flow._tools import abc, cache_folder, compiler, nextpnr, yosys, z3
 from ._common import BadInput, json_option, print_json, print_table
 
 
@@ -10,7 +10,7 @@ from ._common import BadInput, json_option, print_json, print_table
 @json_option
 def doctor(as_json: bool) -> None:
     """Show which tools were found, and how to get the others."""
-    required, optional = [yosys(), compiler()], [abc(), nextpnr()]
+    required, optional = [yosys(), compiler()], [abc(), z3(), nextpnr()]
     tools = [
         {
             "name": tool.name,

@@ -7,14 +7,15 @@ import click
 
 from ..host import CommandError, KnownAnswer, check_answer, format_rsp, known_answers, parse_rsp
 from ..host._kat import OFFICIAL_DIGESTS
+from ..kem._choice import CoreChoice
 from ..spec import HQCParameters
 from ._common import (
     BadInput,
-    CoreChoice,
     core_options,
     device_option,
     json_option,
     print_json,
+    simulate,
     working,
 )
 from ._files import as_text, read_limited
@@ -54,7 +55,7 @@ def kat(choice: CoreChoice, file: Path | None, count: int | None, as_json: bool)
     if count is not None and count > len(answers):
         raise BadInput(f"--count is {count}, but there are only {len(answers)} records")
     answers = answers[:count]
-    driver = choice.simulate()
+    driver = simulate(choice)
     failures = []
     with working("Known answers") as show:
         for done, answer in enumerate(answers):

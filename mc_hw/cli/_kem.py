@@ -7,14 +7,16 @@ import click
 from ..host import CommandError, Driver
 from ..host._sizes import expectation
 from ..kem import Op, Status
+from ..kem._choice import CoreChoice
 from ._common import (
     BadInput,
     Command,
-    CoreChoice,
     core_options,
     device_option,
     json_option,
     print_json,
+    require,
+    simulate,
 )
 from ._files import Output, check_outputs, read_frame, write_outputs
 
@@ -42,12 +44,12 @@ def _report(choice: CoreChoice, op: Op, driver: Driver, as_json: bool) -> None:
 @json_option
 def keygen(choice: CoreChoice, pk: Path, sk: Path, force: bool, as_json: bool) -> None:
     """Generate a key pair on the core."""
-    choice.require(Op.KEYGEN)
+    require(choice, Op.KEYGEN)
     if not choice.export_key:
         raise BadInput("with --no-export-key the secret key would be lost with the simulated core")
     outputs = [Output(sk, secret=True), Output(pk)]
     check_outputs(outputs, force=force)
-    driver = choice.simulate()
+    driver = simulate(choice)
     public_key, secret_key = driver.keygen()
     assert secret_key is not None
     write_outputs(outputs, [secret_key, public_key], force=force)
@@ -64,11 +66,11 @@ def keygen(choice: CoreChoice, pk: Path, sk: Path, force: bool, as_json: bool) -
 @json_option
 def encap(choice: CoreChoice, pk: Path, ct: Path, ss: Path, force: bool, as_json: bool) -> None:
     """Make a shared secret and its ciphertext."""
-    choice.require(Op.ENCAP)
+    require(choice, Op.ENCAP)
     public_key = read_frame(pk, choice.params, "public_key")
     outputs = [Output(ct), Output(ss, secret=True)]
     check_outputs(outputs, inputs=[pk], force=force)
-    driver = choice.simulate()
+    driver = simulate(choice)
     try:
         results = driver.encap(public_key)
     except CommandError as error:
@@ -93,12 +95,12 @@ def decap(choice: CoreChoice, sk: Path, ct: Path, ss: Path, force: bool, as_json
 
     A wrong key or a damaged ciphertext is no error: it gives a different secret.
     """
-    choice.require(Op.DECAP)
+    require(choice, Op.DECAP)
     secret_key = read_frame(sk, choice.params, "secret_key")
     ciphertext = read_frame(ct, choice.params, "ciphertext")
     outputs = [Output(ss, secret=True)]
     check_outputs(outputs, inputs=[sk, ct], force=force)
-    driver = choice.simulate()
+    driver = simulate(choice)
     driver.load_key(secret_key)
     write_outputs(outputs, [driver.decap(ciphertext)], force=force)
     _report(choice, Op.DECAP, driver, as_json)

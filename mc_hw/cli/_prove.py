@@ -6,15 +6,20 @@ from typing import Any
 
 import click
 
-from ._common import BadInput, CoreChoice, core_options, json_option, print_json, print_table
+from ..kem._choice import CoreChoice
+from ._common import BadInput, core_options, json_option, print_json, print_table
 
 
 @click.command()
 @click.argument("pattern", metavar="[GLOB]", default="*")
 @click.option("--list", "only_list", is_flag=True, help="Show the proofs without running them.")
 @click.option("--mutants", is_flag=True, help="Show instead that each catches its planted bugs.")
-@click.option("--all", "every_set", is_flag=True, help="Take every set, not only two.")
-@core_options(set_from=click.option("--set", "name", metavar="SET", help="Prove exactly this core."))
+@click.option(
+    "--all", "every_set", is_flag=True, help="Take every set, not only the smallest and largest."
+)
+@core_options(
+    set_from=click.option("--set", "name", metavar="SET", help="Prove exactly this core.")
+)
 @click.option(
     "--timeout",
     type=click.FloatRange(min=0, min_open=True),
@@ -44,9 +49,8 @@ def prove(
         raise BadInput("--set and --all exclude each other")
     # Loaded by name: the package lives outside this one in the source tree.
     selection = import_module("mc_hw.formal._selection")
-    core = choice and selection.Core(**vars(choice))
     try:
-        chosen = selection.Selection(pattern, core=core, every_set=every_set)
+        chosen = selection.Selection(pattern, core=choice, every_set=every_set)
     except LookupError as error:
         raise BadInput(f"{error}; `mc-hw prove --list` shows their names") from error
 

@@ -7,7 +7,8 @@ import click
 
 from ..flow import route, synthesize
 from ..flow._tools import nextpnr
-from ._common import CoreChoice, core_options, json_option, print_json, print_table, working
+from ..kem._choice import CoreChoice
+from ._common import core_options, json_option, print_json, print_table, working
 from ._demo import exercise
 
 _COMMANDS = ("keygen", "encap", "load_key", "decap")

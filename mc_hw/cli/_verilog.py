@@ -6,7 +6,8 @@ import click
 
 from ..flow import to_verilog
 from ..flow._verilog import DEFAULT_NAME, check_module_name
-from ._common import BadInput, CoreChoice, core_options, working
+from ..kem._choice import CoreChoice
+from ._common import BadInput, core_options, working
 from ._files import Output, check_outputs, write_outputs
 
 

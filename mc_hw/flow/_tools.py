@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -96,6 +97,13 @@ def abc() -> Tool:
         remedy = "run `pip install pyosys`, or put yosys-abc on PATH"
     command = (str(Path(path).absolute()),) if path else None
     return Tool(name=name, purpose=purpose, remedy=remedy, command=command, version=path)
+
+
+def z3() -> Tool:
+    # pip puts it beside its other programs, which need not be on PATH.
+    folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    program = shutil.which("z3", path=folders) or "z3"
+    return _from_path("Z3", "waveforms of failed proofs", "run `pip install z3-solver`", program)
 
 
 def nextpnr() -> Tool:

@@ -20,7 +20,13 @@ from ._codegen import PREPARATION, generate
 
 _PACKAGE = Path(__file__).parents[1]
 _HARNESS = _PACKAGE / "host/_bench.c"
-_COMPILER_SOURCES = ("flow/_netlist.py", "host/_bench.c", "host/_codegen.py", "host/_expressions.py", "host/_model.py")
+_COMPILER_SOURCES = (
+    "flow/_netlist.py",
+    "host/_bench.c",
+    "host/_codegen.py",
+    "host/_expressions.py",
+    "host/_model.py",
+)
 _HARDWARE_SOURCES = ("spec/**/*.py", "gates/*.py", "kem/**/*.py")
 _LIBRARY = "bench.dll" if sys.platform == "win32" else "bench.so"
 _FLAGS = ["-O1", "-g0", "-w", "-shared", "-fPIC", "-fvisibility=hidden"]

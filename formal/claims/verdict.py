@@ -1,0 +1,74 @@
+"""The choice between the real secret and the rejection key."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from amaranth import Cat, Mux, Signal
+
+from mc_hw.gates._logic import ceil_div, gate
+from mc_hw.gates._streams import transfer
+from mc_hw.kem._choice import CoreChoice
+from mc_hw.kem._verdict import Verdict
+
+from .._harness import Harness
+from .._proof import Induction, Mutant, Proof
+
+
+def _verdict(h: Harness, width: int, words: int) -> None:
+    """Follows one word of the two keys, which the solver picks."""
+    dut, s = h.add(Verdict(width=width, words=words))
+    candidates, differences, o = dut.candidates, dut.differences, dut.o
+    h.free(candidates.valid, candidates.payload, differences.valid, differences.payload, o.ready)
+    stored, compared, sent = Signal(range(9)), Signal(range(words + 1)), Signal(2)
+    h.assume(~candidates.valid, when=stored == 8)
+    h.assume(~differences.valid, when=compared == words)
+
+    mismatch, index, keys = Signal(), h.constant(2), [Signal(64) for _ in range(2)]
+    with h.m.If(transfer(candidates)):
+        h.m.d.sync += stored.eq(stored + 1)
+        for rejection, key in enumerate(keys):
+            with h.m.If(stored == Cat(index, rejection)):
+                h.m.d.sync += key.eq(candidates.payload)
+    with h.m.If(transfer(differences)):
+        h.m.d.sync += [compared.eq(compared + 1), mismatch.eq(mismatch | differences.payload.any())]
+    with h.m.If(transfer(o)):
+        h.m.d.sync += sent.eq(sent + 1)
+        with h.m.If(sent == 3):
+            h.m.d.sync += [stored.eq(0), compared.eq(0), mismatch.eq(0)]
+
+    h.invariant(stored == 8, compared == words, o.p.last == (sent == 3), when=o.valid)
+    h.invariant(o.p.data == Mux(mismatch, keys[1], keys[0]), when=o.valid & (sent == index))
+    h.cover(transfer(o) & o.p.last & ~mismatch)
+
+    # What the induction leans on. The component is ready again while its last word still waits.
+    rearmed = o.valid & o.p.last
+    h.invariant(stored <= 8, s.stored == stored[:3], s.stored_final == (stored == 7))
+    h.invariant(compared <= words, s.compared == gate(compared != words, compared))
+    h.invariant(s.compared_final == (compared == words - 1))
+    h.invariant(s.storing == (stored != 8) | rearmed, s.comparing == (compared != words) | rearmed)
+    h.invariant(s.sent == (sent + o.valid)[:2], s.sent_final == (s.sent == 3))
+    h.invariant(Mux(o.valid, ~s.checking & ~s.keys.enable, sent == 0))
+    h.invariant(gate(~rearmed, mismatch) == s.rejected | (s.checking & s.groups.any()))
+    h.invariant(s.keys.address + 1 == stored, when=s.keys.enable)
+    for rejection, key in enumerate(keys):
+        address = Cat(index, rejection)
+        pending = s.keys.enable & (s.keys.address == address)
+        held = Mux(pending, s.keys.port.pending, s.keys.copy0.word(address))
+        h.invariant(held == key, when=stored > address)
+
+
+def proofs_for(core: CoreChoice) -> Iterator[Proof]:
+    params = core.params
+    words = ceil_div(params.ring_bytes, 16) + params.code_bytes // 16
+    yield Proof(
+        name=f"verdict/{params.name}",
+        claim="The real secret goes out only if every word matched, and else the rejection key",
+        config=f"{words} words of 128 bits",
+        build=partial(_verdict, width=128, words=words),
+        method=Induction(1),
+        assumptions=("one decapsulation at a time",),
+        mutants=(
+            Mutant(Verdict._build, " & ~checking", ""),
+            Mutant(Verdict._build, "range(0, len(word), _GROUP)", "range(1, len(word), _GROUP)"),
+        ),
+    )
