@@ -1,4 +1,10 @@
+import shlex
+
+import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+
+from mc_hw.cli import main
 
 # The first example of a test compiles its simulator, and runs must be repeatable.
 settings.register_profile(
@@ -9,3 +15,16 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("hardware")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run a command line in an empty folder, and check its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run

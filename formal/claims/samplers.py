@@ -195,7 +195,7 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
 
     yield proof(
         "constant-weight/scale",
-        "Each stage adds one row of draw · (n - i) exactly, and the last gives i plus the high part",
+        "Each stage adds one row of draw · (n - i) exactly; the last gives i plus the high part",
         _scale,
         1,
         Mutant(_constant_weight.scale_step, "[1 : len(draw) + 1]", "[1 : len(draw)]"),

@@ -1,0 +1,123 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from mc_hw.formal._catalog import ALL_CORES, catalog
+from mc_hw.formal._proof import Mutant
+from mc_hw.formal._runner import run_proof
+from mc_hw.formal._table import proof_table
+
+from mc_hw import gates
+from mc_hw.gates._wipe import Wipeable
+from mc_hw.kem._verdict import Verdict
+
+from support import ROOT
+
+PROOFS = {proof.name: proof for proof in catalog(ALL_CORES)}
+QUICK = ["constant-time/hqc-1", "field/arithmetic", "sponge/pad", "verdict/hqc-5"]
+CASES = [
+    pytest.param(name, marks=[] if name in QUICK else [pytest.mark.exhaustive]) for name in PROOFS
+]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_proof_passes(name, tmp_path):
+    outcome = run_proof(PROOFS[name], tmp_path, seconds=1800)
+    assert outcome.result == "pass", outcome.detail
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_proof_catches_its_mutants(name, tmp_path):
+    outcome = run_proof(PROOFS[name], tmp_path, seconds=1800, mutants=True)
+    assert outcome.result == "pass", outcome.detail
+
+
+def test_every_mutant_still_fits_the_source():
+    for proof in PROOFS.values():
+        assert proof.mutants, proof.name
+    for mutant in {mutant for proof in PROOFS.values() for mutant in proof.mutants}:
+        original = mutant.function.__code__
+        with mutant.planted():
+            assert mutant.function.__code__ != original
+        assert mutant.function.__code__ is original
+
+
+def test_every_public_component_has_a_mutant_in_an_equivalence_proof():
+    mutated = {
+        mutant.function.__module__
+        for proof in PROOFS.values()
+        for mutant in proof.mutants
+        if proof.kind == "equivalence"
+    }
+    public = [getattr(gates, name) for name in gates.__all__]
+    components = [c for c in public if isinstance(c, type) and issubclass(c, Wipeable)]
+    assert components
+    assert [c.__name__ for c in components if c.__module__ not in mutated] == []
+
+
+def test_a_bug_leaves_a_waveform(tmp_path):
+    proof = PROOFS["verdict/hqc-1"]
+    with proof.mutants[0].planted():
+        outcome = run_proof(proof, tmp_path, seconds=600)
+    assert outcome.result == "fail"
+    assert "rejected" in outcome.waveform.read_text()
+
+
+def test_a_surviving_mutant_is_a_failure(tmp_path):
+    harmless = Mutant(Verdict._build, "~storing & ~comparing", "~comparing & ~storing")
+    proof = replace(PROOFS["verdict/hqc-1"], mutants=(harmless,))
+    outcome = run_proof(proof, tmp_path, seconds=600, mutants=True)
+    assert (outcome.result, outcome.detail[:17]) == ("fail", "a mutant survived")
+
+
+def test_contradictory_assumptions_are_a_failure(tmp_path):
+    def build(h):
+        value = h.any(4)
+        h.assume(value > 5)
+        h.require(value != 3)
+        h.cover(value == 2)
+
+    outcome = run_proof(replace(PROOFS["field/arithmetic"], build=build), tmp_path, seconds=600)
+    assert (outcome.result, outcome.detail) == ("fail", "the cover cannot be reached")
+
+
+def test_the_manual_has_the_current_table():
+    assert Path(ROOT, "docs/proof-table.md").read_text() == proof_table(), "run `make docs`"
+
+
+def test_prove_reports_as_json(run):
+    (row,) = json.loads(run("prove verdict --set hqc-3 --json").stdout)
+    assert row.keys() >= {"name", "kind", "config", "size", "depth", "assumptions", "result"}
+    assert (row["name"], row["size"], row["depth"]) == ("verdict/hqc-3", "real", "unbounded")
+    assert row["result"] == "pass"
+
+
+def test_set_chooses_exactly_that_core(run):
+    line = "prove --list --json --set hqc-3 --ops encap --width 32 --profile lanes=3"
+    rows = {row["name"]: row for row in json.loads(run(line).stdout)}
+    assert not [name for name in rows if "decoder" in name]
+    config = rows["constant-time/hqc-3"]["config"]
+    assert all(part in config for part in ("lanes=3", "--width 32", "--ops encap"))
+
+
+def test_a_time_out_is_no_pass(run):
+    output = run("prove field --timeout 0.01 --workdir .", 1).stdout
+    assert "unknown: timed out" in output
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("prove nothing", "no proof matches 'nothing'"),
+        ("prove --width 32", "--width needs --set"),
+        ("prove --all --set hqc-1", "exclude each other"),
+    ],
+)
+def test_bad_usage(run, line, message):
+    assert message in run(line, 2).output
+
+
+def test_a_missing_solver_is_no_pass(run, monkeypatch):
+    monkeypatch.setenv("MC_HW_ABC", "no-such-abc")
+    assert "ABC is missing" in run("prove field", 2).output
