@@ -1,13 +1,10 @@
 """What a proof consists of."""
 
-import ast
-import inspect
-import textwrap
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from types import CodeType
-from typing import Any, Literal
+from typing import Literal
+
+from mc_hw._mutants import Mutant
 
 from ._harness import Harness
 
@@ -35,33 +32,6 @@ class Bounded:
 
 
 Method = Induction | Reachability | Bounded
-
-
-@dataclass(frozen=True)
-class Mutant:
-    """A planted bug: ``old`` becomes ``new`` in the source of one of the hardware's functions."""
-
-    function: Callable[..., Any]
-    old: str
-    new: str
-
-    @contextmanager
-    def planted(self) -> Iterator[None]:
-        source = textwrap.dedent(inspect.getsource(self.function))
-        if source.count(self.old) != 1:
-            raise LookupError(f"{self.function.__qualname__} does not have {self.old!r} just once")
-        module = compile(ast.parse(source.replace(self.old, self.new)), "<mutant>", "exec")
-        name, original = self.function.__name__, self.function.__code__
-        self.function.__code__ = next(
-            code for code in module.co_consts if isinstance(code, CodeType) and code.co_name == name
-        )
-        try:
-            yield
-        finally:
-            self.function.__code__ = original
-
-    def __str__(self) -> str:
-        return f"{self.function.__qualname__}: `{self.old}` becomes `{self.new}`"
 
 
 @dataclass(frozen=True, kw_only=True)

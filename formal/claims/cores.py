@@ -9,8 +9,9 @@ from amaranth import ClockSignal, Instance, Signal
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
+from mc_hw._mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, Mutant
 from mc_hw.flow._netlist import FLATTEN, flat_netlist, flat_ports
-from mc_hw.gates import RejectionSampler, Sponge
+from mc_hw.gates import Sponge
 from mc_hw.gates._streams import transfer
 from mc_hw.gates._wipe import WipedMemory
 from mc_hw.host import pack_frame
@@ -18,13 +19,12 @@ from mc_hw.kem import HQC, KEM, HQCConfig, Op
 from mc_hw.kem._choice import CoreChoice
 from mc_hw.kem._framing import FrameCheck
 from mc_hw.kem._ports import INPUT_OF, OUTPUTS
-from mc_hw.kem._verdict import Verdict
 from mc_hw.spec import hqc
 
 from .._constant_time import timing_ports
 from .._harness import Harness
 from .._independence import Ports, require_independence
-from .._proof import Bounded, Induction, Mutant, Proof
+from .._proof import Bounded, Induction, Proof
 
 MakeCore = Callable[[], KEM]
 
@@ -175,14 +175,7 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
         build=partial(_constant_time, make=core.build),
         shallow=partial(_constant_time, make=toy_core),
         method=Induction(0),
-        mutants=(
-            Mutant(Verdict._build, "~comparing & ~checking", "(~comparing | rejected) & ~checking"),
-            Mutant(
-                RejectionSampler._build,
-                "ends = transfer(self.i) & final_draw",
-                "ends = transfer(self.i) & (final_draw | (accepted.write.addr == 6))",
-            ),
-        ),
+        mutants=(EARLY_EXIT, EARLY_STOP, ONE_CYCLE),
     )
     yield Proof(
         name=f"protocol/registered/{core.params.name}",

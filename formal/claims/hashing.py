@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from amaranth import Cat, Const, Mux, Signal, Value
 
+from mc_hw._mutants import Mutant
 from mc_hw.gates import HashFunction, Keccak, Sponge
 from mc_hw.gates._keccak import keccak_round
 from mc_hw.gates._logic import select
@@ -13,7 +14,7 @@ from mc_hw.gates._streams import transfer
 from mc_hw.spec import keccak
 
 from .._harness import Harness, Scope
-from .._proof import Induction, Mutant, Proof, Reachability
+from .._proof import Induction, Proof, Reachability
 
 # Lanes in a block, by the standard library's account.
 _RATES = {

@@ -5,6 +5,7 @@ from functools import partial
 
 from amaranth import Cat, Const, Mux, Signal
 
+from mc_hw._mutants import Mutant
 from mc_hw.gates import SparseMultiplier
 from mc_hw.gates._lane import Lane, Ring
 from mc_hw.gates._logic import ceil_div, gate, xor_all
@@ -15,7 +16,7 @@ from mc_hw.kem.hqc._adder import TERMS, Adder
 from mc_hw.spec import HQCParameters, hqc
 
 from .._harness import Harness
-from .._proof import Bounded, Induction, Mutant, Proof
+from .._proof import Bounded, Induction, Proof
 
 _WIDTH = 128
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from amaranth import Cat, Mux, Signal, Value
 
+from mc_hw._mutants import Mutant
 from mc_hw.gates import ReedMullerDecoder, ReedMullerEncoder, _reed_muller
 from mc_hw.gates._logic import select
 from mc_hw.gates._streams import transfer
@@ -12,7 +13,7 @@ from mc_hw.kem._choice import CoreChoice
 from mc_hw.spec import hqc
 
 from .._harness import Harness, Scope
-from .._proof import Bounded, Induction, Method, Mutant, Proof, Reachability
+from .._proof import Bounded, Induction, Method, Proof, Reachability
 
 
 def _levels(points: int) -> int:

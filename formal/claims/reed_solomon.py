@@ -5,6 +5,7 @@ from functools import partial
 
 from amaranth import Cat, Mux, Signal, Value
 
+from mc_hw._mutants import Mutant
 from mc_hw.gates import ReedSolomonDecoder, ReedSolomonEncoder
 from mc_hw.gates import _field as gf
 from mc_hw.gates._logic import gate, xor_all
@@ -14,7 +15,7 @@ from mc_hw.spec import Field, hqc
 from mc_hw.spec.hqc._codes import rs_divide_step
 
 from .._harness import Harness, Scope
-from .._proof import Bounded, Induction, Mutant, Proof
+from .._proof import Bounded, Induction, Proof
 
 _TINY = hqc.ReedSolomonCode(length=6, dimension=2, field=Field(0b1011), alpha=2)
 _FIELD, _ALPHA = hqc.HQC_1.rs.field, hqc.HQC_1.rs.alpha

@@ -6,6 +6,7 @@ from functools import partial
 
 from amaranth import Cat, Mux, Value
 
+from mc_hw._mutants import Mutant
 from mc_hw.gates import ConstantWeightSampler, RejectionSampler, _constant_weight, _rejection
 from mc_hw.gates._history import History
 from mc_hw.gates._streams import transfer
@@ -13,7 +14,7 @@ from mc_hw.kem._choice import CoreChoice
 from mc_hw.spec import HQCParameters, hqc
 
 from .._harness import Harness, Scope
-from .._proof import Bounded, Induction, Mutant, Proof
+from .._proof import Bounded, Induction, Proof
 
 
 def _reader(draws: Sequence[int], size: int) -> io.BytesIO:

@@ -6,6 +6,7 @@ from typing import Any
 
 from amaranth import Cat, Fragment, Module, Mux, Signal, Value
 
+from mc_hw._mutants import Mutant
 from mc_hw.gates._logic import ceil_div, gate, or_all
 from mc_hw.gates._streams import SkidBuffer, transfer
 from mc_hw.kem import KEM, Op, Status
@@ -14,7 +15,7 @@ from mc_hw.kem._framing import FrameCheck
 from mc_hw.kem._shell import Engine
 
 from .._harness import Harness, Scope
-from .._proof import Mutant, Proof, Reachability
+from .._proof import Proof, Reachability
 from .cores import MakeCore, toy_core
 
 _INPUTS = ("public_in", "secret_in")

@@ -5,13 +5,14 @@ from functools import partial
 
 from amaranth import Cat, Mux, Signal
 
+from mc_hw._mutants import Mutant
 from mc_hw.gates._logic import ceil_div, gate
 from mc_hw.gates._streams import transfer
 from mc_hw.kem._choice import CoreChoice
 from mc_hw.kem._verdict import Verdict
 
 from .._harness import Harness
-from .._proof import Induction, Mutant, Proof
+from .._proof import Induction, Proof
 
 
 def _verdict(h: Harness, width: int, words: int) -> None:

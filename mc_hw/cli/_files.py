@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._text import as_text
 from ..host._sizes import expectation, explain_size
 from ..spec import HQCParameters
 from ._common import BadInput
@@ -24,12 +25,6 @@ def read_limited(path: Path, limit: int, expected: str) -> bytes:
     if len(contents) > limit:
         raise BadInput(f"{path} is too long, at over {limit >> 20} MiB; {expected}")
     return contents
-
-
-def as_text(contents: bytes) -> str:
-    """Windows PowerShell redirects to UTF-16."""
-    utf16 = contents.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return contents.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
 
 
 def read_frame(path: Path, params: HQCParameters, kind: str) -> bytes:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from .._text import as_text
 from ..host import CommandError, KnownAnswer, check_answer, format_rsp, known_answers, parse_rsp
 from ..host._kat import OFFICIAL_DIGESTS
 from ..kem._choice import CoreChoice
@@ -18,7 +19,7 @@ from ._common import (
     simulate,
     working,
 )
-from ._files import as_text, read_limited
+from ._files import read_limited
 
 RSP_FILE_LIMIT = 64 << 20
 

@@ -11,6 +11,7 @@ from ._demo import demo
 from ._doctor import doctor
 from ._kat import kat
 from ._kem import decap, encap, keygen
+from ._leakage import leakage
 from ._list import list_sets
 from ._prove import prove
 from ._report import report
@@ -32,7 +33,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, list_sets, keygen, encap, decap, kat, verilog, report, prove, doctor],
+    commands=[demo, list_sets, keygen, encap, decap, kat, verilog, report, prove, leakage, doctor],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="mc-hw")

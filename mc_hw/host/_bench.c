@@ -56,6 +56,8 @@ typedef struct {
   FILE *waveform;
   List probes;  // pairs of first limb and width
   u64 *shown;
+  List groups, toggles;  // the group of each register limb; a count for each group and cycle
+  u64 group_count;
 } Bench;
 
 static void append(List *list, const u64 *items, u64 count) {
@@ -123,11 +125,20 @@ static void record(Bench *b) {
   fprintf(b->waveform, "#%llu\n0c\n", 10 * b->cycle + 5);
 }
 
+static void count_toggles(Bench *b) {
+  u64 zero = 0;
+  for (u64 i = 0; i < b->group_count; i++) append(&b->toggles, &zero, 1);
+  u64 *counts = b->toggles.items + b->toggles.count - b->group_count;
+  for (u64 i = 0; i < REGISTER_LIMBS; i++)
+    counts[b->groups.items[i]] += __builtin_popcountll(b->v[i] ^ b->v[REGISTER_LIMBS + i]);
+}
+
 static void tick(Bench *b) {
   for (u64 i = 0; i < b->stream_count; i++) drive(b, b->streams + i);
   evaluate(b->v);
   for (u64 i = 0; i < b->stream_count; i++) observe(b, b->streams + i);
   if (b->waveform) record(b);
+  if (b->group_count) count_toggles(b);
   write_memories(b->v);
   memcpy(b->v, b->v + REGISTER_LIMBS, 8 * REGISTER_LIMBS);
   b->cycle++;
@@ -147,12 +158,26 @@ API void bench_close(Bench *b) {
   if (b->waveform) fclose(b->waveform);
   for (Stream *s = b->streams; s < b->streams + b->stream_count; s++)
     free(s->offered), free(s->queue.items), free(s->log.items);
+  free(b->groups.items), free(b->toggles.items);
   free(b->streams), free(b->probes.items), free(b->shown), free(b);
 }
 
 API int bench_record(Bench *b, const char *path, const u64 *probes, u64 count) {
   append(&b->probes, probes, count);
   return (b->shown = calloc(LIMBS, 8)) && (b->waveform = fopen(path, "a"));
+}
+
+API void bench_count_toggles(Bench *b, const u64 *groups, u64 group_count) {
+  b->groups.count = b->toggles.count = 0;
+  append(&b->groups, groups, REGISTER_LIMBS);
+  b->group_count = group_count;
+}
+
+// Empties the counts. They stay readable until the next cycle.
+API const u64 *bench_collect_toggles(Bench *b, u64 *count) {
+  *count = b->toggles.count;
+  b->toggles.count = 0;
+  return b->toggles.items;
 }
 
 API void bench_add_stream(Bench *b, int is_input, u64 *valid, u64 *ready, u64 *payload, u64 bits) {

@@ -5,7 +5,8 @@ import json
 import os
 import struct
 import weakref
-from collections.abc import Iterable
+from array import array
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 from amaranth.lib import wiring
@@ -56,6 +57,7 @@ class Bench:
             _Limb.from_address(self._limb(index)).value = value
         self._ports = flat_ports(component)
         self._streams: list[str] = []
+        self._groups: list[str] = []
         for name in (
             port.removesuffix(".valid") for port in self._ports if port.endswith(".valid")
         ):
@@ -159,6 +161,28 @@ class Bench:
                 self._limb(first), 8 * count
             )
         return contents
+
+    def count_toggles(self, group_of: Callable[[str], str]) -> list[str]:
+        """From now on, count the register bits that change in each cycle.
+
+        ``group_of`` sorts the registers by their names. Returns the groups.
+        """
+        groups = [
+            group_of(name.removeprefix("dut."))
+            for name, _, limbs in self._layout["state"][: self._layout["registers"]]
+            for _ in range(limbs)
+        ]
+        self._groups = sorted(set(groups))
+        table = (_Limb * len(groups))(*map(self._groups.index, groups))
+        self._call("count_toggles", table, len(self._groups))
+        return list(self._groups)
+
+    def collect_toggles(self) -> dict[str, Sequence[int]]:
+        """Each group's count in each cycle since they were last collected."""
+        length = _Limb()
+        address = self._call("collect_toggles", ctypes.byref(length))
+        counts = array("Q", ctypes.string_at(address, 8 * length.value) if length else b"")
+        return {name: counts[i :: len(self._groups)] for i, name in enumerate(self._groups)}
 
     def _record(self, path: str | os.PathLike[str]) -> None:
         probes = sorted(self._layout["probes"])

@@ -125,6 +125,7 @@ class _Model:
             first = self._stored(bits)
             state.append((netlist.name_of(cell), first, self._size - first))
             self._initialize(first, [bit in netlist.initially_high for bit in bits])
+        self.layout["registers"] = len(state)
         register_limbs = self._allocate(self._size)
         for name, bits in netlist.inputs.items():
             self.layout["ports"][name] = self._stored(bits)

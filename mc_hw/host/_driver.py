@@ -16,7 +16,8 @@ Random = bytes | Callable[[int], bytes]
 class Response:
     """What a command gave: the frames of ``public_out``, ``secret_out`` and ``shared_out``.
 
-    ``cycles`` runs from the transfer of ``cmd`` to that of ``status``.
+    ``cycles`` runs from the transfer of ``cmd`` to that of ``status``, and each of ``word_cycles``
+    to that of an output word. ``random_taken`` counts the bytes that left ``random``.
     """
 
     status: Status
@@ -24,6 +25,8 @@ class Response:
     public: bytes | None = field(default=None, repr=False)
     secret: bytes | None = field(default=None, repr=False)
     shared: bytes | None = field(default=None, repr=False)
+    word_cycles: tuple[int, ...] = field(default=(), repr=False)
+    random_taken: int = 0
 
 
 class Device(Protocol):

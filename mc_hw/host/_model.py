@@ -36,6 +36,8 @@ _PROTOTYPES = {
     "open": (c_void_p, c_uint64),
     "close": (None, c_void_p),
     "record": (c_int, c_void_p, c_char_p, c_void_p, c_uint64),
+    "count_toggles": (None, c_void_p, c_void_p, c_uint64),
+    "collect_toggles": (c_void_p, c_void_p, c_void_p),
     "add_stream": (None, c_void_p, c_int, c_void_p, c_void_p, c_void_p, c_uint64),
     "stall": (None, c_void_p, c_uint64, c_uint64),
     "send": (None, c_void_p, c_uint64, c_char_p, c_uint64),

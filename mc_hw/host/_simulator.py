@@ -6,7 +6,7 @@ from typing import Self
 from ..kem import KEM, Op, Status
 from ..kem._ports import INPUT_OF, OUTPUTS, SECRET_WIDTH
 from ..spec import HQCParameters
-from ._bench import Bench, SimulationError
+from ._bench import Bench, SimulationError, Transfer
 from ._driver import Response
 from ._frames import pack_frame, pack_words, unpack_frame
 
@@ -53,7 +53,7 @@ class Simulator:
         (status,) = bench.wait("status", limit=_CYCLE_LIMIT)
         (command,) = bench.collect("cmd")
         bench.cancel("random")
-        bench.collect("random")
+        random_words = len(bench.collect("random"))
         if stream is not None:
             bench.collect(stream)
             if bench.cancel(stream):
@@ -61,13 +61,16 @@ class Simulator:
         for name in (*OUTPUTS, "status"):
             if faults := bench.faults(name):
                 raise SimulationError(f"{name} {faults[0]}")
-        public, secret, shared = map(self._collect_frame, OUTPUTS)
+        words = [bench.collect(name) for name in OUTPUTS]
+        public, secret, shared = map(self._frame, OUTPUTS, words)
         return Response(
             status=Status(status.payload),
             cycles=status.cycle - command.cycle,
             public=public,
             secret=secret,
             shared=shared,
+            word_cycles=tuple(word.cycle - command.cycle for frame in words for word in frame),
+            random_taken=random_words * SECRET_WIDTH // 8,
         )
 
     def close(self) -> None:
@@ -91,8 +94,8 @@ class Simulator:
     def _width(self, stream: str) -> int:
         return len(getattr(self.core, stream).p.data)
 
-    def _collect_frame(self, stream: str) -> bytes | None:
-        payloads = [transfer.payload for transfer in self.bench.collect(stream)]
+    def _frame(self, stream: str, words: list[Transfer]) -> bytes | None:
+        payloads = [word.payload for word in words]
         try:
             return unpack_frame(payloads, self._width(stream)) if payloads else None
         except ValueError as error:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 from mc_hw.formal._catalog import ALL_CORES, catalog
-from mc_hw.formal._proof import Mutant
 from mc_hw.formal._runner import run_proof
 from mc_hw.formal._table import proof_table
 
 from mc_hw import gates
+from mc_hw._mutants import Mutant
 from mc_hw.gates._wipe import Wipeable
 from mc_hw.kem._verdict import Verdict
 

@@ -10,7 +10,7 @@ from ._parameters import SALT_BYTES, SEED_BYTES, HQCParameters
 from ._samplers import Read, sample_constant_weight, sample_rejection
 
 
-def _xof(seed: bytes) -> Read:
+def xof(seed: bytes) -> Read:
     offset = 0
 
     def read(size: int) -> bytes:
@@ -50,7 +50,7 @@ def _sparse(positions: Iterable[int]) -> int:
 
 
 def _dense(params: HQCParameters, seed: bytes) -> int:
-    return _element(_xof(seed)(params.ring_bytes)) & (1 << params.n) - 1
+    return _element(xof(seed)(params.ring_bytes)) & (1 << params.n) - 1
 
 
 def multiply(n: int, dense: Any, positions: Iterable[Any]) -> Any:
@@ -65,14 +65,25 @@ def multiply(n: int, dense: Any, positions: Iterable[Any]) -> Any:
     return (product ^ product >> n) & (1 << n) - 1
 
 
-def _expand(params: HQCParameters, seed: bytes) -> tuple[bytes, list[int], bytes]:
-    """The public key, y and σ."""
+def key_seeds(params: HQCParameters, seed: bytes) -> tuple[bytes, bytes, bytes]:
+    """The seed of y and x, that of h, and σ."""
     check_size("the secret key", seed, SEED_BYTES)
-    read = _xof(seed + bytes([params.k]))
+    read = xof(seed + bytes([params.k]))
     seed_pke, sigma = read(SEED_BYTES), read(params.k)
     seeds = _hash_i(seed_pke)
-    seed_dk, seed_ek = seeds[:SEED_BYTES], seeds[SEED_BYTES:]
-    read = _xof(seed_dk)
+    return seeds[:SEED_BYTES], seeds[SEED_BYTES:], sigma
+
+
+def encryption_seed(public_key: bytes, random: bytes) -> tuple[bytes, bytes]:
+    """The shared secret, and θ."""
+    digest = _hash_g(_hash_h(public_key) + random)
+    return digest[:32], digest[32:]
+
+
+def _expand(params: HQCParameters, seed: bytes) -> tuple[bytes, list[int], bytes]:
+    """The public key, y and σ."""
+    seed_dk, seed_ek, sigma = key_seeds(params, seed)
+    read = xof(seed_dk)
     y = sample_rejection(read, params.n, params.w)
     x = sample_rejection(read, params.n, params.w)
     s = _sparse(x) ^ multiply(params.n, _dense(params, seed_ek), y)
@@ -82,7 +93,7 @@ def _expand(params: HQCParameters, seed: bytes) -> tuple[bytes, list[int], bytes
 def _encrypt(params: HQCParameters, public_key: bytes, message: bytes, theta: bytes) -> bytes:
     """u ‖ v."""
     h, s = _dense(params, public_key[:SEED_BYTES]), _element(public_key[SEED_BYTES:])
-    read = _xof(theta)
+    read = xof(theta)
     r2, e, r1 = (sample_constant_weight(read, params.n, params.wr) for _ in range(3))
     u = _sparse(r1) ^ multiply(params.n, h, r2)
     v = encode(params, message) ^ multiply(params.n, s, r2) ^ _sparse(e)
@@ -99,8 +110,8 @@ def encap(params: HQCParameters, public_key: bytes, random: bytes) -> tuple[byte
     check_size("the public key", public_key, params.sizes.public_key)
     check_size("the randomness", random, params.k + SALT_BYTES)
     message, salt = random[: params.k], random[params.k :]
-    digest = _hash_g(_hash_h(public_key) + message + salt)
-    return _encrypt(params, public_key, message, digest[32:]) + salt, digest[:32]
+    shared_secret, theta = encryption_seed(public_key, random)
+    return _encrypt(params, public_key, message, theta) + salt, shared_secret
 
 
 def decap(params: HQCParameters, secret_key: bytes, ciphertext: bytes) -> bytes:

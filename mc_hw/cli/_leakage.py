@@ -1,0 +1,135 @@
+"""``leakage``: Welch's t-tests on the simulated core."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..kem._choice import CoreChoice
+from ._common import (
+    BadInput,
+    core_options,
+    device_option,
+    json_option,
+    print_json,
+    print_table,
+    working,
+)
+from ._files import Output, check_outputs
+
+_PLOT_FORMATS = (".png", ".svg", ".pdf")
+
+
+def _figure(t: float | None) -> float | str:
+    return "∞" if t is None else round(t, 1)
+
+
+def _print_tests(tests: list[dict[str, Any]]) -> None:
+    print_table(
+        ["test", "classes", "samples", "points", "largest |t|", "threshold", "result"],
+        [
+            (
+                test["name"],
+                " / ".join(test["classes"]),
+                min(test["samples"]),
+                test["points"],
+                None if test["result"] == "identical" else _figure(test["t"]),
+                _figure(test["threshold"]),
+                test["result"],
+            )
+            for test in tests
+        ],
+    )
+    for test in tests:
+        parts = {part: float("inf") if t is None else t for part, t in test["parts"].items()}
+        leaking = sorted(
+            (p for p in parts if parts[p] > test["threshold"]), key=lambda p: -parts[p]
+        )
+        if leaking:
+            listed = ", ".join(f"{part} {_figure(test['parts'][part])}" for part in leaking)
+            click.echo(f"\n{test['name']} leaks in: {listed}")
+
+
+@click.command()
+@core_options()
+@click.option(
+    "--samples",
+    type=click.IntRange(min=2),
+    default=200,
+    show_default=True,
+    metavar="N",
+    help="Runs of each class in each test.",
+)
+@click.option(
+    "--seed", type=click.IntRange(0, 2**64 - 1), default=0, metavar="N", help="For all choices."
+)
+@click.option("--tests", "pattern", default="*", metavar="GLOB", help="Such as 'decap/*'.")
+@click.option(
+    "--stall",
+    type=click.FloatRange(0, 0.9),
+    default=0.0,
+    metavar="P",
+    help="The probability that a stream stalls in a cycle.",
+)
+@click.option("--controls", is_flag=True, help="Also run the planted leaks, which must be flagged.")
+@click.option("--power", is_flag=True, help="Test toggle counts instead. The cores do leak there.")
+@click.option("--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw the results.")
+@device_option
+@json_option
+def leakage(
+    choice: CoreChoice,
+    samples: int,
+    seed: int,
+    pattern: str,
+    stall: float,
+    controls: bool,
+    power: bool,
+    plot: Path | None,
+    as_json: bool,
+) -> None:
+    """Test whether the core's timing, or its switching, tells two classes of secrets apart."""
+    if power and stall:
+        raise BadInput("--power and --stall exclude each other: traces must line up")
+    if plot is not None:
+        if plot.suffix.lower() not in _PLOT_FORMATS:
+            raise BadInput(f"--plot must end in {', '.join(_PLOT_FORMATS)}, unlike {plot}")
+        check_outputs([Output(plot)], force=True)
+    # Loaded by name: the package lives outside this one in the source tree.
+    suite = import_module("mc_hw.timing_tests")
+    campaign = import_module("mc_hw.timing_tests._campaign").Campaign(
+        core=choice, samples=samples, seed=seed, pattern=pattern, power=power, stall=stall
+    )
+    try:
+        with working(f"Running {len(campaign.names)} tests", announce=True) as show:
+            results = campaign.run(lambda name, done: show(f"{name}: {done} of {samples} a class"))
+    except ValueError as error:
+        raise BadInput(str(error)) from error
+    planted = []
+    if controls:
+        with working("Running the planted leaks", announce=True):
+            planted = list(import_module("mc_hw.timing_tests._controls").run_controls(seed))
+
+    verdict = "leak" if any(result.result == "leak" for result in results) else "none-found"
+    missed = [result.name for result in planted if result.result != "leak"]
+    tests, checks = ([result.summary() for result in group] for group in (results, planted))
+    if as_json:
+        settings = {"measure": "power" if power else "timing", "seed": seed, "stall": stall}
+        print_json(
+            {**choice.facts, **settings, "verdict": verdict, "tests": tests, "controls": checks}
+        )
+    else:
+        click.echo(f"{choice.title}, {'toggle' if power else 'cycle'} counts, seed {seed}\n")
+        _print_tests(tests + checks)
+        if controls:
+            click.echo(f"\n{len(planted) - len(missed)} of {len(planted)} planted leaks flagged")
+        click.echo(f"\nVerdict on the core: {verdict}")
+    if plot is not None:
+        try:
+            suite.plot(results + planted, plot)
+        except OSError as error:
+            raise BadInput(f"cannot write {plot}: {error.strerror}") from error
+    if missed:
+        raise click.ClickException(f"a planted leak was not flagged: {', '.join(missed)}")
+    if verdict == "leak":
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,105 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+import pytest
+from mc_hw.timing_tests import _controls, measure_power
+from mc_hw.timing_tests._campaign import Campaign
+from mc_hw.timing_tests.classes import hqc as hqc_classes
+
+from mc_hw.gates import ReedSolomonEncoder
+from mc_hw.kem._choice import CoreChoice
+from mc_hw.spec import hqc
+
+from support import TOY, TOY_CONFIG
+
+
+def test_every_timing_test_of_hqc_is_identical(run):
+    report = json.loads(run("leakage hqc-1 --width 128 --samples 6 --json --plot t.png").stdout)
+    assert report["verdict"] == "none-found"
+    assert {test["result"] for test in report["tests"]} == {"identical"}
+    ops = {test["name"].partition("/")[0] for test in report["tests"]}
+    assert ops == {"keygen", "encap", "load_key", "decap"}
+    assert Path("t.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_power_leaks_in_the_data_and_not_in_the_control(run):
+    line = "leakage hqc-1 --width 128 --power --tests decap/key --samples 40 --json --plot p.svg"
+    report = json.loads(run(line, 1).stdout)
+    (test,) = report["tests"]
+    assert (report["verdict"], test["result"]) == ("leak", "leak")
+    assert test["parts"]["multiplier"] > test["threshold"] > 6
+    assert test["parts"]["schedule"] == 0
+    assert "multiplier" in Path("p.svg").read_text()
+
+
+def test_a_campaign_depends_on_its_seed_alone():
+    core = CoreChoice(params=TOY, config=TOY_CONFIG)
+    campaign = Campaign(core=core, samples=50, pattern="decap/validity", stall=0.3, seed=5)
+    (alone,), (shared,) = campaign.run(jobs=1), campaign.run(jobs=2)
+    assert (alone.summary(), alone.histograms) == (shared.summary(), shared.histograms)
+    assert (alone.result, alone.samples) == ("none-found", (50, 50))
+    assert replace(campaign, seed=6).run()[0].histograms != alone.histograms
+
+
+@pytest.mark.parametrize("control", _controls.CONTROLS, ids=lambda control: control.name)
+def test_a_control_is_flagged_only_with_its_leak(control):
+    assert control.run(0).result == "leak"
+    assert control.run(0, planted=False).result != "leak"
+
+
+def test_a_missed_control_fails_the_run(run, monkeypatch):
+    harmless = _controls.CONTROLS[0]
+    monkeypatch.setattr(_controls, "run_controls", lambda seed: [harmless.run(seed, planted=False)])
+    line = "leakage hqc-1 --width 128 --tests load_key/fixed --samples 2 --controls"
+    assert "not flagged: control/early-exit" in run(line, 1).output
+
+
+def test_rare_classes_are_what_they_say():
+    params, rng = hqc.HQC_1, Random(1)
+    contrasts = {contrast.name: contrast for contrast in hqc_classes.contrasts(params, rng)}
+
+    def draw(name, label):
+        return contrasts[name].classes[label](rng)
+
+    def y(seed):
+        return hqc._kem._expand(params, seed)[1]
+
+    def decrypted(ciphertext):
+        u = int.from_bytes(ciphertext[: params.ring_bytes], "little")
+        v = int.from_bytes(ciphertext[params.ring_bytes : -16], "little")
+        return hqc.decode(params, v ^ hqc.multiply(params.n, u, y(contrasts["decap/message"].key)))
+
+    assert {0, params.n - 1} & set(y(draw("keygen/ends", "position 0 or n-1").random))
+    valid = contrasts["decap/validity"].classes["valid"](Random(2)).frame
+    kept, changed = (make(Random(2)).frame for make in contrasts["decap/message"].classes.values())
+    assert kept != valid
+    assert decrypted(kept) == decrypted(valid) != decrypted(changed)
+
+
+def test_power_of_a_component():
+    code = hqc.HQC_1.rs
+    classes = {
+        "fixed": lambda rng: {"i": [0] * code.dimension},
+        "random": lambda rng: {"i": rng.randbytes(code.dimension)},
+    }
+    result = measure_power(
+        ReedSolomonEncoder(code), classes, outputs={"o": code.length}, samples=50
+    )
+    assert result.result == "leak"
+    assert result.means[0].sum() < result.means[1].sum()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--tests nothing", "no test matches 'nothing'"),
+        ("--plot t.txt", "must end in .png"),
+        ("--plot missing/t.png", "there is no folder"),
+        ("--power --stall 0.1", "exclude each other"),
+        ("--samples 1", "x>=2"),
+    ],
+)
+def test_bad_usage(run, options, message):
+    assert message in run(f"leakage hqc-1 {options}", 2).output

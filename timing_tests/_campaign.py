@@ -1,0 +1,121 @@
+"""Runs a core's tests, in chunks that have their own seeds, on all processors."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from multiprocessing import get_context
+from random import Random
+
+import numpy as np
+
+from mc_hw.host import CommandError, Simulator
+from mc_hw.kem import Op, Status
+from mc_hw.kem._choice import CoreChoice
+
+from ._component import interleaved, toggle_row
+from ._contrast import Contrast
+from ._tally import LeakageResult, Tally
+from .classes import contrasts
+
+_CHUNK = 20
+
+
+@cache
+def _contrasts(core: CoreChoice, seed: int) -> dict[str, Contrast]:
+    return {
+        contrast.name: contrast
+        for contrast in contrasts(core, Random(seed))
+        if (Op.DECAP if contrast.op is Op.LOAD_KEY else contrast.op) in core.ops
+    }
+
+
+def _part_of(register: str) -> str:
+    """The engine's unit that a register is in, or else the shell."""
+    outer, *inner = register.split(".")
+    if outer != "engine":
+        return "shell"
+    return inner[0] if len(inner) > 1 else "links"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Campaign:
+    """The tests of ``core`` whose names match ``pattern``, with ``samples`` a class."""
+
+    core: CoreChoice
+    samples: int
+    seed: int = 0
+    pattern: str = "*"
+    power: bool = False
+    stall: float = 0.0
+
+    @property
+    def names(self) -> list[str]:
+        known = list(_contrasts(self.core, self.seed))
+        names = [
+            n for n in known if fnmatchcase(n, self.pattern) or n.startswith(f"{self.pattern}/")
+        ]
+        if not names:
+            raise ValueError(f"no test matches {self.pattern!r}; there are {', '.join(known)}")
+        return names
+
+    def run(
+        self, progress: Callable[[str, int], object] = lambda *_: None, *, jobs: int | None = None
+    ) -> list[LeakageResult]:
+        """``progress`` is told a test's name and its samples so far. ``jobs`` changes no result."""
+        chunks = [(name, start) for name in self.names for start in range(0, self.samples, _CHUNK)]
+        Simulator(self.core.build()).close()  # compiled once, before the workers ask for it
+        results, total = [], None
+        for (name, start), tally in zip(chunks, self._measure_all(chunks, jobs), strict=True):
+            if total is None:
+                total = tally
+            else:
+                total.merge(tally)
+            total.checkpoint()
+            progress(name, min(start + _CHUNK, self.samples))
+            if start + _CHUNK >= self.samples:
+                results.append(total.result())
+                total = None
+        return results
+
+    def _measure_all(self, chunks: list[tuple[str, int]], jobs: int | None) -> Iterator[Tally]:
+        """In order, and only a few ahead, so that finished chunks do not pile up."""
+        workers = min(jobs or os.cpu_count() or 1, len(chunks))
+        pool = ProcessPoolExecutor(workers, mp_context=get_context("spawn"))
+        pending = deque[Future[Tally]]()
+        try:
+            for chunk in chunks:
+                pending.append(pool.submit(self._measure, *chunk))
+                if len(pending) > 2 * workers:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _measure(self, name: str, start: int) -> Tally:
+        contrast = _contrasts(self.core, self.seed)[name]
+        rng, makers = Random(f"{self.seed} {name} {start}"), list(contrast.classes.values())
+        with Simulator(self.core.build(), stall=self.stall, seed=rng.getrandbits(64)) as simulator:
+            bench = simulator.bench
+            parts = bench.count_toggles(_part_of) if self.power else []
+            tally = Tally(name, list(contrast.classes), parts)
+            if contrast.key is not None:
+                simulator.execute(Op.LOAD_KEY, frame=contrast.key)
+            for side in interleaved(min(_CHUNK, self.samples - start), rng):
+                stimulus = makers[side](rng)
+                if stimulus.key is not None:
+                    simulator.execute(Op.LOAD_KEY, frame=stimulus.key)
+                got = simulator.execute(contrast.op, random=stimulus.random, frame=stimulus.frame)
+                if got.status is not Status.OK:
+                    raise CommandError(contrast.op, got.status)
+                attempts = contrast.attempts(stimulus, got.random_taken)
+                if self.power:
+                    tally.add(side, toggle_row(bench, got.cycles + 1), attempts=attempts)
+                else:
+                    times = np.array([[*got.word_cycles, got.cycles]], float)
+                    tally.add(side, times, attempts=attempts, cycles=got.cycles)
+        return tally

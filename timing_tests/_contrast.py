@@ -1,0 +1,35 @@
+"""What a scheme supplies to a campaign: pairs of classes of input."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from random import Random
+
+from mc_hw.kem import Op
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stimulus:
+    """One command's input. ``key`` is loaded first, outside the measurement."""
+
+    random: bytes = field(default=b"", repr=False)
+    frame: bytes = field(default=b"", repr=False)
+    key: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Two classes that an observer of ``op`` must not be able to tell apart.
+
+    ``key`` is loaded once for all. If ``op`` retries by design, ``attempts`` counts its attempts
+    from the stimulus and the random bytes that the core took.
+    """
+
+    op: Op
+    topic: str
+    classes: Mapping[str, Callable[[Random], Stimulus]]
+    key: bytes | None = field(default=None, repr=False)
+    attempts: Callable[[Stimulus, int], int] = lambda stimulus, taken: 1
+
+    @property
+    def name(self) -> str:
+        return f"{self.op.name.lower()}/{self.topic}"
