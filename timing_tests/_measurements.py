@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,8 +37,9 @@ def read_measurements(path: Path_) -> dict[str, NDArray[Any]]:
         rows = [(n, f"{row[0]:g}", row[1:]) for n, row in enumerate(table, 1)]
     else:
         rows = _read_csv(path, labelled=True)
-        labels = [label for _, label, _ in rows]
-        if len(set(labels)) == 3 and labels.count(labels[0]) == 1:
+        labels, first = [label for _, label, _ in rows], rows[0][2]
+        numbered = first[0] in (0, 1) and (np.diff(first) == 1).all()
+        if numbered and len(set(labels)) == 3 and labels.count(labels[0]) == 1:
             del rows[0]  # a header that numbers its columns
     classes: dict[str, list[Any]] = {}
     for number, label, values in rows:
@@ -83,7 +85,7 @@ def _cells(path: Path_) -> tuple[str, Iterator[tuple[int, list[str]]]]:
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         try:
             for row in reader:
-                cells = [" ".join(cell.split()) for cell in row]
+                cells = [" ".join(normalize("NFKC", cell).split()) for cell in row]
                 while cells and not cells[-1]:
                     cells.pop()
                 if cells and not cells[0].startswith("#"):

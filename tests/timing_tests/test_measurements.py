@@ -30,6 +30,7 @@ def test_csv_reads_the_same_however_it_was_saved(form, tmp_path):
         ("a,1,2\nb,,2\n", "row 2, column 2: the cell is empty"),
         ("a,1,2\n\nb,2\n", "row 3: 1 values, but row 1 has 2"),
         ("a,1\n,2\n", "row 2, column 1: the class is missing"),
+        ("*a*,7\na,1\nb,2\n", "row 3: a third class, 'b'"),
         ("a,1\na,1\nb,2\nc,3\n", "row 4: a third class, 'c'"),
         ("a\t3,019\nb\t2\n", "row 1, column 2: '3,019' may be thousands or a fraction"),
     ],
