@@ -44,7 +44,13 @@ def _remembered(h: Harness, history: Scope, value: Value) -> Value:
     h.require(Cat(entries) == h.past(Mux(port.push, shifted, Cat(entries))))
     kept = Mux(port.forget, 0, history.alive)
     h.require(history.alive == h.past(Mux(port.push, Cat(port.live, kept[:-1]), kept)))
-    return h.let((Cat(entry == value for entry in entries) & history.alive).any())
+    # Entry by entry, the hits are those of the cycle before, moved along. Their sum is then easy.
+    hits = h.let(Cat(entry == value for entry in entries) & history.alive)
+    before = Mux(port.forget, 0, history.equal)
+    newest = port.live & (port.value == port.probe)
+    moved = h.past(Mux(port.push, Cat(newest, before[:-1]), before))
+    h.require(*(hit == earlier for hit, earlier in zip(hits, moved, strict=True)))
+    return h.let(moved.any())
 
 
 def _scale(h: Harness, params: HQCParameters) -> None:
@@ -189,7 +195,6 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
             config=f"n = {params.n}, weight {weight}",
             build=partial(build, params=params),
             method=Induction(cycles),
-            sweep=build is _filter,
             assumptions=assumed,
             mutants=(mutant,),
         )

@@ -6,6 +6,14 @@ resets it and, when held for its ``wipe_cycles``, erases every register and memo
 
 from ._constant_weight import ConstantWeightSampler
 from ._declassify import declassify
+from ._benes import BenesNetwork
+from ._berlekamp_massey import BerlekampMassey
+from ._double_syndrome import DoubleSyndrome
+from ._evaluator import PolynomialEvaluator
+from ._field_units import FieldInverter, FieldMultiplier
+from ._fixed_weight import FixedWeight
+from ._sorter import Sorter
+from ._syndrome_encoder import SyndromeEncoder
 from ._keccak import Keccak
 from ._multiplier import SparseMultiplier
 from ._reed_muller import ReedMullerDecoder, ReedMullerEncoder
@@ -15,6 +23,15 @@ from ._rs_encoder import ReedSolomonEncoder
 from ._sponge import HashFunction, Sponge
 
 __all__ = [
+    "BenesNetwork",
+    "BerlekampMassey",
+    "DoubleSyndrome",
+    "PolynomialEvaluator",
+    "FieldInverter",
+    "FieldMultiplier",
+    "FixedWeight",
+    "Sorter",
+    "SyndromeEncoder",
     "ConstantWeightSampler",
     "HashFunction",
     "Keccak",

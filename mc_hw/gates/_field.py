@@ -5,11 +5,13 @@ then serves the whole vector.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 
 from amaranth import Cat, Const, Module, Signal, Value
 
 from ..spec import Field
-from ._logic import gate, named, xor_all
+from ._logic import delay, gate, named, pinned, xor_all
 
 Planes = Sequence[Value]
 
@@ -103,3 +105,46 @@ def spread(field: Field, value: Value, factors: Sequence[int]) -> Planes:
         xor_all(gate(on, _plane(column, bit)) for on, column in zip(value, columns, strict=True))
         for bit in range(field.bits)
     ]
+
+
+@cache
+def primitive(field: Field) -> Constants:
+    """Constants from the smallest element that generates the field."""
+    for alpha in range(2, 1 << field.bits):
+        with suppress(ValueError):
+            return Constants(field, alpha)
+    raise ValueError(f"the modulus must be irreducible, which {field.modulus:#x} is not")
+
+
+def square(field: Field, a: Value, times: int = 1) -> Value:
+    """``a`` squared so many times, which is a linear map."""
+    squares = _multiples_of_z(field, 1, 2 * field.bits)[::2]
+    images = [1 << bit for bit in range(field.bits)]
+    for _ in range(times):
+        images = [xor_all(s * (image >> b & 1) for b, s in enumerate(squares)) for image in images]
+    return Cat((a & _plane(images, bit)).xor() for bit in range(field.bits))
+
+
+def multiples(m: Module, field: Field, scalar: Value, name: str) -> list[Signal]:
+    """Registers with ``scalar`` times 1, z, z², ...: the matrix that :func:`times` takes."""
+    rows = [named(m, scalar, f"{name}_in")]
+    for power in range(1, field.bits):
+        doubled = Cat(0, rows[-1][:-1]) ^ gate(rows[-1][-1], field.modulus % (1 << field.bits))
+        rows.append(named(m, doubled, f"{name}_in{power}"))
+    return [delay(m, row, f"{name}{power}") for power, row in enumerate(rows)]
+
+
+def times(m: Module, matrix: Sequence[Value], planes: Planes) -> Planes:
+    """A vector times a scalar. Three products fill a LUT; a fourth would need a new one."""
+    products = []
+    for bit in range(len(planes)):
+        terms = [gate(row[bit], plane) for row, plane in zip(matrix, planes, strict=True)]
+        whole = len(terms) - len(terms) % 3
+        triples = [pinned(m, xor_all(terms[i : i + 3]), "triple") for i in range(0, whole, 3)]
+        products.append(xor_all([*triples, *terms[whole:]]))
+    return products
+
+
+def shift_in(planes: Planes, value: Value) -> Planes:
+    """Each element moves down one place, and ``value`` takes the highest."""
+    return [Cat(plane[1:], bit) for plane, bit in zip(planes, value, strict=True)]

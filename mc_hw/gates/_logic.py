@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import or_, xor
+from typing import Any
 
 from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.hdl import ValueLike
@@ -66,3 +67,25 @@ def count_up(m: Module, limit: int, step: ValueLike, name: str) -> tuple[Signal,
         with m.If(step):
             m.d.sync += [count.eq(Mux(final, 0, count + 1)), final.eq(count == limit - 2)]
     return count, final
+
+
+def clear_on(m: Module, condition: ValueLike, registers: Iterable[Signal]) -> None:
+    """Zero wide registers from one signal, where a reset would first be ORed with the domain's."""
+    with m.If(condition):
+        m.d.sync += [register.eq(0) for register in registers]
+
+
+class Pipeline:
+    """Stages behind an output stream, which all move when that does not stall."""
+
+    def __init__(self, m: Module, o: Any) -> None:
+        self._m = m
+        self.advance = named(m, ~o.valid | o.ready, "advance")
+
+    def data(self, value: ValueLike, name: str, cycles: int = 1) -> Signal:
+        with self._m.If(self.advance):
+            return delay(self._m, Value.cast(value), name, cycles)
+
+    def control(self, value: ValueLike, name: str, cycles: int = 1) -> Signal:
+        with self._m.If(self.advance):
+            return delay(self._m, Value.cast(value), name, cycles, reset=True)

@@ -24,6 +24,11 @@ def frame_stream(width: int) -> stream.Signature:
     return stream.Signature(frame_layout(width))
 
 
+def element_stream(bits: int) -> stream.Signature:
+    """Field elements or indices, with ``last`` on the final one of a vector."""
+    return stream.Signature(data.StructLayout({"element": bits, "last": 1}))
+
+
 def final_keep(size: int, width: int) -> int:
     """``keep`` in the final word of a frame of ``size`` bytes."""
     return (2 << (size - 1) % (width // 8)) - 1

@@ -3,18 +3,21 @@
 The model is for checking the hardware. It is not constant-time: keep real keys away from it.
 """
 
-from . import hqc, keccak
+from . import hqc, keccak, mceliece
 from ._catalog import PARAMETER_SETS, parameter_set
 from ._field import Field
 from ._sizes import FrameSizes
 from .hqc import HQCParameters
+from .mceliece import McElieceParameters
 
 __all__ = [
     "PARAMETER_SETS",
     "Field",
     "FrameSizes",
     "HQCParameters",
+    "McElieceParameters",
     "hqc",
     "keccak",
+    "mceliece",
     "parameter_set",
 ]

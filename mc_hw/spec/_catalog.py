@@ -3,26 +3,47 @@
 import re
 from collections.abc import Mapping
 from types import MappingProxyType
+from typing import TypeVar
 
 from .hqc import HQC_1, HQC_3, HQC_5, HQCParameters
+from .mceliece import SETS, McElieceParameters
 
-PARAMETER_SETS: Mapping[str, HQCParameters] = MappingProxyType(
-    {params.name: params for params in (HQC_1, HQC_3, HQC_5)}
-)
+Parameters = HQCParameters | McElieceParameters
+_Scheme = TypeVar("_Scheme", HQCParameters, McElieceParameters)
+
+_ALL: tuple[Parameters, ...] = (HQC_1, HQC_3, HQC_5, *SETS)
+PARAMETER_SETS: Mapping[str, Parameters] = MappingProxyType({p.name: p for p in _ALL})
+
+_NAMES = {
+    HQCParameters: "hqc-1, hqc-3, hqc-5",
+    McElieceParameters: "mceliece{348864,460896,6688128,6960119,8192128}{,f,pc,pcf}",
+}
 
 
 def _fold(name: str) -> str:
-    return re.sub(r"[-_\s]", "", name).lower()
+    return re.sub(r"[-_\s]", "", name).lower().replace("classicmceliece", "mceliece")
 
 
-def parameter_set(name: str | HQCParameters) -> HQCParameters:
-    """Look a set up, ignoring letter case, ``-``, ``_`` and spaces. A set stands for itself."""
-    if isinstance(name, HQCParameters):
+def _find(name: object, *schemes: type[Parameters]) -> Parameters:
+    if isinstance(name, schemes):
         return name
-    problem = f"parameter set must be one of {', '.join(PARAMETER_SETS)}, not {name!r}"
+    given = name.name if isinstance(name, Parameters) else name
+    problem = f"parameter set must be one of {', '.join(map(_NAMES.__getitem__, schemes))}, not {given!r}"
     if not isinstance(name, str):
         raise TypeError(problem)
-    for params in PARAMETER_SETS.values():
-        if _fold(params.name) == _fold(name):
+    for params in _ALL:
+        if isinstance(params, schemes) and _fold(params.name) == _fold(name):
             return params
     raise ValueError(problem)
+
+
+def parameter_set(name: str | Parameters) -> Parameters:
+    """Look a set up, ignoring letter case, ``-``, ``_`` and spaces. A set stands for itself."""
+    return _find(name, HQCParameters, McElieceParameters)
+
+
+def set_of(scheme: type[_Scheme], name: str | _Scheme) -> _Scheme:
+    """As :func:`parameter_set`, within one scheme."""
+    params = _find(name, scheme)
+    assert isinstance(params, scheme)
+    return params
