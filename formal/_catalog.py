@@ -1,37 +1,65 @@
 """The list of proofs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from mc_hw.kem import HQCConfig, Op
-from mc_hw.kem._choice import CoreChoice
-from mc_hw.spec import PARAMETER_SETS
+from mc_hw.kem import HQCConfig, McElieceConfig, Op
+from mc_hw.kem._choice import CoreChoice, profiles_of
+from mc_hw.spec import PARAMETER_SETS, HQCParameters
 
 from ._proof import Proof
-from .claims import cores, hashing, multiplier, reed_muller, reed_solomon, samplers, shell, verdict
+from .claims import (
+    cores,
+    hashing,
+    mceliece,
+    multiplier,
+    reed_muller,
+    reed_solomon,
+    samplers,
+    shell,
+    verdict,
+)
 
-ALL_CORES = tuple(CoreChoice(params=p, config=HQCConfig()) for p in PARAMETER_SETS.values())
-DEFAULT_CORES = tuple(core for core in ALL_CORES if core.params.name in ("hqc-1", "hqc-5"))
+_SMALLEST_AND_LARGEST = ("hqc-1", "hqc-5", "mceliece348864", "mceliece8192128pcf")
 
-# The parts that only some operations need.
-_NEEDED_BY = {
-    "rejection": {Op.KEYGEN, Op.DECAP},
-    **{part: {Op.ENCAP, Op.DECAP} for part in ("constant-weight", "rs-encoder", "rm-encoder")},
-    **{part: {Op.DECAP} for part in ("rs-decoder", "rm-decoder", "verdict")},
+ALL_CORES = tuple(
+    CoreChoice(params=params, config=profiles_of(params)["fast"])
+    for params in PARAMETER_SETS.values()
+)
+DEFAULT_CORES = tuple(core for core in ALL_CORES if core.params.name in _SMALLEST_AND_LARGEST)
+
+# The parts that only some operations need, by the first word of a proof's name.
+_PARTS_OF = {
+    (Op.KEYGEN,): "minimal-polynomial control-bits inverter",
+    (Op.ENCAP,): "fixed-weight syndrome-encoder",
+    (Op.DECAP,): "rs-decoder rm-decoder verdict double-syndrome benes roots",
+    (Op.KEYGEN, Op.DECAP): "rejection field powers berlekamp-massey evaluator sorter",
+    (Op.ENCAP, Op.DECAP): "constant-weight rs-encoder rm-encoder",
 }
+_NEEDED_BY = {part: set(ops) for ops, parts in _PARTS_OF.items() for part in parts.split()}
+
+
+def _about(core: CoreChoice) -> Iterator[Proof]:
+    params, config = core.params, core.config
+    if isinstance(params, HQCParameters):
+        assert isinstance(config, HQCConfig)
+        yield from multiplier.proofs_for(params)
+        yield from samplers.proofs_for(params)
+        yield from reed_solomon.proofs_for(params, config)
+        yield from reed_muller.proofs_for(params, config)
+    else:
+        assert isinstance(config, McElieceConfig)
+        yield from mceliece.proofs_for(params, config)
+    for family in (verdict, cores, shell):
+        yield from family.proofs_for(core)
 
 
 def catalog(chosen: Sequence[CoreChoice] = DEFAULT_CORES, *, generic: bool = True) -> list[Proof]:
     """The proofs about the ``chosen`` cores and their parts, and the ``generic`` ones."""
     proofs: list[Proof] = []
     if generic:
-        for family in (hashing, multiplier, samplers, reed_solomon, reed_muller, cores):
+        for family in (hashing, multiplier, samplers, reed_solomon, reed_muller, mceliece, cores):
             proofs += family.proofs()
     for core in chosen:
         ops = set(core.ops)
-        for family in (multiplier, samplers, reed_solomon, reed_muller, verdict, cores, shell):
-            proofs += [
-                proof
-                for proof in family.proofs_for(core)
-                if ops & _NEEDED_BY.get(proof.name.partition("/")[0], ops)
-            ]
+        proofs += [p for p in _about(core) if ops & _NEEDED_BY.get(p.name.partition("/")[0], ops)]
     return sorted(proofs, key=lambda proof: (proof.kind, proof.name))

@@ -11,7 +11,6 @@ from mc_hw.gates._lane import Lane, Ring
 from mc_hw.gates._logic import ceil_div, gate, xor_all
 from mc_hw.gates._scatter import Scatter
 from mc_hw.gates._streams import transfer
-from mc_hw.kem._choice import CoreChoice
 from mc_hw.kem.hqc._adder import TERMS, Adder
 from mc_hw.spec import HQCParameters, hqc
 
@@ -122,8 +121,7 @@ def proofs() -> Iterator[Proof]:
     )
 
 
-def proofs_for(core: CoreChoice) -> Iterator[Proof]:
-    params = core.params
+def proofs_for(params: HQCParameters) -> Iterator[Proof]:
     yield Proof(
         name=f"multiplier/lane/{params.name}",
         claim="A lane moves every bit i of the vector to bit (i + p) mod n, for every position p",

@@ -9,8 +9,8 @@ from mc_hw._mutants import Mutant
 from mc_hw.gates import ReedMullerDecoder, ReedMullerEncoder, _reed_muller
 from mc_hw.gates._logic import select
 from mc_hw.gates._streams import transfer
-from mc_hw.kem._choice import CoreChoice
-from mc_hw.spec import hqc
+from mc_hw.kem import HQCConfig
+from mc_hw.spec import HQCParameters, hqc
 
 from .._harness import Harness, Scope
 from .._proof import Bounded, Induction, Method, Proof, Reachability
@@ -144,9 +144,8 @@ def proofs() -> Iterator[Proof]:
         )
 
 
-def proofs_for(core: CoreChoice) -> Iterator[Proof]:
-    params = core.params
-    decoder, points = ReedMullerDecoder, core.config.rm_points
+def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
+    decoder, points = ReedMullerDecoder, config.rm_points
     steps: dict[str, tuple[str, Callable[..., None], Method, Mutant]] = {
         "rm-encoder/whole": (
             "Each symbol gives M copies of `spec.hqc.rm_encode`, under any stalls",

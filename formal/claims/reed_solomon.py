@@ -10,8 +10,8 @@ from mc_hw.gates import ReedSolomonDecoder, ReedSolomonEncoder
 from mc_hw.gates import _field as gf
 from mc_hw.gates._logic import gate, xor_all
 from mc_hw.gates._streams import transfer
-from mc_hw.kem._choice import CoreChoice
-from mc_hw.spec import Field, hqc
+from mc_hw.kem import HQCConfig
+from mc_hw.spec import Field, HQCParameters, hqc
 from mc_hw.spec.hqc._codes import rs_divide_step
 
 from .._harness import Harness, Scope
@@ -201,9 +201,8 @@ def proofs() -> Iterator[Proof]:
     )
 
 
-def proofs_for(core: CoreChoice) -> Iterator[Proof]:
-    params = core.params
-    code, digit = params.rs, core.config.rs_digit_bits
+def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
+    code, digit = params.rs, config.rs_digit_bits
     steps: dict[str, tuple[str, Callable[..., None], Mutant]] = {
         "rs-encoder/steps": (
             "k steps of division by the model's generator, then the parity and the message go out",

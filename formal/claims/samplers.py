@@ -10,7 +10,6 @@ from mc_hw._mutants import Mutant
 from mc_hw.gates import ConstantWeightSampler, RejectionSampler, _constant_weight, _rejection
 from mc_hw.gates._history import History
 from mc_hw.gates._streams import transfer
-from mc_hw.kem._choice import CoreChoice
 from mc_hw.spec import HQCParameters, hqc
 
 from .._harness import Harness, Scope
@@ -177,8 +176,7 @@ def proofs() -> Iterator[Proof]:
     )
 
 
-def proofs_for(core: CoreChoice) -> Iterator[Proof]:
-    params = core.params
+def proofs_for(params: HQCParameters) -> Iterator[Proof]:
 
     def proof(
         name: str,

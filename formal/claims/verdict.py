@@ -10,6 +10,8 @@ from mc_hw.gates._logic import ceil_div, gate
 from mc_hw.gates._streams import transfer
 from mc_hw.kem._choice import CoreChoice
 from mc_hw.kem._verdict import Verdict
+from mc_hw.kem.mceliece._engine import difference_words
+from mc_hw.spec import HQCParameters
 
 from .._harness import Harness
 from .._proof import Induction, Proof
@@ -60,12 +62,15 @@ def _verdict(h: Harness, width: int, words: int) -> None:
 
 def proofs_for(core: CoreChoice) -> Iterator[Proof]:
     params = core.params
-    words = ceil_div(params.ring_bytes, 16) + params.code_bytes // 16
+    if isinstance(params, HQCParameters):
+        width, words = 128, ceil_div(params.ring_bytes, 16) + params.code_bytes // 16
+    else:
+        width, words = 16, difference_words(params)
     yield Proof(
         name=f"verdict/{params.name}",
         claim="The real secret goes out only if every word matched, and else the rejection key",
-        config=f"{words} words of 128 bits",
-        build=partial(_verdict, width=128, words=words),
+        config=f"{words} words of {width} bits",
+        build=partial(_verdict, width=width, words=words),
         method=Induction(1),
         assumptions=("one decapsulation at a time",),
         mutants=(

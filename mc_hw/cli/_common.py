@@ -1,9 +1,9 @@
 """Options and output that the commands share."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from functools import wraps
 from typing import Any
 
@@ -14,10 +14,9 @@ from rich.console import Console
 from rich.table import Table
 
 from ..host import Driver, Simulator
-from ..kem import HQCConfig, Op
-from ..kem._choice import CoreChoice
+from ..kem import Op, frame_sizes
+from ..kem._choice import Config, CoreChoice, profiles_of
 from ..kem._ports import KEM_OPS, WIDTHS
-from ..kem.hqc._config import PROFILES
 from ..spec import parameter_set
 
 Command = Callable[..., Any]
@@ -45,17 +44,18 @@ def _parse_ops(text: str) -> tuple[Op, ...]:
     return tuple(op for op in KEM_OPS if op.name.lower() in names)
 
 
-def _parse_profile(text: str) -> HQCConfig:
+def _parse_profile(text: str, profiles: Mapping[str, Config]) -> Config:
     """A profile's name, ``knob=value`` settings, or the one followed by the others."""
     parts = [part.strip().lower() for part in text.split(",")]
-    knobs = asdict(PROFILES[parts.pop(0)] if parts[0] in PROFILES else HQCConfig())
+    base = profiles[parts.pop(0) if parts[0] in profiles else "fast"]
+    knobs = asdict(base)
     for part in parts:
         knob, _, value = part.partition("=")
         if knob not in knobs or not value.isdecimal():
-            names = ", ".join(f"{field.name}=N" for field in fields(HQCConfig))
-            raise ValueError(f"--profile takes {', '.join(PROFILES)} or {names}, not {part!r}")
+            names = ", ".join(f"{name}=N" for name in knobs)
+            raise ValueError(f"--profile takes {', '.join(profiles)} or {names}, not {part!r}")
         knobs[knob] = int(value)
-    return HQCConfig(**knobs)
+    return type(base)(**knobs)
 
 
 def core_options(*, set_from: Command | None = None, default_width: int = 64) -> Command:
@@ -86,7 +86,7 @@ def core_options(*, set_from: Command | None = None, default_width: int = 64) ->
             "--key-format",
             default="standard",
             show_default=True,
-            help="The secret key's format. HQC has only this one.",
+            help="McEliece's secret key: standard, or its prefix, compact.",
         ),
     ]
 
@@ -109,17 +109,18 @@ def core_options(*, set_from: Command | None = None, default_width: int = 64) ->
                         raise BadInput(f"--{option.replace('_', '-')} needs --set")
                 return command(None, **others)
             try:
+                params = parameter_set(name)
+                frame_sizes(params, key_format)
                 choice = CoreChoice(
-                    params=parameter_set(name),
-                    config=_parse_profile(profile),
+                    params=params,
+                    config=_parse_profile(profile, profiles_of(params)),
+                    key_format=key_format,
                     ops=_parse_ops(ops),
                     width=width,
                     export_key=not no_export_key,
                 )
             except ValueError as error:
                 raise BadInput(str(error)) from error
-            if key_format != "standard":
-                raise BadInput(f"--key-format must be standard for HQC, not {key_format!r}")
             return command(choice, **others)
 
         decorated: Command = with_core

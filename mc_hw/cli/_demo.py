@@ -1,13 +1,14 @@
 """``demo``: one key exchange on the simulated core."""
 
-import os
+import secrets
+from random import Random
 from typing import NamedTuple
 
 import click
 
 from ..kem import Op
 from ..kem._choice import CoreChoice
-from ..spec import hqc
+from ..spec import _model
 from ._common import core_options, json_option, print_json, print_table, simulate
 
 
@@ -16,18 +17,26 @@ class Result(NamedTuple):
     matches: bool
 
 
-def exercise(choice: CoreChoice) -> dict[str, Result]:
-    """Run each command of the core on fresh random input, beside the reference model."""
+def exercise(choice: CoreChoice, seed: int | None = None) -> dict[str, Result]:
+    """Run each command of the core beside the reference model, on fresh input or from a seed."""
     params, driver = choice.params, simulate(choice)
-    seed, coins = os.urandom(sum(params.keygen_requests)), os.urandom(sum(params.encap_requests))
-    public_key, secret_key = hqc.keygen(params, seed)
-    ciphertext, shared_secret = hqc.encap(params, public_key, coins)
+    seed = secrets.randbits(128) if seed is None else seed
+
+    def draw(purpose: str) -> _model.Draw:
+        return Random(f"{purpose} {seed}").randbytes
+
+    public_key, secret_key = _model.keygen(params, draw("keygen"))
+    ciphertext, shared_secret = _model.encap(params, public_key, draw("encap"))
+    secret_key = secret_key[: choice.sizes.secret_key]
     results = {}
     if Op.KEYGEN in choice.ops:
-        matches = driver.keygen(seed) == (public_key, secret_key if choice.export_key else None)
+        matches = driver.keygen(draw("keygen")) == (
+            public_key,
+            secret_key if choice.export_key else None,
+        )
         results["keygen"] = Result(driver.cycles, matches)
     if Op.ENCAP in choice.ops:
-        matches = driver.encap(public_key, coins) == (ciphertext, shared_secret)
+        matches = driver.encap(public_key, draw("encap")) == (ciphertext, shared_secret)
         results["encap"] = Result(driver.cycles, matches)
     if Op.DECAP in choice.ops:
         driver.zeroize()
@@ -37,7 +46,7 @@ def exercise(choice: CoreChoice) -> dict[str, Result]:
         results["load_key"] = Result(load_cycles, matches)
         results["decap"] = Result(driver.cycles, matches)
         forged = bytes([ciphertext[0] ^ 1]) + ciphertext[1:]
-        matches = driver.decap(forged) == hqc.decap(params, secret_key, forged)
+        matches = driver.decap(forged) == _model.decap(params, secret_key, forged)
         results["decap_forged"] = Result(driver.cycles, matches)
     return results
 

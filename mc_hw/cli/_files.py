@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._text import as_text
 from ..host._sizes import expectation, explain_size
-from ..spec import HQCParameters
+from ..kem._choice import CoreChoice
 from ._common import BadInput
 
 FRAME_FILE_LIMIT = 8 << 20
@@ -27,26 +27,26 @@ def read_limited(path: Path, limit: int, expected: str) -> bytes:
     return contents
 
 
-def read_frame(path: Path, params: HQCParameters, kind: str) -> bytes:
+def read_frame(path: Path, choice: CoreChoice, kind: str) -> bytes:
     """A frame from a file of raw bytes or hex text. ``kind`` is a field of ``FrameSizes``."""
-    size = getattr(params.sizes, kind)
-    contents = read_limited(path, FRAME_FILE_LIMIT, expectation(params, kind))
+    params, size = choice.params, getattr(choice.sizes, kind)
+    expected = expectation(params, kind, choice.key_format)
+    contents = read_limited(path, FRAME_FILE_LIMIT, expected)
     text = as_text(contents).strip()
     digits = re.sub(r"0[xX]|[\s:,]", "", text)
     # Raw bytes are as good as never all hex digits, so half a key in hex is not taken for a key.
     if re.fullmatch(r"[0-9a-fA-F]+", digits) and text.isascii():
         if len(digits) % 2:
-            raise BadInput(
-                f"{path} is hex text with an odd digit count; {expectation(params, kind)}"
-            )
+            raise BadInput(f"{path} is hex text with an odd digit count; {expected}")
         if len(digits) != 2 * size:
-            raise BadInput(f"{path}, as hex text, {explain_size(params, kind, len(digits) // 2)}")
+            cause = explain_size(params, kind, len(digits) // 2, choice.key_format)
+            raise BadInput(f"{path}, as hex text, {cause}")
         return bytes.fromhex(digits)
     if len(contents) == size:
         return contents
     if re.fullmatch(r"[ -~\s]{16,}", text, re.ASCII):
-        raise BadInput(f"{path} is text, but not plain hex; {expectation(params, kind)}")
-    raise BadInput(f"{path} {explain_size(params, kind, len(contents))}")
+        raise BadInput(f"{path} is text, but not plain hex; {expected}")
+    raise BadInput(f"{path} {explain_size(params, kind, len(contents), choice.key_format)}")
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,14 @@
 """``kat``: NIST's known-answer tests on the core."""
 
-import hashlib
 from pathlib import Path
 
 import click
 
 from .._text import as_text
 from ..host import CommandError, KnownAnswer, check_answer, format_rsp, known_answers, parse_rsp
-from ..host._kat import OFFICIAL_DIGESTS
+from ..host._digests import is_official, records_to_check
 from ..kem._choice import CoreChoice
-from ..spec import HQCParameters
+from ..spec._catalog import Parameters
 from ._common import (
     BadInput,
     core_options,
@@ -21,18 +20,18 @@ from ._common import (
 )
 from ._files import read_limited
 
-RSP_FILE_LIMIT = 64 << 20
+RSP_FILE_LIMIT = 512 << 20
 
 
-def _official(params: HQCParameters) -> list[KnownAnswer]:
-    answers = list(known_answers(params))
-    digest = hashlib.sha256(format_rsp(params, answers).encode()).hexdigest()
-    if digest != OFFICIAL_DIGESTS[params.name]:
+def _official(params: Parameters, count: int | None) -> list[KnownAnswer]:
+    with working("Making the official records with the reference model"):
+        answers = list(known_answers(params, records_to_check(params, count or 0)))
+    if not is_official(params, format_rsp(params, answers)):
         raise click.ClickException("the reference model does not give the official known answers")
     return answers
 
 
-def _from_file(params: HQCParameters, path: Path) -> list[KnownAnswer]:
+def _from_file(params: Parameters, path: Path) -> list[KnownAnswer]:
     contents = read_limited(path, RSP_FILE_LIMIT, "expected a known-answer file (.rsp)")
     try:
         return parse_rsp(params, as_text(contents))
@@ -52,7 +51,7 @@ def kat(choice: CoreChoice, file: Path | None, count: int | None, as_json: bool)
     These are the records of FILE, in NIST's .rsp format. Without it they are the official ones,
     made again by the reference model and checked against the official file's SHA-256.
     """
-    answers = _official(choice.params) if file is None else _from_file(choice.params, file)
+    answers = _official(choice.params, count) if file is None else _from_file(choice.params, file)
     if count is not None and count > len(answers):
         raise BadInput(f"--count is {count}, but there are only {len(answers)} records")
     answers = answers[:count]

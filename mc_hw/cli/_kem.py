@@ -1,5 +1,7 @@
 """``keygen``, ``encap`` and ``decap``: the KEM on files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -26,6 +28,19 @@ force_option = click.option("--force", is_flag=True, help="Overwrite files that 
 def _file(flag: str, text: str) -> Command:
     path = click.Path(path_type=Path, readable=False)
     return click.option(flag, type=path, required=True, metavar="FILE", help=text)
+
+
+@contextmanager
+def _padding_of(path: Path, choice: CoreChoice, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except CommandError as error:
+        if error.status is not Status.BAD_PADDING:
+            raise
+        expected = expectation(choice.params, kind)
+        raise BadInput(
+            f"{path} has padding bits set; {expected}, with zeros for padding"
+        ) from error
 
 
 def _report(choice: CoreChoice, op: Op, driver: Driver, as_json: bool) -> None:
@@ -67,17 +82,12 @@ def keygen(choice: CoreChoice, pk: Path, sk: Path, force: bool, as_json: bool) -
 def encap(choice: CoreChoice, pk: Path, ct: Path, ss: Path, force: bool, as_json: bool) -> None:
     """Make a shared secret and its ciphertext."""
     require(choice, Op.ENCAP)
-    public_key = read_frame(pk, choice.params, "public_key")
+    public_key = read_frame(pk, choice, "public_key")
     outputs = [Output(ct), Output(ss, secret=True)]
     check_outputs(outputs, inputs=[pk], force=force)
     driver = simulate(choice)
-    try:
+    with _padding_of(pk, choice, "public_key"):
         results = driver.encap(public_key)
-    except CommandError as error:
-        if error.status is not Status.BAD_PADDING:
-            raise
-        expected = expectation(choice.params, "public_key")
-        raise BadInput(f"{pk} has padding bits set; {expected} and ends in zero bits") from error
     write_outputs(outputs, results, force=force)
     _report(choice, Op.ENCAP, driver, as_json)
 
@@ -96,11 +106,13 @@ def decap(choice: CoreChoice, sk: Path, ct: Path, ss: Path, force: bool, as_json
     A wrong key or a damaged ciphertext is no error: it gives a different secret.
     """
     require(choice, Op.DECAP)
-    secret_key = read_frame(sk, choice.params, "secret_key")
-    ciphertext = read_frame(ct, choice.params, "ciphertext")
+    secret_key = read_frame(sk, choice, "secret_key")
+    ciphertext = read_frame(ct, choice, "ciphertext")
     outputs = [Output(ss, secret=True)]
     check_outputs(outputs, inputs=[sk, ct], force=force)
     driver = simulate(choice)
     driver.load_key(secret_key)
-    write_outputs(outputs, [driver.decap(ciphertext)], force=force)
+    with _padding_of(ct, choice, "ciphertext"):
+        shared_secret = driver.decap(ciphertext)
+    write_outputs(outputs, [shared_secret], force=force)
     _report(choice, Op.DECAP, driver, as_json)

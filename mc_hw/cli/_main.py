@@ -40,6 +40,7 @@ class _Commands(click.Group):
 def main() -> None:
     """Post-quantum key encapsulation in hardware: simulate, check, export and measure the cores.
 
-    SET is a parameter set, such as hqc-1. The exit status is 0 on success, 1 if a check failed,
+    SET is a parameter set, such as hqc-1 or mceliece348864f.
+    The exit status is 0 on success, 1 if a check failed,
     and 2 for bad usage, bad input or a missing tool.
     """

@@ -4,43 +4,43 @@ All are constant-time: no ``valid`` or ``ready`` depends on data. Each has a ``w
 resets it and, when held for its ``wipe_cycles``, erases every register and memory.
 """
 
-from ._constant_weight import ConstantWeightSampler
-from ._declassify import declassify
 from ._benes import BenesNetwork
 from ._berlekamp_massey import BerlekampMassey
+from ._constant_weight import ConstantWeightSampler
+from ._declassify import declassify
 from ._double_syndrome import DoubleSyndrome
 from ._evaluator import PolynomialEvaluator
 from ._field_units import FieldInverter, FieldMultiplier
 from ._fixed_weight import FixedWeight
-from ._sorter import Sorter
-from ._syndrome_encoder import SyndromeEncoder
 from ._keccak import Keccak
 from ._multiplier import SparseMultiplier
 from ._reed_muller import ReedMullerDecoder, ReedMullerEncoder
 from ._rejection import RejectionSampler
 from ._rs_decoder import ReedSolomonDecoder
 from ._rs_encoder import ReedSolomonEncoder
+from ._sorter import Sorter
 from ._sponge import HashFunction, Sponge
+from ._syndrome_encoder import SyndromeEncoder
 
 __all__ = [
     "BenesNetwork",
     "BerlekampMassey",
+    "ConstantWeightSampler",
     "DoubleSyndrome",
-    "PolynomialEvaluator",
     "FieldInverter",
     "FieldMultiplier",
     "FixedWeight",
-    "Sorter",
-    "SyndromeEncoder",
-    "ConstantWeightSampler",
     "HashFunction",
     "Keccak",
+    "PolynomialEvaluator",
     "ReedMullerDecoder",
     "ReedMullerEncoder",
     "ReedSolomonDecoder",
     "ReedSolomonEncoder",
     "RejectionSampler",
+    "Sorter",
     "SparseMultiplier",
     "Sponge",
+    "SyndromeEncoder",
     "declassify",
 ]

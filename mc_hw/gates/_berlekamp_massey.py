@@ -42,7 +42,9 @@ class BerlekampMassey(Wipeable):
         _, final_element = count_up(m, 2 * t, transfer(self.i), "loaded")
         loaded = transfer(self.i) & final_element
         closing = delay(m, loaded, "closing", reset=True)  # shifts in the polynomial 1
-        incoming = delay(m, gate(transfer(self.i), self.i.payload) | closing, "incoming", reset=True)
+        incoming = delay(
+            m, gate(transfer(self.i), self.i.payload) | closing, "incoming", reset=True
+        )
         with m.If(loaded):
             m.d.sync += loading.eq(0)
         with m.If(delay(m, closing, "primed", reset=True)):

@@ -55,8 +55,8 @@ class DoubleSyndrome(Wipeable):
     With the weights 1 / g(point) that is the syndrome for g². A point takes two cycles; then ``o``
     gives a sum a cycle. If the last word has ``hold`` set, the next run adds to these sums.
 
-    With ``lends``, the t multipliers also serve others: between runs, each word of ``probe`` gives a
-    ``column``, in which bit b of weight · point^j is bit b·t + j.
+    With ``lends``, the t multipliers also serve others: between runs, each word of ``probe`` gives
+    a ``column``, in which bit b of weight · point^j is bit b·t + j.
     """
 
     def __init__(self, field: Field, *, t: int, lends: bool = False) -> None:
@@ -115,14 +115,18 @@ class DoubleSyndrome(Wipeable):
     def _accumulate(self, m: Module, column: Value, adding: Value, hold: Value) -> None:
         """The even and the odd sums take turns at the front, both when added to and when sent."""
         front, back = (
-            gf.plane_registers(self._field, self._t, name, reset=False) for name in ("front", "back")
+            gf.plane_registers(self._field, self._t, name, reset=False)
+            for name in ("front", "back")
         )
         first = gf.element(front, 0)
         rotated = gf.shift_in(front, gate(hold, first))
         with m.If(adding | transfer(self.o)):
             for bit, plane in enumerate(front):
                 added = plane ^ column.word_select(bit, self._t)
-                m.d.sync += [plane.eq(back[bit]), back[bit].eq(Mux(self.o.valid, rotated[bit], added))]
+                m.d.sync += [
+                    plane.eq(back[bit]),
+                    back[bit].eq(Mux(self.o.valid, rotated[bit], added)),
+                ]
         clear_on(m, self.wipe, [*front, *back])
         _, final = count_up(m, 2 * self._t, transfer(self.o), "sent")
         m.d.comb += self.o.payload.eq(Cat(first, final))

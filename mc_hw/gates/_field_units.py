@@ -41,7 +41,9 @@ class FieldInverter(Wipeable):
         check_range("tag_bits", tag_bits, 0)
         self._field = field
         # Each link doubles the number of ones in the exponent, or adds one.
-        self._doubles = [d for bit in f"{field.bits - 1:b}"[1:] for d in [True, False][: 1 + int(bit)]]
+        self._doubles = [
+            d for bit in f"{field.bits - 1:b}"[1:] for d in [True, False][: 1 + int(bit)]
+        ]
         self.latency = 2 * len(self._doubles) + 1
         word = stream.Signature(data.StructLayout({"value": field.bits, "tag": tag_bits}))
         super().__init__({"i": In(word), "o": Out(word)})

@@ -1,6 +1,6 @@
 """Classic McEliece's error vector."""
 
-from amaranth import Module, Signal
+from amaranth import Module, Mux, Signal
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
@@ -17,9 +17,10 @@ from ._wipe import Wipeable
 class FixedWeight(Wipeable):
     """For each ``cmd``, gives ``weight`` distinct positions below ``length``, in the order drawn.
 
-    A round takes ``draws`` 16-bit draws from fresh 64-bit words of ``i``, one a cycle, and cuts each
-    to ``bits`` bits. It keeps the first ``weight`` that are in range. If they are too few or not
-    distinct, the round is discarded and another follows. That it was is all that the timing shows.
+    A round takes ``draws`` 16-bit draws from fresh 64-bit words of ``i``, one a cycle, and cuts
+    each to ``bits`` bits. It keeps the first ``weight`` that are in range. If they are too few or
+    not distinct, the round is discarded and another follows. That it was is all that the timing
+    shows.
     """
 
     def __init__(self, *, length: int, weight: int, draws: int, bits: int) -> None:
@@ -43,14 +44,18 @@ class FixedWeight(Wipeable):
         history = self._add(m, "history", History(width=width, depth=self._weight - 1))
         idle = Signal(init=1)
         drawing = Signal()
-        step = drawing & self.i.valid
+        step = Signal()
         drawn, final = count_up(m, self._draws, step, "drawn")
-        lane = drawn[:2]
-        m.d.comb += [self.cmd.ready.eq(idle), self.i.ready.eq(drawing & ((lane == 3) | final))]
-
-        draw = Signal(self._bits)
+        in_word = drawn[:2].any()
+        m.d.comb += [
+            self.cmd.ready.eq(idle),
+            self.i.ready.eq(drawing & ~in_word),
+            step.eq(drawing & (self.i.valid | in_word)),
+        ]
+        word = Signal(64)
         with m.If(step):
-            m.d.sync += draw.eq(self.i.payload.word_select(lane, 16))
+            m.d.sync += word.eq(Mux(in_word, word >> 16, self.i.payload))
+        draw = word[: self._bits]
         position = delay(m, draw[:width], "position")
         fresh = delay(m, step, "fresh", reset=True)
         in_range = delay(m, fresh & (draw < self._length), "in_range", reset=True)

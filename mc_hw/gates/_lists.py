@@ -11,10 +11,10 @@ _SHORT_LINE = 4
 
 
 class List(Wipeable):
-    """Keeps the first ``length`` values pushed. ``play`` gives ``length`` of them, however many came.
+    """Keeps the first ``length`` values pushed. ``play`` gives that many, however few came.
 
-    ``full`` is secret if ``push`` is. ``play`` and ``clear`` both empty the list; ``play`` must come
-    two cycles or more after the last push.
+    ``full`` is secret if ``push`` is. ``play`` and ``clear`` both empty the list; ``play`` must
+    come two cycles or more after the last push.
     """
 
     def __init__(self, *, width: int, length: int) -> None:
@@ -60,7 +60,9 @@ class DelayLine(Wipeable):
 
     def _build(self, m: Module) -> None:
         if self._depth <= _SHORT_LINE:
-            stages = [Signal.like(self.i, name=f"stage{n}", reset_less=True) for n in range(self._depth)]
+            stages = [
+                Signal.like(self.i, name=f"stage{n}", reset_less=True) for n in range(self._depth)
+            ]
             with m.If(self.step):
                 m.d.sync += Cat(stages).eq(Cat(self.i, *stages))
             clear_on(m, self.wipe, stages)

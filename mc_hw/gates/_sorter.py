@@ -1,7 +1,7 @@
 """Merge sort in constant time."""
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
@@ -67,7 +67,9 @@ class Merger(Wipeable):
         run = self._run_length(m, step & final, "run")
         final_pass = run[-1]
         backlog = Signal(range(self._count + 1))
-        m.d.sync += backlog.eq(backlog + delay(m, pushing, "queued", _QUEUE_LATENCY, reset=True) - step)
+        m.d.sync += backlog.eq(
+            backlog + delay(m, pushing, "queued", _QUEUE_LATENCY, reset=True) - step
+        )
         # All of this pass's input is in. A pass that is fed back must wait for that.
         complete = Signal()
         with m.If(step & final):
@@ -143,7 +145,11 @@ class Sorter(Wipeable):
         for level, (entry, run, passes) in enumerate(self._stages):
             merger = Merger(entry, count=self._count, run=run, passes=passes)
             self._add(m, f"merger{level}", merger)
-            m.d.comb += [merger.i.valid.eq(valid), merger.i.payload.eq(payload), merger.o.ready.eq(1)]
+            m.d.comb += [
+                merger.i.valid.eq(valid),
+                merger.i.payload.eq(payload),
+                merger.o.ready.eq(1),
+            ]
             valid, payload = merger.o.valid, merger.o.payload
         m.d.comb += [
             self.i.ready.eq(taking),

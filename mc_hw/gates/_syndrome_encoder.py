@@ -14,9 +14,9 @@ from ._wipe import Wipeable
 class SyndromeEncoder(Wipeable):
     """(I | T) e, for a matrix T of ``rows`` and ``columns``.
 
-    It takes the ``rows + columns`` bits of ``e``, then T on ``key``, and gives a frame of bytes. Both
-    inputs move a word of ``width`` bits a cycle. Each row of T is whole bytes, and follows the one
-    before it without a gap; padding bits are ignored. A row must be longer than a word.
+    It takes the ``rows + columns`` bits of ``e``, then T on ``key``, and gives a frame of bytes.
+    Both inputs move a word of ``width`` bits a cycle. Each row of T is whole bytes, and follows the
+    one before it without a gap; padding bits are ignored. A row must be longer than a word.
 
     The part of e that meets T goes round a ring as long as a row, so each word of the key finds its
     bits of e at the same taps, wherever in a row it starts.
@@ -74,7 +74,10 @@ class SyndromeEncoder(Wipeable):
         line = self._add(m, "line", DelayLine(width=width, depth=depth - 1))
         oldest = Signal(width, reset_less=True)
         tail = named(m, Cat(oldest, line.o)[depth * width - length :][:width], "tail")
-        m.d.comb += [line.i.eq(Mux(loading, aligned, tail)), line.step.eq(step | transfer(self.key))]
+        m.d.comb += [
+            line.i.eq(Mux(loading, aligned, tail)),
+            line.step.eq(step | transfer(self.key)),
+        ]
         with m.If(line.step):
             m.d.sync += oldest.eq(line.o)
         clear_on(m, self.wipe, [previous, oldest])

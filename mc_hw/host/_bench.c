@@ -44,6 +44,7 @@ typedef struct {
 
 typedef struct {
   int is_input;
+  int on_demand;  // stop the clock when the design wants a word and none is queued
   int waiting;  // a word was offered in the cycle before, and not taken
   u64 *valid, *ready, *payload, *offered;
   u64 limbs, top_mask, stall_odds, stall_left, faults, next;
@@ -133,15 +134,19 @@ static void count_toggles(Bench *b) {
     counts[b->groups.items[i]] += __builtin_popcountll(b->v[i] ^ b->v[REGISTER_LIMBS + i]);
 }
 
-static void tick(Bench *b) {
+// Returns 0, or 1 plus the index of a stream that needs words first.
+static u64 tick(Bench *b) {
   for (u64 i = 0; i < b->stream_count; i++) drive(b, b->streams + i);
   evaluate(b->v);
+  for (Stream *s = b->streams; s < b->streams + b->stream_count; s++)
+    if (s->on_demand && *s->ready && s->next == s->queue.count) return 1 + (s - b->streams);
   for (u64 i = 0; i < b->stream_count; i++) observe(b, b->streams + i);
   if (b->waveform) record(b);
   if (b->group_count) count_toggles(b);
   write_memories(b->v);
   memcpy(b->v, b->v + REGISTER_LIMBS, 8 * REGISTER_LIMBS);
   b->cycle++;
+  return 0;
 }
 
 API const char *bench_layout(void) { return LAYOUT; }
@@ -184,7 +189,7 @@ API void bench_add_stream(Bench *b, int is_input, u64 *valid, u64 *ready, u64 *p
   u64 limbs = (bits + 63) / 64, *offered = calloc(limbs, 8);
   if (!offered || !(b->streams = realloc(b->streams, ++b->stream_count * sizeof(Stream)))) abort();
   b->streams[b->stream_count - 1] =
-      (Stream){is_input, 0, valid, ready, payload, offered, limbs, ~0ull >> -bits % 64};
+      (Stream){is_input, 0, 0, valid, ready, payload, offered, limbs, ~0ull >> -bits % 64};
 }
 
 API void bench_stall(Bench *b, u64 id, u64 odds) {
@@ -208,12 +213,15 @@ API u64 bench_cancel(Bench *b, u64 id) {
 
 API u64 bench_logged(Bench *b, u64 id) { return b->streams[id].log.count / (1 + b->streams[id].limbs); }
 API u64 bench_faults(Bench *b, u64 id) { return b->streams[id].faults; }
+API void bench_on_demand(Bench *b, u64 id, int on) { b->streams[id].on_demand = on; }
 API u64 bench_cycle(Bench *b) { return b->cycle; }
 API void bench_settle(Bench *b) { evaluate(b->v); }
 
 // Runs for at most `limit` cycles: until stream `id` has logged `count` transfers, if `count`.
-API void bench_run(Bench *b, u64 limit, u64 id, u64 count) {
-  while (limit-- && !(count && bench_logged(b, id) >= count)) tick(b);
+API u64 bench_run(Bench *b, u64 limit, u64 id, u64 count) {
+  u64 starved = 0;
+  while (!starved && limit-- && !(count && bench_logged(b, id) >= count)) starved = tick(b);
+  return starved;
 }
 
 // Empties the log. What it held stays readable until the next cycle.

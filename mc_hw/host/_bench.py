@@ -58,6 +58,7 @@ class Bench:
         self._ports = flat_ports(component)
         self._streams: list[str] = []
         self._groups: list[str] = []
+        self._sources: dict[str, Callable[[], Iterable[int]] | None] = {}
         for name in (
             port.removesuffix(".valid") for port in self._ports if port.endswith(".valid")
         ):
@@ -102,9 +103,25 @@ class Bench:
         """Withdraw the words that an input stream has not taken, and return their number."""
         return self._call("cancel", self._id(stream))
 
+    def supply(self, stream: str, source: Callable[[], Iterable[int]] | None) -> None:
+        """Stop the clock and call ``source`` whenever a stream is ready and has no word left."""
+        check_choice("stream", stream, [name for name in self._streams if self._is_input(name)])
+        self._call("on_demand", self._id(stream), source is not None)
+        self._sources[stream] = source
+
     def run(self, cycles: int) -> None:
-        for done in range(0, cycles, _CYCLES_PER_CALL):
-            self._call("run", min(_CYCLES_PER_CALL, cycles - done), 0, 0)
+        deadline = self.cycle + cycles
+        while self.cycle < deadline:
+            self._advance(deadline, 0, 0)
+
+    def _advance(self, deadline: int, stream_id: int, count: int) -> None:
+        cycles = min(_CYCLES_PER_CALL, deadline - self.cycle)
+        if starved := self._call("run", cycles, stream_id, count):
+            stream = self._streams[starved - 1]
+            source = self._sources[stream]
+            if source is None or not (words := list(source())):
+                raise SimulationError(f"the source of {stream} gave no words")
+            self.send(stream, words)
 
     def wait(self, stream: str, count: int = 1, *, limit: int = 1_000_000) -> list[Transfer]:
         """Run until ``stream`` has had ``count`` transfers, then :meth:`collect` them."""
@@ -112,7 +129,7 @@ class Bench:
         while (logged := self._call("logged", stream_id)) < count:
             if self.cycle >= deadline:
                 raise SimulationError(f"{stream} moved {logged} of {count} words in {limit} cycles")
-            self._call("run", min(_CYCLES_PER_CALL, deadline - self.cycle), stream_id, count)
+            self._advance(deadline, stream_id, count)
         return self.collect(stream)
 
     def collect(self, stream: str) -> list[Transfer]:

@@ -1,15 +1,14 @@
 """The KEM's operations on bytes, whatever device runs them."""
 
 import os
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from .._checks import check_size
 from ..kem import Op, Status
-from ..spec import HQCParameters
-
-Random = bytes | Callable[[int], bytes]
+from ..spec import FrameSizes, McElieceParameters
+from ..spec._catalog import Parameters
+from ._random import Random, requests_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,13 +32,16 @@ class Device(Protocol):
     """A core that takes one command at a time."""
 
     @property
-    def params(self) -> HQCParameters: ...
+    def params(self) -> Parameters: ...
+
+    @property
+    def sizes(self) -> FrameSizes: ...
 
     @property
     def ops(self) -> frozenset[Op]: ...
 
-    def execute(self, op: Op | int, *, random: bytes = b"", frame: bytes = b"") -> Response:
-        """Run a command with these bytes on ``random`` and on its input stream, unchecked."""
+    def execute(self, op: Op | int, *, random: Random = b"", frame: bytes = b"") -> Response:
+        """Run a command with this randomness, and these bytes on its input stream, unchecked."""
 
 
 _CAUSES = {
@@ -65,8 +67,8 @@ class Driver:
     """Runs the KEM on a device. ``cycles`` is the count of the latest command.
 
     ``random`` is all the bytes that an operation needs, or a function that is called with the size
-    of each of the specification's requests. Inputs of the wrong size raise ``ValueError`` before
-    they reach the core, so a loaded key survives them.
+    of each of the specification's requests; McEliece's ENCAP makes one for each round. Inputs of
+    the wrong size raise ``ValueError`` before they reach the core, so a loaded key survives them.
     """
 
     def __init__(self, device: Device) -> None:
@@ -75,29 +77,27 @@ class Driver:
 
     def keygen(self, random: Random = os.urandom) -> tuple[bytes, bytes | None]:
         """The public key, and the secret key unless the core keeps it in. It stays loaded."""
-        response = self._run(Op.KEYGEN, random=_draw(random, self.device.params.keygen_requests))
+        response = self._run(Op.KEYGEN, random=random)
         assert response.public is not None
         return response.public, response.secret
 
     def encap(self, public_key: bytes, random: Random = os.urandom) -> tuple[bytes, bytes]:
         """The ciphertext and the shared secret."""
         params = self.device.params
-        check_size(f"a public key of {params.name}", public_key, params.sizes.public_key)
-        response = self._run(
-            Op.ENCAP, random=_draw(random, params.encap_requests), frame=public_key
-        )
+        check_size(f"a public key of {params.name}", public_key, self.device.sizes.public_key)
+        response = self._run(Op.ENCAP, random=random, frame=public_key)
         assert response.public is not None and response.shared is not None
         return response.public, response.shared
 
     def load_key(self, secret_key: bytes) -> None:
         params = self.device.params
-        check_size(f"a secret key of {params.name}", secret_key, params.sizes.secret_key)
+        check_size(f"a secret key of {params.name}", secret_key, self.device.sizes.secret_key)
         self._run(Op.LOAD_KEY, frame=secret_key)
 
     def decap(self, ciphertext: bytes) -> bytes:
         """The shared secret under the loaded key. A forged ciphertext gives a useless one."""
         params = self.device.params
-        check_size(f"a ciphertext of {params.name}", ciphertext, params.sizes.ciphertext)
+        check_size(f"a ciphertext of {params.name}", ciphertext, self.device.sizes.ciphertext)
         response = self._run(Op.DECAP, frame=ciphertext)
         assert response.shared is not None
         return response.shared
@@ -105,15 +105,18 @@ class Driver:
     def zeroize(self) -> None:
         self._run(Op.ZEROIZE)
 
-    def _run(self, op: Op, *, random: bytes = b"", frame: bytes = b"") -> Response:
+    def _run(self, op: Op, *, random: Random = b"", frame: bytes = b"") -> Response:
+        if not callable(random):
+            self._check_random(op, random)
         response = self.device.execute(op, random=random, frame=frame)
         self.cycles = response.cycles
         if response.status is not Status.OK:
             raise CommandError(op, response.status)
         return response
 
-
-def _draw(random: Random, requests: Sequence[int]) -> bytes:
-    drawn = b"".join(map(random, requests)) if callable(random) else bytes(random)
-    check_size("the randomness", drawn, sum(requests))
-    return drawn
+    def _check_random(self, op: Op, random: bytes) -> None:
+        size = sum(requests_of(self.device.params, op))
+        if op is not Op.ENCAP or not isinstance(self.device.params, McElieceParameters):
+            check_size("the randomness", random, size)
+        elif not random or len(random) % size:
+            raise ValueError(f"the randomness must be rounds of {size} bytes, not {len(random)}")

@@ -5,18 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..kem import Op
-from ..spec import HQCParameters, hqc, parameter_set
+from ..spec import HQCParameters, _model, parameter_set
+from ..spec._catalog import Parameters
+from ._digests import official_count
 from ._drbg import SEED_BYTES, NistDrbg
 from ._driver import Driver
 from ._sizes import explain_size
 
-OFFICIAL_COUNT = 100
-# SHA-256 of the HQC team's files PQCkemKAT_32.rsp.
-OFFICIAL_DIGESTS = {
-    "hqc-1": "c3f6ce304a00685e3aa356ef7cd81dbb35d985a1ff7123610bed9582e3638c1e",
-    "hqc-3": "7dcb2b670d1e108c0d7dc0c88b466c63c121de5ac4f96fd2e868c7040065a4ff",
-    "hqc-5": "e5066df4ec3dbe012d60a4a66ce5e0c2f1996d11af8a8eb66333f15b51095edb",
-}
 _FIELDS = ("seed", "pk", "sk", "ct", "ss")
 
 
@@ -32,17 +27,15 @@ class KnownAnswer:
     ss: bytes = field(repr=False)
 
 
-def known_answers(
-    params: str | HQCParameters, count: int = OFFICIAL_COUNT
-) -> Iterator[KnownAnswer]:
-    """The first ``count`` records of the official file, computed by the reference model."""
+def known_answers(params: str | Parameters, count: int | None = None) -> Iterator[KnownAnswer]:
+    """The first ``count`` records of the official file, or all, computed by the reference model."""
     params = parameter_set(params)
     seeds = NistDrbg(bytes(range(SEED_BYTES)))
-    for index in range(count):
+    for index in range(official_count(params) if count is None else count):
         seed = seeds(SEED_BYTES)
         random = NistDrbg(seed)
-        pk, sk = hqc.keygen(params, b"".join(map(random, params.keygen_requests)))
-        ct, ss = hqc.encap(params, pk, b"".join(map(random, params.encap_requests)))
+        pk, sk = _model.keygen(params, random)
+        ct, ss = _model.encap(params, pk, random)
         yield KnownAnswer(count=index, seed=seed, pk=pk, sk=sk, ct=ct, ss=ss)
 
 
@@ -54,22 +47,25 @@ def check_answer(driver: Driver, answer: KnownAnswer) -> list[str]:
     ops = driver.device.ops
     random = NistDrbg(answer.seed)
     keygen_random = b"".join(map(random, driver.device.params.keygen_requests))
+    secret_key = answer.sk[: driver.device.sizes.secret_key]  # a compact key is a prefix
     agrees: dict[str, bool] = {}
     if Op.KEYGEN in ops:
         pk, sk = driver.keygen(keygen_random)
-        agrees |= {"pk": pk == answer.pk, "sk": sk in (answer.sk, None)}
+        agrees |= {"pk": pk == answer.pk, "sk": sk in (secret_key, None)}
     if Op.ENCAP in ops:
         ct, ss = driver.encap(answer.pk, random)
         agrees |= {"ct": ct == answer.ct, "ss": ss == answer.ss}
     if Op.DECAP in ops:
-        driver.load_key(answer.sk)
+        driver.load_key(secret_key)
         agrees["decapsulated ss"] = driver.decap(answer.ct) == answer.ss
     return [name for name, same in agrees.items() if not same]
 
 
-def format_rsp(params: str | HQCParameters, answers: Iterable[KnownAnswer]) -> str:
+def format_rsp(params: str | Parameters, answers: Iterable[KnownAnswer]) -> str:
     """Records in the form of the official file."""
-    lines = [f"# {parameter_set(params).name.upper()}", ""]
+    params = parameter_set(params)
+    title = params.name.upper() if isinstance(params, HQCParameters) else f"kem/{params.name}"
+    lines = [f"# {title}", ""]
     for answer in answers:
         lines.append(f"count = {answer.count}")
         lines += [f"{name} = {getattr(answer, name).hex().upper()}" for name in _FIELDS]
@@ -77,7 +73,7 @@ def format_rsp(params: str | HQCParameters, answers: Iterable[KnownAnswer]) -> s
     return "\n".join(lines) + "\n"
 
 
-def parse_rsp(params: str | HQCParameters, text: str) -> list[KnownAnswer]:
+def parse_rsp(params: str | Parameters, text: str) -> list[KnownAnswer]:
     """The records in the text of an ``.rsp`` file. A ``ValueError`` names the line at fault."""
     params = parameter_set(params)
     records: list[tuple[int, int, dict[str, bytes]]] = []
@@ -107,7 +103,7 @@ def parse_rsp(params: str | HQCParameters, text: str) -> list[KnownAnswer]:
     return [KnownAnswer(count=count, **fields) for _, count, fields in records]
 
 
-def _parse_field(params: HQCParameters, name: str, value: str) -> bytes:
+def _parse_field(params: Parameters, name: str, value: str) -> bytes:
     kinds = {"pk": "public_key", "sk": "secret_key", "ct": "ciphertext", "ss": "shared_secret"}
     expected = getattr(params.sizes, kinds[name]) if name in kinds else SEED_BYTES
     if not value:

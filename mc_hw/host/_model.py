@@ -15,7 +15,7 @@ from amaranth.lib import wiring
 
 from ..flow._netlist import flat_netlist, flat_ports
 from ..flow._tools import cached, compiler, yosys
-from ..kem import HQC
+from ..kem import HQC, McEliece
 from ._codegen import PREPARATION, generate
 
 _PACKAGE = Path(__file__).parents[1]
@@ -46,7 +46,8 @@ _PROTOTYPES = {
     "faults": (c_uint64, c_void_p, c_uint64),
     "cycle": (c_uint64, c_void_p),
     "settle": (None, c_void_p),
-    "run": (None, c_void_p, c_uint64, c_uint64, c_uint64),
+    "on_demand": (None, c_void_p, c_uint64, c_int),
+    "run": (c_uint64, c_void_p, c_uint64, c_uint64, c_uint64),
     "collect": (c_void_p, c_void_p, c_uint64),
 }
 
@@ -74,7 +75,7 @@ def _digest(patterns: tuple[str, ...]) -> str:
 
 def _identity(component: wiring.Component) -> str | None:
     """What determines one of our cores. Elaborating it, only to look it up, would take seconds."""
-    if type(component) is not HQC:
+    if type(component) not in (HQC, McEliece):
         return None
     component._MustUse__used = True  # or Amaranth warns that it was never elaborated
     return f"{component!r} {component.params!r} {_digest(_HARDWARE_SOURCES)} {amaranth.__version__}"

@@ -5,12 +5,14 @@ from typing import Self
 
 from ..kem import KEM, Op, Status
 from ..kem._ports import INPUT_OF, OUTPUTS, SECRET_WIDTH
-from ..spec import HQCParameters
+from ..spec import FrameSizes
+from ..spec._catalog import Parameters
 from ._bench import Bench, SimulationError, Transfer
 from ._driver import Response
-from ._frames import pack_frame, pack_words, unpack_frame
+from ._frames import pack_frame, unpack_frame
+from ._random import Random, RandomWords, requests_of
 
-_CYCLE_LIMIT = 5_000_000
+_CYCLE_LIMIT = 50_000_000
 
 
 class Simulator:
@@ -32,25 +34,37 @@ class Simulator:
         self.bench = Bench(core, stall=stall, seed=seed, vcd=vcd)
 
     @property
-    def params(self) -> HQCParameters:
+    def params(self) -> Parameters:
         return self.core.params
+
+    @property
+    def sizes(self) -> FrameSizes:
+        return self.core.sizes
 
     @property
     def ops(self) -> frozenset[Op]:
         return self.core.ops
 
-    def execute(self, op: Op | int, *, random: bytes = b"", frame: bytes = b"") -> Response:
-        """Run any command code with these bytes on ``random`` and on its input stream."""
+    def execute(self, op: Op | int, *, random: Random = b"", frame: bytes = b"") -> Response:
+        """Run any command code with this randomness, and these bytes on its input stream."""
         bench = self.bench
         code = op.value if isinstance(op, Op) else op
-        self._check_random(code, random)
+        known = next((each for each in self.ops if each.value == code), None)
+        words = RandomWords(known.name if known else "", requests_of(self.params, known), random)
+        first_words = words()
+        if words.error:
+            raise words.error
         bench.send("cmd", [code])
-        bench.send("random", pack_words(random, SECRET_WIDTH))
+        bench.send("random", first_words)
         stream = next((name for taker, name in INPUT_OF.items() if taker.value == code), None)
         if stream is not None:
             bench.send(stream, pack_frame(frame, self._width(stream)))
 
-        (status,) = bench.wait("status", limit=_CYCLE_LIMIT)
+        bench.supply("random", words)
+        try:
+            (status,) = bench.wait("status", limit=_CYCLE_LIMIT)
+        finally:
+            bench.supply("random", None)
         (command,) = bench.collect("cmd")
         bench.cancel("random")
         random_words = len(bench.collect("random"))
@@ -61,15 +75,17 @@ class Simulator:
         for name in (*OUTPUTS, "status"):
             if faults := bench.faults(name):
                 raise SimulationError(f"{name} {faults[0]}")
-        words = [bench.collect(name) for name in OUTPUTS]
-        public, secret, shared = map(self._frame, OUTPUTS, words)
+        frames = [bench.collect(name) for name in OUTPUTS]
+        if words.error:
+            raise words.error
+        public, secret, shared = map(self._frame, OUTPUTS, frames)
         return Response(
             status=Status(status.payload),
             cycles=status.cycle - command.cycle,
             public=public,
             secret=secret,
             shared=shared,
-            word_cycles=tuple(word.cycle - command.cycle for frame in words for word in frame),
+            word_cycles=tuple(word.cycle - command.cycle for frame in frames for word in frame),
             random_taken=random_words * SECRET_WIDTH // 8,
         )
 
@@ -81,15 +97,6 @@ class Simulator:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _check_random(self, code: int, random: bytes) -> None:
-        """A core that is short of randomness waits for ever, so say so at once."""
-        requests = {Op.KEYGEN: self.params.keygen_requests, Op.ENCAP: self.params.encap_requests}
-        for op in self.ops & requests.keys():
-            if op.value == code and len(random) < sum(requests[op]):
-                raise ValueError(
-                    f"{op.name} needs {sum(requests[op])} random bytes, not {len(random)}"
-                )
 
     def _width(self, stream: str) -> int:
         return len(getattr(self.core, stream).p.data)

@@ -1,6 +1,8 @@
 """What the size of a wrong key or ciphertext says about it."""
 
-from ..spec import PARAMETER_SETS, FrameSizes, HQCParameters
+from ..kem import frame_sizes
+from ..spec import PARAMETER_SETS, FrameSizes, McElieceParameters
+from ..spec._catalog import Parameters
 
 
 def _sizes(public_key: int, secret_key: int, ciphertext: int) -> FrameSizes:
@@ -16,7 +18,8 @@ _ROUND_4 = {
     "hqc-256": _sizes(7245, 7317, 14421),
 }
 _OTHER_REVISIONS = {
-    "secret_key": dict.fromkeys((2321, 4602, 7333), "HQC v5.0"),
+    "secret_key": dict.fromkeys((2321, 4602, 7333), "HQC v5.0")
+    | dict.fromkeys((6452, 13568, 13892, 13908, 14080), "Classic McEliece before round 3"),
     "ciphertext": dict.fromkeys((4497, 9042, 14485), "HQC revision 2022-10-01")
     | dict.fromkeys((4481, 9026, 14469), "HQC revision 2021-06-06"),
 }
@@ -26,9 +29,12 @@ def noun(kind: str) -> str:
     return kind.replace("_", " ")
 
 
-def _identify(params: HQCParameters, kind: str, size: int) -> str | None:
+def _identify(params: Parameters, kind: str, size: int) -> str | None:
     """What else has this size, the likeliest first."""
     sets = {f"{p.name} ({p.revision})": p.sizes for p in (params, *PARAMETER_SETS.values())}
+    for each in (params, *PARAMETER_SETS.values()):
+        if isinstance(each, McElieceParameters):
+            sets[f"{each.name} in the compact key format"] = each.sizes_for("compact")
     sets |= {f"{name} (revision 2023-04-30)": sizes for name, sizes in _ROUND_4.items()}
     for label, sizes in sets.items():
         if getattr(sizes, kind) == size:
@@ -42,18 +48,20 @@ def _identify(params: HQCParameters, kind: str, size: int) -> str | None:
     return None
 
 
-def expectation(params: HQCParameters, kind: str) -> str:
-    size = getattr(params.sizes, kind)
-    return f"a {noun(kind)} of {params.name} ({params.revision}) has {size} bytes"
+def expectation(params: Parameters, kind: str, key_format: str = "standard") -> str:
+    size = getattr(frame_sizes(params, key_format), kind)
+    named = kind == "secret_key" and isinstance(params, McElieceParameters)
+    thing = f"{key_format} {noun(kind)}" if named else noun(kind)
+    return f"a {thing} of {params.name} ({params.revision}) has {size} bytes"
 
 
-def explain_size(params: HQCParameters, kind: str, size: int) -> str:
+def explain_size(params: Parameters, kind: str, size: int, key_format: str = "standard") -> str:
     """The end of a sentence about a ``kind`` of frame (a field of ``FrameSizes``) of wrong size."""
     if size == 0:
         cause = "is empty"
     elif other := _identify(params, kind, size):
         cause = f"has {size} bytes, the size of {other}"
     else:
-        cause = f"is {'truncated' if size < getattr(params.sizes, kind) else 'too long'}"
-        cause += f" at {size} bytes"
-    return f"{cause}; {expectation(params, kind)}"
+        expected = getattr(frame_sizes(params, key_format), kind)
+        cause = f"is {'truncated' if size < expected else 'too long'} at {size} bytes"
+    return f"{cause}; {expectation(params, kind, key_format)}"

@@ -5,6 +5,7 @@ from ..spec import FrameSizes
 from ._ports import KEMSignature, Op, Status, frame_sizes
 from ._shell import KEM
 from .hqc import HQC, HQCConfig
+from .mceliece import McEliece, McElieceConfig
 
 __all__ = [
     "HQC",
@@ -12,6 +13,8 @@ __all__ = [
     "FrameSizes",
     "HQCConfig",
     "KEMSignature",
+    "McEliece",
+    "McElieceConfig",
     "Op",
     "Status",
     "frame_layout",

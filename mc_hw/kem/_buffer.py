@@ -1,8 +1,9 @@
 """Byte-addressed memory that frames are written to and read from, and framing for plain streams."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
@@ -11,11 +12,9 @@ from ..gates._streams import drive, final_keep, frame_stream, kept_bytes, transf
 from ..gates._wipe import Wipeable, WipedMemory, address_bits
 from ._schedule import End, Region, Store
 
-_MAX_FRAME_WORDS = 4095
 
-
-def _length_fields(width: int) -> dict[str, object]:
-    return {"words": range(_MAX_FRAME_WORDS + 1), "keep": width // 8}
+def _length_fields(width: int, words: int) -> dict[str, object]:
+    return {"words": range(max(2, words) + 1), "keep": width // 8}
 
 
 def length_job(size: int, width: int) -> dict[str, object]:
@@ -47,23 +46,38 @@ def _count_words(m: Module, job: data.View, load: Value, step: Value) -> tuple[V
 
 
 class Framer(Wipeable):
-    """Cuts a frame from a stream of words on each ``load``. It takes no word ahead of need."""
+    """Cuts a frame from a stream of 64-bit words on each ``load``. It takes no word ahead of need.
 
-    def __init__(self, width: int) -> None:
+    ``jobs`` are all that it will be given. A frame with a ``skew`` begins that many bytes into the
+    word taken last. With ``ends_held``, its own last word needs no further one.
+    """
+
+    def __init__(self, jobs: Collection[Mapping[str, Any]]) -> None:
+        self._skews = sorted({job.get("skew", 0) for job in jobs})
+        lengths = _length_fields(64, max(job["words"] for job in jobs))
         super().__init__(
             {
-                "job": In(data.StructLayout(_length_fields(width))),
+                "job": In(data.StructLayout({**lengths, "skew": 3, "ends_held": 1})),
                 "load": In(1),
-                "i": In(stream.Signature(width)),
-                "o": Out(frame_stream(width)),
+                "i": In(stream.Signature(64)),
+                "o": Out(frame_stream(64)),
             }
         )
 
     def _build(self, m: Module) -> None:
-        due, keep, last = _count_words(m, self.job, self.load, transfer(self.i))
-        word = Cat(gate(due, self.i.payload), keep, last)
-        advance = drive(m, self.o, self.i.valid & due, word)
-        m.d.comb += self.i.ready.eq(advance & due)
+        step = Signal()
+        due, keep, last = _count_words(m, self.job, self.load, step)
+        word, takes = self.i.payload, Const(1)
+        if any(self._skews):
+            skew = _pick_skew(m, self._skews, self.job, self.load)
+            previous = Signal(64)
+            with m.If(transfer(self.i)):
+                m.d.sync += previous.eq(word)
+            word = select(skew, [Cat(previous, word)[8 * s or 64 :][:64] for s in self._skews])
+            takes = ~(last & self.job.ends_held)
+        present = due & (self.i.valid | ~takes)
+        advance = drive(m, self.o, present, Cat(gate(due, word), keep, last))
+        m.d.comb += [step.eq(present & advance), self.i.ready.eq(advance & due & takes)]
 
 
 def _pick_skew(m: Module, skews: list[int], job: data.View, load: Value) -> Signal:
@@ -80,7 +94,7 @@ class _Reader(Wipeable):
     def __init__(self, width: int, bits: int, skews: list[int]) -> None:
         self._skews = skews
         job = data.StructLayout(
-            {"address": bits, "skew": range(width // 8), **_length_fields(width)}
+            {"address": bits, "skew": range(width // 8), **_length_fields(width, 1 << bits)}
         )
         super().__init__(
             {

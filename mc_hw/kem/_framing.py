@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from ..gates._declassify import declassify
@@ -14,10 +14,19 @@ from ..gates._wipe import Wipeable
 
 @dataclass(frozen=True)
 class Frame:
-    """``size`` bytes, of whose last the ``padding`` high bits must be zero."""
+    """``size`` bytes. The ``padding`` high bits of byte ``padded`` must be zero.
+
+    With a ``period``, which is longer than a word, so must those of each byte so much further on.
+    """
 
     size: int
     padding: int = 0
+    padded: int = 0
+    period: int | None = None
+
+    @property
+    def mask(self) -> int:
+        return 0xFF00 >> self.padding & 0xFF
 
 
 class FrameCheck(Wipeable):
@@ -87,13 +96,35 @@ class FrameCheck(Wipeable):
             with m.If((i.p.last != final) | (i.p.keep != keep)):
                 m.d.sync += self.bad_length.eq(1)
 
-        masks = [
-            (0xFF00 >> frame.padding & 0xFF) << 8 * ((frame.size - 1) % size)
-            for frame in self._frames
+        padded = [
+            self._padding(m, frame, start, o.ready & step, active, remaining)
+            for frame, start, active in zip(self._frames, self.start, chosen, strict=True)
+            if frame.padding
         ]
-        if any(masks):
-            padded = o.valid & o.p.last & (o.p.data & of_frame(chosen, masks)).any()
-            with m.If(declassify(m, padded, "public_in had non-zero padding")):
+        if padded:
+            found = o.valid & or_all(padded)
+            with m.If(declassify(m, found, "public_in had non-zero padding")):
                 m.d.sync += self.bad_padding.eq(1)
         with m.If(self.clear):
             m.d.sync += [self.bad_length.eq(0), self.bad_padding.eq(0)]
+
+    def _padding(
+        self, m: Module, frame: Frame, start: Value, step: Value, active: Value, remaining: Value
+    ) -> Value:
+        """Whether the word in ``o`` has padding bits of this ``frame`` set."""
+        size = self._width // 8
+        if frame.period is None:
+            word, lane = divmod(frame.padded, size)
+            here = (remaining == ceil_div(frame.size, size) - word) << lane
+        else:
+            ahead = Signal(range(frame.period))  # bytes up to the next padded one
+            with m.If(start):
+                m.d.sync += ahead.eq(frame.padded)
+            with m.Elif(step):
+                m.d.sync += ahead.eq(ahead - size + gate(ahead < size, frame.period))
+            here = Cat(ahead == lane for lane in range(size))
+        lanes = Signal(size)
+        with m.If(step):
+            m.d.sync += lanes.eq(gate(active, here))
+        bytes_ = (self.o.p.data.word_select(lane, 8) for lane in range(size))
+        return (lanes & Cat((byte & frame.mask).any() for byte in bytes_)).any()

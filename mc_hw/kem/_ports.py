@@ -6,7 +6,8 @@ from amaranth.lib.wiring import In, Out
 from .._checks import check_choice
 from ..gates._enum import Enum
 from ..gates._streams import frame_stream
-from ..spec import FrameSizes, parameter_set
+from ..spec import FrameSizes, McElieceParameters, parameter_set
+from ..spec._catalog import Parameters
 
 WIDTHS = (32, 64, 128, 256, 512)
 SECRET_WIDTH = 64
@@ -77,6 +78,10 @@ class KEMSignature(wiring.Signature):
         return f"KEMSignature({self.width})"
 
 
-def frame_sizes(name: str) -> FrameSizes:
+def frame_sizes(name: str | Parameters, key_format: str = "standard") -> FrameSizes:
     """The bytes in the keys, the ciphertext and the shared secret of a parameter set."""
-    return parameter_set(name).sizes
+    params = parameter_set(name)
+    if isinstance(params, McElieceParameters):
+        return params.sizes_for(key_format)
+    check_choice("key_format of HQC", key_format, ["standard"])
+    return params.sizes

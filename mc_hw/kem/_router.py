@@ -20,26 +20,43 @@ class Unit:
 
     ``data``, ``keep`` and ``last`` are the parts of ``port``'s payload; a sink may do without the
     last two. ``job`` shows the active step's settings and ``load`` marks its first cycle. A sink
-    that needs time after its last word says when it is ``finished``.
+    that needs time after its last word says when it is ``finished``. One without a ``port`` starts
+    on ``load``. ``data`` fills the low bits of a word of ``word_bits``, or else of whole bytes.
     """
 
-    port: Any
+    port: Any = None
     data: Value | None = None
     keep: Value | None = None
     last: Value | None = None
     job: View | None = None
     load: Value | None = None
     finished: Value | None = None
+    word_bits: int | None = None
 
     @classmethod
     def of_frames(cls, port: Any, **others: Any) -> "Unit":
         return cls(port=port, data=port.p.data, keep=port.p.keep, last=port.p.last, **others)
 
+    @classmethod
+    def of_words(cls, port: Any, **others: Any) -> "Unit":
+        """A sink that takes plain words."""
+        return cls(port=port, data=port.payload, **others)
+
+    @classmethod
+    def of_vectors(cls, port: Any, **others: Any) -> "Unit":
+        """A stream of numbers, each in the payload's first field, with ``last``."""
+        first = next(iter(port.payload.shape().members))
+        return cls(port=port, data=port.p[first], last=port.p.last, **others)
+
+    @classmethod
+    def of_commands(cls, port: Any) -> "Unit":
+        return cls(port=port, job=port.payload if isinstance(port.payload, View) else None)
+
     @property
     def width(self) -> int:
         """Bits in a word of its frames."""
         assert self.data is not None
-        return len(self.data) + -len(self.data) % 8
+        return self.word_bits or len(self.data) + -len(self.data) % 8
 
 
 class Router:
@@ -78,6 +95,8 @@ class Router:
 
     def _command(self, name: str) -> Value:
         port = self._units[name].port
+        if port is None:
+            return self._schedule.load[self._schedule.units.index(name)]
         self._m.d.comb += port.valid.eq(self._schedule.during(lambda step: step.sink.unit == name))
         return transfer(port)
 

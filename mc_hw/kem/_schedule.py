@@ -20,11 +20,15 @@ class Store:
     """Somewhere to keep data, in words of ``word_bytes``.
 
     In a ``chased`` store a reader never overtakes the writer, so it may start right behind it.
+    With a ``hash_reader`` of its own, hashing runs beside other work. A ``slotted`` store is a unit
+    that takes whole operands.
     """
 
     name: str
     word_bytes: int = 1
     chased: bool = False
+    hash_reader: bool = False
+    slotted: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from abc import ABCMeta, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
@@ -11,9 +11,12 @@ from amaranth.lib.wiring import In, Out
 from .._checks import check_choice
 from ..gates._logic import delay, gate, or_all
 from ..gates._streams import SkidBuffer, kept_bytes, transfer
-from ..spec import FrameSizes, HQCParameters
+from ..spec import FrameSizes
+from ..spec._catalog import Parameters
 from ._framing import Frame, FrameCheck
 from ._ports import INPUT_OF, INPUTS, KEM_OPS, OUTPUTS, KEMSignature, Op, Status, data_members
+
+_Config = TypeVar("_Config")
 
 
 class Engine(wiring.Component):
@@ -38,11 +41,22 @@ class Engine(wiring.Component):
         return copy
 
 
+def choose_profile(profile: object, profiles: Mapping[str, _Config]) -> _Config:
+    """The config that ``profile`` names, or is."""
+    kind = type(profiles["fast"])
+    if isinstance(profile, kind):
+        return profile
+    if isinstance(profile, str) and profile in profiles:
+        return profiles[profile]
+    names = ", ".join(map(repr, profiles))
+    raise ValueError(f"profile must be {names} or an instance of {kind.__name__}, not {profile!r}")
+
+
 class KEM(wiring.Component, metaclass=ABCMeta):
     """The base of all cores. Its attributes tell how a core was built."""
 
     def __init__(
-        self, params: HQCParameters, *, ops: Iterable[Op], width: int, export_key: bool
+        self, params: Parameters, *, ops: Iterable[Op], width: int, export_key: bool
     ) -> None:
         if isinstance(ops, str | Op) or not isinstance(ops, Iterable):
             raise TypeError(f"ops must be a set of Op.KEYGEN, Op.ENCAP and Op.DECAP, not {ops!r}")
@@ -56,7 +70,7 @@ class KEM(wiring.Component, metaclass=ABCMeta):
         super().__init__(KEMSignature(width))
 
     @property
-    def params(self) -> HQCParameters:
+    def params(self) -> Parameters:
         return self._params
 
     @property
@@ -74,6 +88,10 @@ class KEM(wiring.Component, metaclass=ABCMeta):
     @property
     def export_key(self) -> bool:
         return self._export_key
+
+    def _arguments(self) -> str:
+        ops = ", ".join(f"Op.{op.name}" for op in KEM_OPS if op in self.ops)
+        return f"ops={{{ops}}}, width={self.width}, export_key={self.export_key}"
 
     @property
     def _commands(self) -> list[Op]:

@@ -28,7 +28,9 @@ def _find(name: object, *schemes: type[Parameters]) -> Parameters:
     if isinstance(name, schemes):
         return name
     given = name.name if isinstance(name, Parameters) else name
-    problem = f"parameter set must be one of {', '.join(map(_NAMES.__getitem__, schemes))}, not {given!r}"
+    problem = (
+        f"parameter set must be one of {', '.join(map(_NAMES.__getitem__, schemes))}, not {given!r}"
+    )
     if not isinstance(name, str):
         raise TypeError(problem)
     for params in _ALL:

@@ -52,7 +52,8 @@ def test_fixed_weight(n, t, rng):
 
 
 @pytest.mark.parametrize(
-    ("rows", "columns", "width"), [(1, 9, 8), (13, 35, 32), (21, 43, 16), (64, 128, 64), (70, 700, 32)]
+    ("rows", "columns", "width"),
+    [(1, 9, 8), (13, 35, 32), (21, 43, 16), (64, 128, 64), (70, 700, 32)],
 )
 @given(rng=seeds)
 def test_syndrome_encoder(rows, columns, width, rng):
@@ -64,7 +65,9 @@ def test_syndrome_encoder(rows, columns, width, rng):
     for i, row in enumerate(matrix):
         expected ^= (int.from_bytes(row, "little") & e >> rows).bit_count() % 2 << i
     bench.send("e", fields(noisy_e, *[width] * -(-n // width)))
-    bench.send("key", pack_words(b"".join(matrix) + rng.randbytes(-rows * size % (width // 8)), width))
+    bench.send(
+        "key", pack_words(b"".join(matrix) + rng.randbytes(-rows * size % (width // 8)), width)
+    )
     words = [transfer.payload for transfer in bench.wait("o", -(-rows // 8))]
     assert sum(word % 256 << 8 * i for i, word in enumerate(words)) == expected
     assert [word >> 9 for word in words] == [0] * (len(words) - 1) + [1]
@@ -105,7 +108,9 @@ def test_evaluator(field, degree):
     for _ in range(3):
         monic = [rng.getrandbits(field.bits) for _ in range(degree)]
         words = through(bench, monic, 1 << field.bits)
-        points, values, last = zip(*(fields(w, field.bits, field.bits, 1) for w in words), strict=True)
+        points, values, last = zip(
+            *(fields(w, field.bits, field.bits, 1) for w in words), strict=True
+        )
         assert sorted(points) == list(range(1 << field.bits))
         assert list(values) == mceliece.evaluate(field, monic, points)
         assert (sum(last), last[-1]) == (1, 1)

@@ -1,13 +1,12 @@
 """The real parameter sets, on the simulated core."""
 
-import hashlib
 from dataclasses import replace
 
 import pytest
 
 from mc_hw.host import CommandError, Driver, Simulator, format_rsp, known_answers
+from mc_hw.host._digests import is_official
 from mc_hw.host._drbg import NistDrbg
-from mc_hw.host._kat import OFFICIAL_DIGESTS
 from mc_hw.kem import HQC, Op, Status
 from mc_hw.spec import hqc, parameter_set
 
@@ -36,7 +35,7 @@ def test_all_official_known_answers_come_out_of_the_core(name):
         assert driver.decap(ct) == ss
         cycles.add((keygen, encap, load_key, driver.cycles))
         answers.append(replace(official, pk=pk, sk=sk, ct=ct, ss=ss))
-    assert hashlib.sha256(format_rsp(name, answers).encode()).hexdigest() == OFFICIAL_DIGESTS[name]
+    assert is_official(parameter_set(name), format_rsp(name, answers))
     assert cycles == {CYCLES[name]}
     assert load_key <= keygen
 

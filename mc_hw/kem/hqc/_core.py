@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
-from ...spec import HQCParameters, parameter_set
+from ...spec import HQCParameters
+from ...spec._catalog import set_of
 from .._framing import Frame
 from .._ports import KEM_OPS, Op
-from .._shell import KEM, Engine
+from .._schedule import Step
+from .._shell import KEM, Engine, choose_profile
 from ._config import PROFILES, HQCConfig
 from ._engine import HQCEngine
 from ._program import Programs
@@ -30,37 +32,34 @@ class HQC(KEM):
         export_key: bool = True,
     ) -> None:
         try:
-            if isinstance(profile, HQCConfig):
-                self._config = profile
-            elif isinstance(profile, str) and profile in PROFILES:
-                self._config = PROFILES[profile]
-            else:
-                names = ", ".join(map(repr, PROFILES))
-                raise ValueError(f"profile must be {names} or an HQCConfig, not {profile!r}")
-            super().__init__(parameter_set(params), ops=ops, width=width, export_key=export_key)
+            self._config = choose_profile(profile, PROFILES)
+            self._set = set_of(HQCParameters, params)
+            super().__init__(self._set, ops=ops, width=width, export_key=export_key)
             self._programs = Programs(self.params, self.ops, export_key=export_key)
         except (TypeError, ValueError):
             self._MustUse__silence = True  # one error is enough
             raise
 
     @property
+    def params(self) -> HQCParameters:
+        return self._set
+
+    @property
     def config(self) -> HQCConfig:
         return self._config
 
     def __repr__(self) -> str:
-        ops = ", ".join(f"Op.{op.name}" for op in KEM_OPS if op in self.ops)
-        return (
-            f"HQC({self.params.name!r}, profile={self.config!r}, ops={{{ops}}}, "
-            f"width={self.width}, export_key={self.export_key})"
-        )
+        return f"HQC({self.params.name!r}, profile={self.config!r}, {self._arguments()})"
 
     def _engine(self) -> Engine:
-        programs = {op: self._programs.of(op) for op in self._commands}
+        programs: dict[Op | str, list[Step]] = {op: self._programs.of(op) for op in self._commands}
         return HQCEngine(self.params, self._config, programs, self.width)
 
     def _input_frames(self) -> Mapping[Op, Frame]:
         return {
-            Op.ENCAP: Frame(self.sizes.public_key, padding=-self.params.n % 8),
+            Op.ENCAP: Frame(
+                self.sizes.public_key, padding=-self.params.n % 8, padded=self.sizes.public_key - 1
+            ),
             Op.LOAD_KEY: Frame(self.sizes.secret_key),
             Op.DECAP: Frame(self.sizes.ciphertext),
         }

@@ -11,23 +11,8 @@ from ...spec import HQCParameters
 from ...spec.hqc._parameters import SALT_BYTES, SEED_BYTES
 from .._ports import Op
 from .._schedule import Region, Step
-from ._steps import (
-    DENSE,
-    PUBLIC,
-    SECRET,
-    SPARSE,
-    WORD_BITS,
-    Steps,
-    absorb,
-    add,
-    hash_,
-    into,
-    move,
-    multiply,
-    squeeze,
-    take_random,
-    words_of,
-)
+from .._steps import Steps, absorb, hash_, into, move, squeeze, take_random, words_of
+from ._steps import DENSE, PUBLIC, SECRET, SPARSE, WORD_BITS, add, multiply
 
 XOF, SHA3_256, SHA3_512 = HashFunction.SHAKE256, HashFunction.SHA3_256, HashFunction.SHA3_512
 DOMAIN_G, DOMAIN_H, DOMAIN_I, DOMAIN_J = range(4)

@@ -18,9 +18,9 @@ REJECTION, SHARED_SECRET, CONFIRMATION, EXPANSION = 0, 1, 2, 64
 class McElieceParameters:
     """A Classic McEliece parameter set: a Goppa code of length ``n`` that corrects ``t`` errors.
 
-    ``extension`` is F(y) without its leading y^t, as pairs of degree and coefficient. The ``f`` sets
-    are ``semi_systematic``: their last ``mu`` pivots may lie among ``nu`` columns. The ``pc`` sets
-    have plaintext ``confirmation``.
+    ``extension`` is F(y) without its leading y^t, as pairs of degree and coefficient. The ``f``
+    sets are ``semi_systematic``: their last ``mu`` pivots may lie among ``nu`` columns. The ``pc``
+    sets have plaintext ``confirmation``.
     """
 
     name: str
@@ -127,7 +127,9 @@ _SIZES = [
     )
 ]
 SETS = tuple(
-    replace(size, name=size.name + suffix, semi_systematic="f" in suffix, confirmation="pc" in suffix)
+    replace(
+        size, name=size.name + suffix, semi_systematic="f" in suffix, confirmation="pc" in suffix
+    )
     for size in _SIZES
     for suffix in ("", "f", "pc", "pcf")
 )

@@ -1,0 +1,215 @@
+"""Classic McEliece's datapath: the units that its programs name."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from amaranth import Cat, Const, Signal
+from amaranth.lib import data, stream
+
+from ... import gates
+from ...gates._logic import count_up, delay, gate
+from ...gates._scatter import Scatter
+from ...gates._streams import transfer
+from ...spec import McElieceParameters
+from ...spec.mceliece._parameters import HASH_BYTES
+from .._datapath import Datapath
+from .._ports import Op
+from .._router import Unit
+from .._schedule import Step
+from .._verdict import Verdict
+from ._config import McElieceConfig
+from ._program import TEXT
+from ._roots import Roots
+from ._tables import Tables
+
+_ELEMENT_BITS = 16  # as in a secret key
+
+
+class McElieceEngine(Datapath):
+    """Builds the units that ``programs`` use, and runs the programs on them."""
+
+    def __init__(
+        self,
+        params: McElieceParameters,
+        config: McElieceConfig,
+        programs: Mapping[Op | str, Sequence[Step]],
+        width: int,
+    ) -> None:
+        super().__init__(programs, width, in_turn=["fixed_weight_cmd"])
+        self._params, self._config = params, config
+        self._add_buffer(TEXT)
+        self._add_sponge(config.keccak_rounds)
+        self._add_constant()
+        for name in ("random", "secret_in"):
+            if self._uses(name):
+                self._add_framer(name, getattr(self, name))
+        if self._uses("scatter"):
+            scatter = self._part("scatter", Scatter(length=max(65, params.n), width=64))
+            self._units["scatter"] = Unit.of_vectors(scatter.i)
+            self._add_framer("scattered", scatter.o)
+        if self._uses("encoder"):
+            self._add_encoder()
+        if self._uses("polynomial"):
+            self._add_code()
+        if self._uses("syndrome"):
+            self._add_decoder()
+
+    def _add_constant(self) -> None:
+        job = Signal(data.StructLayout({"byte": 8}))
+        port = stream.Signature(64).create(path=("constant",))
+        self._wires.d.comb += [port.valid.eq(1), port.payload.eq(job.byte)]
+        self._units["constant"] = Unit(
+            port=port, data=port.payload, keep=Const(1, 8), last=Const(1), job=job
+        )
+
+    def _add_encoder(self) -> None:
+        params, m = self._params, self._wires
+        sampler = gates.FixedWeight(
+            length=params.n, weight=params.t, draws=params.tau, bits=params.m
+        )
+        encoder = gates.SyndromeEncoder(
+            rows=params.rows, columns=params.columns, width=len(self.public_in.p.data)
+        )
+        self._part("fixed_weight", sampler)
+        self._part("encoder", encoder)
+        m.d.comb += sampler.i.valid.eq(self.random.valid)
+        m.d.comb += sampler.i.payload.eq(self.random.payload)
+        with m.If(sampler.i.ready):
+            m.d.comb += self.random.ready.eq(1)
+        self._units |= {
+            "fixed_weight_cmd": Unit.of_commands(sampler.cmd),
+            "fixed_weight": Unit.of_vectors(sampler.o),
+            "encoder_e": Unit.of_words(encoder.e),
+            "encoder_key": Unit.of_words(encoder.key),
+            "encoder": Unit.of_frames(encoder.o),
+        }
+
+    def _add_code(self) -> None:
+        """The tables, what fills them, and Berlekamp-Massey."""
+        params, m = self._params, self._wires
+        spans = {"received": range(params.rows)} if self._uses("received") else {}
+        self._tables = tables = Tables(params, list(spans.values()), ahead=False)
+        self._walks = dict(zip(spans, tables.walk, strict=True))
+        self._evaluator = evaluator = gates.PolynomialEvaluator(params.field, degree=params.t)
+        self._recurrence = recurrence = gates.BerlekampMassey(
+            params.field, t=params.t, digit_bits=self._config.bm_digit_bits
+        )
+        self._part("tables", tables)
+        self._part("evaluator", evaluator)
+        self._part("berlekamp_massey", recurrence)
+
+        # The evaluator's values are weights for the tables, or else searched for roots.
+        job = Signal(data.StructLayout({"roots": 1}))
+        self._finding_roots = delay(m, job.roots, "finding_roots")
+        self._roots_found = Signal()
+        m.d.comb += [
+            evaluator.o.ready.eq(1),
+            tables.values.valid.eq(evaluator.o.valid & ~self._finding_roots),
+            tables.values.payload.eq(evaluator.o.payload),
+            tables.lookup.eq(evaluator.o.p.point),
+        ]
+        finished = tables.weighed | self._roots_found
+        self._units |= {
+            "polynomial": Unit.of_words(
+                evaluator.i, job=job, finished=finished, word_bits=_ELEMENT_BITS
+            ),
+            "order": Unit.of_words(tables.order, finished=tables.ordered),
+            "exchange": Unit.of_words(tables.exchange, finished=tables.exchanged),
+            "promote": Unit(load=tables.promote),
+            "sequence": Unit.of_words(recurrence.i, word_bits=_ELEMENT_BITS),
+            "recurrence": Unit.of_vectors(recurrence.o, word_bits=_ELEMENT_BITS),
+        }
+        if self._uses("sorted"):
+            self._add_sorter()
+        if self._uses("permuted"):
+            switches = min(self._config.switches, params.q // 4)
+            network = self._part("benes", gates.BenesNetwork(bits=params.m, switches=switches))
+            self._units["control_bits"] = Unit.of_words(network.i)
+            self._units["permuted"] = Unit.of_vectors(network.o)
+
+    def _add_sorter(self) -> None:
+        params, m = self._params, self._wires
+        mergers = min(self._config.mergers, params.m)
+        self._sorter = sorter = self._part(
+            "sorter",
+            gates.Sorter(count=params.q, key_bits=32, value_bits=params.m, mergers=mergers),
+        )
+        index, _ = count_up(m, params.q, transfer(sorter.i), "unsorted_index")
+        m.d.comb += sorter.i.p.value.eq(index)
+        self._units["unsorted"] = Unit(port=sorter.i, data=sorter.i.p.key)
+        self._units["sorted"] = Unit(port=sorter.o, data=sorter.o.p.value, last=sorter.o.p.last)
+
+    def _add_decoder(self) -> None:
+        params, m, tables = self._params, self._wires, self._tables
+        self._syndrome = syndrome = gates.DoubleSyndrome(params.field, t=params.t)
+        self._part("syndrome", syndrome)
+        roots = self._part("roots", Roots(params))
+        m.d.comb += [
+            roots.values.valid.eq(self._evaluator.o.valid & self._finding_roots),
+            roots.values.payload.eq(self._evaluator.o.payload),
+            roots.position.eq(tables.position),
+            roots.weight.eq(tables.weight),
+            self._roots_found.eq(roots.finished),
+        ]
+        self._feed_syndrome(syndrome, roots)
+
+        verdict = Verdict(width=_ELEMENT_BITS, words=difference_words(params))
+        self._part("verdict", verdict)
+        self._units |= {
+            "syndrome": Unit.of_vectors(syndrome.o, word_bits=_ELEMENT_BITS),
+            "roots": Unit.of_vectors(roots.positions),
+            "weight": Unit.of_vectors(roots.missing, word_bits=_ELEMENT_BITS),
+            "candidates": Unit.of_words(verdict.candidates),
+            "differences": Unit.of_words(verdict.differences),
+            "chosen": Unit.of_frames(verdict.o),
+        }
+        if params.confirmation:
+            self._add_comparison()
+
+    def _feed_syndrome(self, syndrome: Any, roots: Roots) -> None:
+        """First the points under C0, each with its weight or with zero. Later, the roots."""
+        m, points = self._wires, self._tables.points
+        received = stream.Signature(8).create(path=("received",))
+        begins, active = Signal(), Signal()
+        step = active & transfer(points)
+        bit, _ = count_up(m, self._params.rows, step, "received_bit")
+        with m.If(begins):
+            m.d.sync += active.eq(1)
+        with m.If(step & points.p.last):
+            m.d.sync += active.eq(0)
+        m.d.comb += [
+            self._walks["received"].eq(begins),
+            points.ready.eq(~active | (received.valid & syndrome.i.ready)),
+            received.ready.eq(step & (bit[:3].all() | points.p.last)),
+            roots.points.ready.eq(syndrome.i.ready),
+            syndrome.i.valid.eq(roots.points.valid | (active & points.valid & received.valid)),
+            syndrome.i.payload.eq(Cat(roots.points.payload.as_value(), 0)),
+        ]
+        with m.If(active):
+            weight = gate(received.payload.bit_select(bit[:3], 1), points.p.weight)
+            m.d.comb += syndrome.i.payload.eq(Cat(points.p.point, weight, points.p.last, 1))
+        self._units["received"] = Unit.of_words(received, load=begins)
+
+    def _add_comparison(self) -> None:
+        """The XOR of the computed C1 and the claimed one."""
+        m, names = self._wires, ("computed", "claimed", "mismatch")
+        computed, claimed, mismatch = (
+            stream.Signature(_ELEMENT_BITS).create(path=(name,)) for name in names
+        )
+        last = Signal()
+        m.d.comb += [
+            mismatch.valid.eq(computed.valid & claimed.valid),
+            mismatch.payload.eq(computed.payload ^ claimed.payload),
+            computed.ready.eq(transfer(mismatch)),
+            claimed.ready.eq(transfer(mismatch)),
+        ]
+        self._units |= {
+            "computed": Unit.of_words(computed),
+            "claimed": Unit.of_words(claimed, last=last),
+            "mismatch": Unit.of_words(mismatch, last=last),
+        }
+
+
+def difference_words(params: McElieceParameters) -> int:
+    """What must be zero for a ciphertext to be good: the syndromes, the weight's lack, and C1."""
+    return 2 * params.t + 1 + HASH_BYTES * 8 // _ELEMENT_BITS * params.confirmation
