@@ -7,6 +7,7 @@ resets it and, when held for its ``wipe_cycles``, erases every register and memo
 from ._benes import BenesNetwork
 from ._berlekamp_massey import BerlekampMassey
 from ._constant_weight import ConstantWeightSampler
+from ._control_bits import BenesControlBits
 from ._declassify import declassify
 from ._double_syndrome import DoubleSyndrome
 from ._evaluator import PolynomialEvaluator
@@ -23,6 +24,7 @@ from ._sponge import HashFunction, Sponge
 from ._syndrome_encoder import SyndromeEncoder
 
 __all__ = [
+    "BenesControlBits",
     "BenesNetwork",
     "BerlekampMassey",
     "ConstantWeightSampler",

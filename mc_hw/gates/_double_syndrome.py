@@ -79,7 +79,7 @@ class DoubleSyndrome(Wipeable):
         resting = delay(m, transfer(i), "resting", reset=True)
         m.d.comb += i.ready.eq(listening & ~resting)
 
-        # The even sums are those of (point², weight²), and the odd ones of (point², weight² · point).
+        # The even sums are those of (point², weight²); the odd ones have weight² · point.
         point = delay(m, i.p.point, "point")
         weight = delay(m, gf.square(field, i.p.weight), "weight")
         odd_weight = delay(m, gf.multiply(m, field, weight, point), "odd_weight")

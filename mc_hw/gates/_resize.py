@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib.wiring import In, Out
 
 from ._logic import gate, named, select
-from ._streams import frame_stream, transfer
+from ._streams import drive, frame_stream, kept_bytes, transfer
 from ._wipe import Wipeable
 
 
@@ -77,3 +77,31 @@ class Splitter(Wipeable):
 
 def resizer(source: int, sink: int) -> Packer | Splitter:
     return Packer(source, sink) if source < sink else Splitter(source, sink)
+
+
+class Joiner(Wipeable):
+    """Closes the gaps in a frame any of whose words may keep only its low bytes. A word a cycle."""
+
+    def __init__(self, width: int) -> None:
+        self._size = width // 8
+        super().__init__({"i": In(frame_stream(width)), "o": Out(frame_stream(width))})
+
+    def _build(self, m: Module) -> None:
+        i, size = self.i, self._size
+        held = Signal(8 * size)
+        count = Signal(range(size))
+        spilling = Signal()  # the last word did not fit
+        keep = named(m, gate(~spilling, i.p.keep), "keep")
+        joined = named(m, held | kept_bytes(i.p.data, keep) << Cat(0, 0, 0, count), "joined")
+        total = named(m, count + sum(keep), "total")
+        full = total >= size
+        spills = i.p.last & (total > size)
+        last = spilling | (i.p.last & ~spills)
+        kept = Cat(total > byte for byte in range(size))
+        gives = spilling | (i.valid & (full | i.p.last))
+        advance = drive(m, self.o, gives, Cat(joined[: 8 * size], kept, last))
+        m.d.comb += i.ready.eq(advance & ~spilling)
+        with m.If(advance & (i.valid | spilling)):
+            rest = Mux(full, joined[8 * size :], joined)
+            m.d.sync += [held.eq(gate(~last, rest)), count.eq(gate(~last, total))]
+            m.d.sync += spilling.eq(spills & ~spilling)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mc_hw import gates
-from mc_hw.host import Bench
+from mc_hw.host import Bench, unpack_frame
 from mc_hw.spec import mceliece
 
 from support import bench_for, through
@@ -46,3 +46,13 @@ def test_sorter_takes_the_same_cycles_for_any_8192_entries():
         start = bench.cycle
         assert [word % 2**32 for word in through(bench, order, 8192)] == sorted(keys)
         assert bench.cycle - start == 16_448
+
+
+@pytest.mark.parametrize("bits", [4, 7])
+@given(rng=seeds)
+def test_control_bits_are_the_canonical_ones(bits, rng):
+    pi = list(range(1 << bits))
+    pi = rng.choice([pi, pi[::-1], pi[1:] + pi[:1], *[rng.sample(pi, len(pi))] * 5])
+    size = (2 * bits - 1) << bits - 4
+    words = through(bench_for(gates.BenesControlBits, bits=bits), pi, size)
+    assert unpack_frame(words, 8) == mceliece.control_bits(pi).to_bytes(size, "little")

@@ -4,12 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from amaranth import Cat, Const, Signal
-from amaranth.lib import data, stream
+from amaranth.lib import data, stream, wiring
 
 from ... import gates
-from ...gates._logic import count_up, delay, gate
+from ...gates._double_syndrome import Powers
+from ...gates._logic import count_up, delay, gate, or_all
+from ...gates._minimal_polynomial import PowerSequence
+from ...gates._resize import Joiner
 from ...gates._scatter import Scatter
 from ...gates._streams import transfer
+from ...gates._transposer import Transposer
 from ...spec import McElieceParameters
 from ...spec.mceliece._parameters import HASH_BYTES
 from .._datapath import Datapath
@@ -18,7 +22,8 @@ from .._router import Unit
 from .._schedule import Step
 from .._verdict import Verdict
 from ._config import McElieceConfig
-from ._program import TEXT
+from ._matrix import Matrix
+from ._program import ATTEMPT, FINISH, TEXT
 from ._roots import Roots
 from ._tables import Tables
 
@@ -53,6 +58,11 @@ class McElieceEngine(Datapath):
             self._add_code()
         if self._uses("syndrome"):
             self._add_decoder()
+        if self._uses("invert"):
+            self._add_goppa_polynomial()
+            self._add_retries(self._add_matrix())
+        if self._uses("secret_part"):
+            self._add_key_export()
 
     def _add_constant(self) -> None:
         job = Signal(data.StructLayout({"byte": 8}))
@@ -87,8 +97,14 @@ class McElieceEngine(Datapath):
     def _add_code(self) -> None:
         """The tables, what fills them, and Berlekamp-Massey."""
         params, m = self._params, self._wires
-        spans = {"received": range(params.rows)} if self._uses("received") else {}
-        self._tables = tables = Tables(params, list(spans.values()), ahead=False)
+        spans = {
+            "received": range(params.rows),
+            "invert": range(params.rows + params.spare_columns),
+            "multiply": range(params.rows, params.n),
+            "list_order": range(params.q),
+        }
+        spans = {unit: span for unit, span in spans.items() if self._uses(unit)}
+        self._tables = tables = Tables(params, list(spans.values()), ahead=self._uses("invert"))
         self._walks = dict(zip(spans, tables.walk, strict=True))
         self._evaluator = evaluator = gates.PolynomialEvaluator(params.field, degree=params.t)
         self._recurrence = recurrence = gates.BerlekampMassey(
@@ -104,6 +120,7 @@ class McElieceEngine(Datapath):
         self._roots_found = Signal()
         m.d.comb += [
             evaluator.o.ready.eq(1),
+            tables.points.ready.eq(1),
             tables.values.valid.eq(evaluator.o.valid & ~self._finding_roots),
             tables.values.payload.eq(evaluator.o.payload),
             tables.lookup.eq(evaluator.o.p.point),
@@ -141,7 +158,9 @@ class McElieceEngine(Datapath):
 
     def _add_decoder(self) -> None:
         params, m, tables = self._params, self._wires, self._tables
-        self._syndrome = syndrome = gates.DoubleSyndrome(params.field, t=params.t)
+        self._syndrome = syndrome = gates.DoubleSyndrome(
+            params.field, t=params.t, lends=self._uses("invert")
+        )
         self._part("syndrome", syndrome)
         roots = self._part("roots", Roots(params))
         m.d.comb += [
@@ -189,6 +208,105 @@ class McElieceEngine(Datapath):
             weight = gate(received.payload.bit_select(bit[:3], 1), points.p.weight)
             m.d.comb += syndrome.i.payload.eq(Cat(points.p.point, weight, points.p.last, 1))
         self._units["received"] = Unit.of_words(received, load=begins)
+
+    def _add_goppa_polynomial(self) -> None:
+        params = self._params
+        powers = PowerSequence(params.field, t=params.t, extension=params.extension)
+        self._part("goppa_polynomial", powers)
+        self._units["beta"] = Unit.of_words(powers.i, word_bits=_ELEMENT_BITS)
+        self._units["powers"] = Unit.of_vectors(powers.o, word_bits=_ELEMENT_BITS)
+
+    def _add_matrix(self) -> Matrix:
+        """Points become columns, columns become bands of the key, and those leave by rows."""
+        params, m, block = self._params, self._wires, self._config.block
+        points = self._tables.points
+        matrix = self._part("matrix", Matrix(params, block))
+        rows = self._part(
+            "transposer", Transposer(rows=params.rows, columns=params.columns, size=block)
+        )
+        joiner = self._part("key_joiner", Joiner(block))
+        powers: Any = (
+            self._syndrome
+            if self._uses("syndrome")
+            else self._part("powers", Powers(params.field, params.t))
+        )
+        wiring.connect(m, powers.column, matrix.columns)
+        wiring.connect(m, matrix.o, rows.i)
+        wiring.connect(m, rows.o, joiner.i)
+        m.d.comb += [
+            self._walks["invert"].eq(matrix.wants_left),
+            self._walks["multiply"].eq(matrix.wants_right),
+            powers.probe.valid.eq(points.valid & self._walking("invert", "multiply")),
+            powers.probe.payload.eq(Cat(points.p.point, points.p.weight)),
+            matrix.room.eq(rows.room),
+        ]
+        pivots = stream.Signature(64).create(path=("pivots",))
+        m.d.comb += [pivots.valid.eq(1), pivots.payload.eq(matrix.pivots)]
+        self._units |= {
+            "invert": Unit(load=matrix.invert, finished=matrix.inverted),
+            "pivots": Unit.of_words(pivots, last=Const(1)),
+            "multiply": Unit(load=matrix.multiply),
+            "key": Unit.of_frames(joiner.o),
+        }
+        return matrix
+
+    def _walking(self, *units: str) -> Signal:
+        """That the tables' latest walk is for one of ``units``."""
+        theirs = Signal(name=f"{units[0]}_walks")
+        with self._wires.If(self._tables.walk.any()):
+            self._wires.d.sync += theirs.eq(or_all(self._walks[unit] for unit in units))
+        return theirs
+
+    def _add_retries(self, matrix: Matrix) -> None:
+        """Run ATTEMPT until one succeeds. A prepared one's flaws wait, as data, for its turn."""
+        m, schedule, ordered = self._wires, self._schedule, self._sorter.o
+        flawed, next_flawed = Signal(), Signal()
+        previous = Signal(33)  # the key before, and that there is one
+        with m.If(transfer(ordered)):
+            m.d.sync += previous.eq(Cat(ordered.p.key, ~ordered.p.last))
+        repeats = transfer(ordered) & (previous == Cat(ordered.p.key, 1))
+        singular = self._recurrence.o.valid & ~self._recurrence.o.p.exact
+        with m.If(delay(m, repeats | singular, "flaw", reset=True)):
+            m.d.sync += next_flawed.eq(1)
+        with m.If(self._tables.promote | self._starts[Op.KEYGEN]):
+            m.d.sync += [flawed.eq(next_flawed), next_flawed.eq(0)]
+
+        preparing, attempting = Signal(), Signal()
+        judging = attempting & ~schedule.busy
+        failed = gates.declassify(
+            m, judging & (flawed | matrix.failed), "this keygen attempt failed and is discarded"
+        )
+        m.d.comb += [
+            self._starts[ATTEMPT].eq((preparing & ~schedule.busy) | (judging & failed)),
+            self._starts[FINISH].eq(judging & ~failed),
+            self.busy.eq(schedule.busy | preparing | attempting),
+        ]
+        with m.If(~schedule.busy):
+            m.d.sync += [
+                preparing.eq(self._starts[Op.KEYGEN]),
+                attempting.eq(self._starts[ATTEMPT]),
+            ]
+
+    def _add_key_export(self) -> None:
+        m = self._wires
+        joiner = self._part("secret_joiner", Joiner(64))
+        job = Signal(data.StructLayout({"final": 1}))
+        part_ends = Signal()
+        m.d.comb += joiner.i.p.last.eq(part_ends & job.final)
+        wiring.connect(m, joiner.o, wiring.flipped(self.secret_out))
+        self._units["secret_part"] = Unit(
+            port=joiner.i, data=joiner.i.p.data, keep=joiner.i.p.keep, last=part_ends, job=job
+        )
+        if self._uses("routed"):
+            router = self._part("control_bits", gates.BenesControlBits(bits=self._params.m))
+            points = self._tables.points
+            m.d.comb += [
+                router.i.valid.eq(points.valid & self._walking("list_order")),
+                router.i.payload.eq(points.p.point[::-1]),
+            ]
+            listed = router.i.valid & points.p.last
+            self._units["list_order"] = Unit(load=self._walks["list_order"], finished=listed)
+            self._units["routed"] = Unit.of_frames(router.o)
 
     def _add_comparison(self) -> None:
         """The XOR of the computed C1 and the claimed one."""

@@ -171,10 +171,10 @@ class Programs:
     def _finish(self) -> Steps:
         yield from move("pivots", self.pivots)
         yield from self._exchange()
-        yield Step(None, End("multiply"), operands=(_CURRENT,))
         standard = self._export_key and not self._compact
-        if standard:
-            yield Step(None, End("list_order"), operands=(_CURRENT,))
+        if standard:  # the control bits are worked out while the public key leaves
+            yield Step(None, End("list_order", region=_MATRIX), operands=(_CURRENT,))
+        yield Step(None, End("multiply", region=_MATRIX), operands=(_CURRENT,))
         yield from move("key", "public_out")
         if self._export_key:
             parts: list[Place] = [self.key.body]
