@@ -27,11 +27,16 @@ static inline u64 fetch(const u64 *memory, u64 stride, u64 depth, u64 address) {
   return address < depth ? memory[stride * address] : 0;
 }
 
-// `job` is the address, the data and the mask.
-static inline void store(u64 *memory, u64 stride, u64 depth, const u64 *job) {
-  if (job[0] >= depth) return;
-  for (u64 i = 0, *word = memory + stride * job[0]; i < stride; i++)
-    word[i] ^= (word[i] ^ job[1 + i]) & job[1 + stride + i];
+// `job` is the address, the data and the mask. Returns whether the memory changed.
+static inline u64 store(u64 *memory, u64 stride, u64 depth, const u64 *job) {
+  u64 changed = 0;
+  for (u64 i = 0; i < stride; i++) {
+    if (!job[1 + stride + i] || job[0] >= depth) continue;
+    u64 *limb = memory + stride * job[0] + i, change = (*limb ^ job[1 + i]) & job[1 + stride + i];
+    *limb ^= change;
+    changed |= change;
+  }
+  return changed;
 }
 
 #include "model.c"
@@ -53,6 +58,7 @@ typedef struct {
 
 typedef struct {
   u64 v[LIMBS], cycle, seed, stream_count;
+  u64 now[WAKE_LIMBS], next[WAKE_LIMBS];  // the parts to run in this cycle and in the next
   Stream *streams;
   FILE *waveform;
   List probes;  // pairs of first limb and width
@@ -137,13 +143,15 @@ static void count_toggles(Bench *b) {
 // Returns 0, or 1 plus the index of a stream that needs words first.
 static u64 tick(Bench *b) {
   for (u64 i = 0; i < b->stream_count; i++) drive(b, b->streams + i);
-  evaluate(b->v);
+  evaluate(b->v, b->now, b->next);
   for (Stream *s = b->streams; s < b->streams + b->stream_count; s++)
     if (s->on_demand && *s->ready && s->next == s->queue.count) return 1 + (s - b->streams);
   for (u64 i = 0; i < b->stream_count; i++) observe(b, b->streams + i);
   if (b->waveform) record(b);
   if (b->group_count) count_toggles(b);
-  write_memories(b->v);
+  write_memories(b->v, b->next);
+  memcpy(b->now, b->next, sizeof b->now);
+  memset(b->next, 0, sizeof b->next);
   memcpy(b->v, b->v + REGISTER_LIMBS, 8 * REGISTER_LIMBS);
   b->cycle++;
   return 0;
@@ -156,6 +164,7 @@ API Bench *bench_open(u64 seed) {
   Bench *b = calloc(1, sizeof *b);
   if (!b) abort();
   b->seed = seed;
+  memset(b->now, ~0, sizeof b->now), memset(b->next, ~0, sizeof b->next);
   return b;
 }
 
@@ -215,7 +224,7 @@ API u64 bench_logged(Bench *b, u64 id) { return b->streams[id].log.count / (1 + 
 API u64 bench_faults(Bench *b, u64 id) { return b->streams[id].faults; }
 API void bench_on_demand(Bench *b, u64 id, int on) { b->streams[id].on_demand = on; }
 API u64 bench_cycle(Bench *b) { return b->cycle; }
-API void bench_settle(Bench *b) { evaluate(b->v); }
+API void bench_settle(Bench *b) { evaluate(b->v, b->now, b->next); }
 
 // Runs for at most `limit` cycles: until stream `id` has logged `count` transfers, if `count`.
 API u64 bench_run(Bench *b, u64 limit, u64 id, u64 count) {

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..flow._netlist import FLATTEN, Bit, Cell, Netlist
 from ._expressions import LIMB, Expression, Expressions, Node, limbs
+from ._parts import Parts, Statement, Store
 
 _WIDE = "r:A_WIDTH>64 r:B_WIDTH>64 %u r:Y_WIDTH>64 %u"
 _NARROW_ONLY = "t:$add t:$sub t:$mul t:$neg t:$lt t:$le t:$gt t:$ge t:$shl" + " %u" * 8
@@ -29,7 +30,6 @@ PREPARATION = [
     "opt_clean",
 ]
 
-_STATEMENTS_PER_FUNCTION = 64  # compile time grows faster than a function's length
 _NESTING = 24
 
 
@@ -53,7 +53,7 @@ class _Program:
     def assign(self, first: int, values: Sequence[Expression]) -> None:
         self._assignments += enumerate(values, first)
 
-    def statements(self) -> tuple[list[str], int]:
+    def statements(self) -> tuple[list[Statement], int]:
         """The statements, and the limbs that they need."""
         order = self._operands_first()
         users = Counter(operand for node in order for operand in node.operands)
@@ -62,7 +62,9 @@ class _Program:
             users[value] += 1
             targets.setdefault(value, []).append(slot)
         lines = [
-            f"v[{s}]={value:#x}ull;" for s, value in self._assignments if isinstance(value, int)
+            Statement([s], f"{value:#x}ull")
+            for s, value in self._assignments
+            if isinstance(value, int)
         ]
         texts: dict[Node, tuple[str, int]] = {}
         for node in order:
@@ -73,7 +75,7 @@ class _Program:
             if not slots and depth and (users[node] > 1 or depth > _NESTING):
                 slots = [next(self._free)]
             if slots:
-                lines.append("".join(f"v[{slot}]=" for slot in slots) + f"{text};")
+                lines.append(Statement(slots, text))
             texts[node] = (
                 (f"v[{slots[0]}]", 0) if slots else (f"({text})" if depth else text, depth)
             )
@@ -129,6 +131,7 @@ class _Model:
         register_limbs = self._allocate(self._size)
         for name, bits in netlist.inputs.items():
             self.layout["ports"][name] = self._stored(bits)
+        self._inputs = range(2 * register_limbs, self._size)
         for name, memory in netlist.memories.items():
             stride, depth = _limb_count(memory["width"]), memory["size"]
             self._memories[name] = (self._allocate(stride * depth), stride, depth)
@@ -169,12 +172,12 @@ class _Model:
             else:
                 raise ValueError(f"the simulator cannot run a {cell.type} cell, in {cell.scope!r}")
 
-    def _memory_writes(self, program: _Program) -> Iterable[str]:
+    def _memory_writes(self, program: _Program) -> Iterable[Store]:
         for cell in sorted(self._cells("$memwr_v2"), key=lambda cell: cell.number("PORTID")):
             first, stride, depth = self._memories[cell.memory]
             operands = [self._nets.gather(cell.inputs[port]) for port in ("DATA", "EN")]
             job = program.reserve([self._address(cell), *operands[0], *operands[1]])
-            yield f"store(v+{first},{stride},{depth},v+{job});"
+            yield Store(range(first, first + stride), f"store(v+{first},{stride},{depth},v+{job})")
 
     def source(self, *, probes: bool) -> str:
         netlist, nets = self._netlist, self._nets
@@ -195,18 +198,12 @@ class _Model:
         writes = list(self._memory_writes(program))
         lines, size = program.statements()
 
-        starts = range(0, len(lines), _STATEMENTS_PER_FUNCTION)
-        parts = ["\n".join(lines[start : start + _STATEMENTS_PER_FUNCTION]) for start in starts]
         return "\n".join(
             [
-                f"enum {{ LIMBS = {size}, REGISTER_LIMBS = {register_limbs} }};",
+                f"enum {{ LIMBS = {size + len(self._inputs)}, REGISTER_LIMBS = {register_limbs} }};",
                 f"static const char LAYOUT[] = {json.dumps(json.dumps(self.layout))};",
-                *(f"PART void part{i}(u64 *v) {{\n{part}\n}}" for i, part in enumerate(parts)),
-                "static void evaluate(u64 *v) {",
-                *(f"part{i}(v);" for i in range(len(parts))),
-                "}\nstatic void write_memories(u64 *v) {",
-                *writes,
-                "}\n",
+                *Parts(lines, register_limbs, self._inputs).source(writes, size),
+                "",
             ]
         )
 

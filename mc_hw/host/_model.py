@@ -1,6 +1,7 @@
 """Compiles a component to a shared library: Amaranth, then Yosys, then C."""
 
 import ctypes
+import gc
 import hashlib
 import platform
 import sys
@@ -26,6 +27,7 @@ _COMPILER_SOURCES = (
     "host/_codegen.py",
     "host/_expressions.py",
     "host/_model.py",
+    "host/_parts.py",
 )
 _HARDWARE_SOURCES = ("spec/**/*.py", "gates/*.py", "kem/**/*.py")
 _LIBRARY = "bench.dll" if sys.platform == "win32" else "bench.so"
@@ -64,7 +66,14 @@ def _design(component: wiring.Component) -> str:
             m.d.comb += port.eq(value)
         elif isinstance(value, Signal):
             m.d.comb += value.eq(port)
-    return rtlil.convert(m, ports=ports, emit_src=False)
+    # Elaboration makes millions of small objects that all stay in use: nothing to collect.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return rtlil.convert(m, ports=ports, emit_src=False)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @cache
