@@ -1,0 +1,84 @@
+"""The model's arithmetic on signals, and what else the families share."""
+
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
+from typing import cast
+
+from amaranth import Cat, Signal, Value
+
+from mc_hw.gates._logic import gate, xor_all
+from mc_hw.spec import Field, McElieceParameters
+
+from ..._harness import Harness, Scope
+
+GF4, GF8, GF16 = Field(0b111), Field(0b1011), Field(0b10011)
+
+# A t for covers and mutants where Yosys takes long over the real one. The field stays real.
+FEW = 5
+
+Planes = Sequence[Value]
+
+
+def toy(**sizes: object) -> McElieceParameters:
+    """Just the sizes that one function reads: the smallest valid set is too large to tabulate."""
+    return cast(McElieceParameters, SimpleNamespace(**sizes))
+
+
+def pack(elements: Sequence[int], bits: int) -> int:
+    return sum(element << bits * index for index, element in enumerate(elements))
+
+
+def unpack(packed: int, bits: int, count: int) -> list[int]:
+    return [packed >> bits * index & (1 << bits) - 1 for index in range(count)]
+
+
+def split(value: Value, bits: int) -> list[Value]:
+    return [value[start : start + bits] for start in range(0, len(value), bits)]
+
+
+def element(planes: Planes, index: int) -> Value:
+    return Cat(plane[index] for plane in planes)
+
+
+def linear(h: Harness, function: Callable[[int], int], a: Value) -> Signal:
+    """``function(a)``, for a function that is linear over GF(2)."""
+    return h.let(xor_all(gate(bit, function(1 << i)) for i, bit in enumerate(a)), len(a))
+
+
+def times_constant(h: Harness, field: Field, factor: int, a: Value) -> Signal:
+    return linear(h, lambda x: field.multiply(factor, x), a)
+
+
+def square(h: Harness, field: Field, a: Value) -> Signal:
+    return linear(h, lambda x: field.multiply(x, x), a)
+
+
+def scaled(h: Harness, field: Field, scalar: Value, planes: Planes) -> list[Signal]:
+    """A vector times a scalar: the model's product, expanded by linearity."""
+    rows = [times_constant(h, field, 1 << i, scalar) for i in range(field.bits)]
+    return [
+        h.let(xor_all(gate(row[bit], plane) for row, plane in zip(rows, planes, strict=True)))
+        for bit in range(field.bits)
+    ]
+
+
+def times(h: Harness, field: Field, a: Value, b: Value) -> Signal:
+    """Far quicker to build than the model's product, and proven equal to it."""
+    return h.let(Cat(scaled(h, field, a, list(b))))
+
+
+def cut_memories(h: Harness) -> None:
+    """Let every read give any data. A claim about the logic around a memory needs no more."""
+    h.script += ["proc", "memory_collect", "cutpoint t:$mem_v2"]
+
+
+def stages(s: Scope, name: str, cycles: int) -> list[Signal]:
+    """The registers of a delay, from its input to its output."""
+    return [*(s[f"{name}_in{left}"] for left in range(cycles - 1, 0, -1)), s[name]]
+
+
+def counts(h: Harness, s: Scope, name: str, limit: int, event: Value) -> None:
+    """The counter ``name`` counts ``event`` modulo ``limit``."""
+    count, final = s[name], s[f"{name}_final"]
+    h.invariant(count < limit, final == (count == limit - 1))
+    h.require(count == h.past(gate(~(event & final), count + event)))

@@ -1,0 +1,208 @@
+"""A polynomial's values on the whole field, and the roots among them."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from amaranth import Cat, Const, Mux, Signal, Value
+
+from mc_hw._mutants import Mutant
+from mc_hw.gates import PolynomialEvaluator
+from mc_hw.gates._evaluator import _GROUP
+from mc_hw.gates._logic import gate, or_all, xor_all
+from mc_hw.gates._streams import transfer
+from mc_hw.kem import McElieceConfig
+from mc_hw.kem.mceliece._roots import Roots
+from mc_hw.spec import Field, McElieceParameters, mceliece
+
+from ..._harness import Harness
+from ..._proof import Bounded, Induction, Proof
+from ._shared import (
+    GF4,
+    GF8,
+    counts,
+    cut_memories,
+    element,
+    pack,
+    split,
+    times_constant,
+    toy,
+    unpack,
+)
+
+
+def _points(field: Field) -> list[int]:
+    """The powers of the smallest generator, and then zero."""
+    for alpha in range(2, 1 << field.bits):
+        powers = [1]
+        while (power := field.multiply(powers[-1], alpha)) != 1:
+            powers.append(power)
+        if len(powers) == (1 << field.bits) - 1:
+            return [*powers, 0]
+    raise ValueError("the field has no generator")
+
+
+def _steps(h: Harness, field: Field, t: int) -> None:
+    dut, s = h.add(PolynomialEvaluator(field, degree=t))
+    i, o, powers = dut.i, dut.o, _points(field)
+    h.free(i.valid, i.payload, o.ready)
+    advance = h.let(~o.valid | o.ready)
+    step, at_zero = h.let(s.scanning & advance), s.scanned_final
+    counts(h, s, "loaded", t, transfer(i))
+    counts(h, s, "scanned", 1 << field.bits, step)
+    terms = s.series("term", field.bits)
+    images = [[field.multiply(power, 1 << b) for power in powers[:t]] for b in range(field.bits)]
+    for bit, plane in enumerate(terms):
+        masks = [Const(pack([image >> bit & 1 for image in row], 1), t) for row in images]
+        product = xor_all(term & mask for term, mask in zip(terms, masks, strict=True))
+        loaded = Mux(transfer(i), Cat(plane[1:], i.payload[bit]), plane)
+        h.require(plane == h.past(Mux(step, product, loaded)))
+    for power, factor in ((s.point, powers[1]), (s.leading, powers[t])):
+        product = times_constant(h, field, factor, power)
+        h.require(power == h.past(Mux(step & ~at_zero, product, power)))
+
+    # Solvers stall on a long sum in another order, so this one is grouped like the component's.
+    total = element(terms, 0) ^ s.leading
+    for start in range(1, t, _GROUP):
+        total ^= Cat(plane[start : start + _GROUP].xor() for plane in terms)
+    word = Mux(at_zero, Cat(Const(0, field.bits), element(terms, 0), 1), Cat(s.point, total, 0))
+    flowed, out = h.past(advance) & h.past(advance, 2), Cat(o.payload, o.valid)
+    expected = h.past(Cat(word, s.scanning), 2)
+    h.require(*(a == b for a, b in zip(out, expected, strict=True)), when=flowed)
+    h.require(out == h.past(out), when=h.past(~advance))
+    h.cover(flowed & o.valid & (o.p.value == 0))
+
+
+def _values(h: Harness, field: Field, monic: Value) -> list[Value]:
+    """The model's values of a polynomial, in the order of the evaluator."""
+    points, bits = _points(field), field.bits
+
+    def evaluate(packed: int) -> int:
+        coefficients = unpack(packed, bits, len(monic) // bits)
+        return pack(mceliece.evaluate(field, coefficients, points), bits)
+
+    values = split(h.table(evaluate, monic, bits << bits), bits)
+    return [Cat(Const(x, bits), value, x == 0) for x, value in zip(points, values, strict=True)]
+
+
+def _whole(h: Harness, field: Field, degree: int, *, stalls: bool) -> None:
+    dut, _ = h.add(PolynomialEvaluator(field, degree=degree))
+    first, second = (h.constant(degree * field.bits) for _ in range(2))
+    h.send(dut.i, split(Cat(first, second), field.bits), stalls=stalls)
+    h.expect(dut.o, _values(h, field, first) + _values(h, field, second), stalls=stalls)
+
+
+def _count(h: Harness, params: McElieceParameters) -> None:
+    dut, s = h.add(Roots(params))
+    values, missing, t = dut.values, dut.missing, params.t
+    h.free(values.valid, values.payload, dut.position, dut.weight)
+    h.free(dut.positions.ready, dut.points.ready, missing.ready)
+    cut_memories(h)
+    ended = [h.past(values.valid & values.p.last, cycles) for cycles in range(6)]
+    h.assume(~values.valid, when=or_all(ended[1:5]))
+    h.assume(~missing.valid, when=ended[4])
+
+    # The roots of this scan and of the one before, counted up to t.
+    root = h.let(h.past(values.valid & (values.p.value == 0)) & (dut.position < params.n))
+    seen, total = Signal(range(t + 1)), Signal(range(t + 1))
+    h.m.d.sync += seen.eq(seen + (root & (seen < t)))
+    with h.m.If(ended[1]):
+        h.m.d.sync += [total.eq(seen + (root & (seen < t))), seen.eq(0)]
+    h.invariant(seen <= t)
+    h.require(missing.valid, missing.p.element == (total < t), missing.p.last, when=ended[5])
+    h.require(missing.valid == ended[5] | h.past(missing.valid & ~missing.ready))
+    h.require(missing.p.element == h.past(missing.p.element), when=~ended[5])
+
+    held = h.let(Mux(ended[3] | ended[4], total, h.past(seen)))
+    entries = {"positions": dut.position, "points": Cat(h.past(values.p.point), dut.weight)}
+    for name, entry in entries.items():
+        found = s[f"{name}_list"]
+        write = found.entries.port.write
+        h.invariant(found["count"] == held[: len(write.addr)], found.port.full == (held == t))
+        h.require(write.en == h.past(root & (seen < t)), found.port.play == ended[4])
+        h.require(write.addr == h.past(seen), write.data == h.past(entry), when=write.en)
+    h.cover(ended[5] & ~missing.p.element)
+
+
+def _whole_roots(h: Harness) -> None:
+    n, t = 6, 2
+    dut, _ = h.add(Roots(toy(m=3, n=n, t=t)))
+    values = _values(h, GF8, h.constant(3 * t))
+    places = [h.constant(6) for _ in values]
+    sent = h.count(dut.values.valid, len(values))
+    h.m.d.comb += dut.values.valid.eq(h.any() & (sent != len(values)))
+    h.m.d.comb += dut.values.payload.eq(Cat(values).word_select(sent, 7))
+    h.m.d.comb += Cat(dut.position, dut.weight).eq(h.past(Cat(places).word_select(sent, 6)))
+
+    count, roots = Const(0), [Const(0)] * t
+    for value, place in zip(values, places, strict=True):
+        is_root = (value[3:6] == 0) & (place[:3] < n)
+        entry = Cat(place[:3], value[:3], place[3:])
+        roots = [h.let(root | gate(is_root & (count == k), entry)) for k, root in enumerate(roots)]
+        count = h.let(count + is_root, 4)
+    for port, part in ((dut.positions, slice(3)), (dut.points, slice(3, 9))):
+        listed = [Mux(count > k, root[part], port.p.value) for k, root in enumerate(roots)]
+        h.expect(port, [Cat(entry, k == t - 1) for k, entry in enumerate(listed)])
+    h.expect(dut.missing, [Cat(count != t, 1)])
+    h.cover(count == t)
+
+
+def proofs() -> Iterator[Proof]:
+    claim = "Two polynomials in a row give each point once, with `spec.mceliece.evaluate`'s value"
+    yield Proof(
+        name="evaluator/whole",
+        claim=claim,
+        config="GF(8), degree 3",
+        size="reduced",
+        build=partial(_whole, field=GF8, degree=3, stalls=False),
+        method=Bounded(28),
+        assumptions=("no stalls",),
+        mutants=(Mutant(PolynomialEvaluator._build, "m.If(step & ~at_zero)", "m.If(step)"),),
+    )
+    yield Proof(
+        name="evaluator/whole-stalled",
+        claim=f"{claim}, under any stalls",
+        config="GF(4), degree 2",
+        size="reduced",
+        build=partial(_whole, field=GF4, degree=2, stalls=True),
+        method=Bounded(19),
+        mutants=(Mutant(PolynomialEvaluator._build, "scanning & pipe.advance", "scanning"),),
+    )
+    yield Proof(
+        name="roots/whole",
+        claim="From the values of `spec.mceliece.evaluate` for any σ, the lists start with its "
+        "roots in the support, and `missing` is zero exactly if those are t, under any stalls",
+        config="GF(8), n = 6, t = 2",
+        size="reduced",
+        build=_whole_roots,
+        method=Bounded(19),
+        mutants=(Mutant(Roots._build, '"point", 2', '"point", 1'),),
+    )
+
+
+def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[Proof]:
+    yield Proof(
+        name=f"evaluator/steps/{params.name}",
+        claim="A step scales term j by α^j, for a generator α; two moves later their sum goes out, "
+        "or at the last point the constant term alone",
+        config=f"GF(2^{params.m}), degree {params.t}",
+        build=partial(_steps, field=params.field, t=params.t),
+        method=Induction(2),
+        sweep=True,
+        mutants=(Mutant(PolynomialEvaluator._build, "degree, _GROUP)", "degree, _GROUP + 1)"),),
+    )
+    yield Proof(
+        name=f"roots/count/{params.name}",
+        claim="`missing` is zero exactly if a scan had t or more zeros at positions below n, "
+        "and the first t are written to the lists in order. A σ of degree t has no more",
+        config=f"n = {params.n}, t = {params.t}",
+        build=partial(_count, params=params),
+        method=Induction(6),
+        assumptions=(
+            "no value comes in the four cycles after a scan",
+            "`missing` is taken before the next is due",
+        ),
+        mutants=(
+            Mutant(Roots._build, "< params.n", "<= params.n - 2"),
+            Mutant(Roots._build, "too_few.eq(~found.full)", "too_few.eq(0)"),
+        ),
+    )
