@@ -10,32 +10,44 @@ from ._proof import Proof
 from .claims import (
     cores,
     hashing,
+    keygen,
     mceliece,
     multiplier,
     reed_muller,
     reed_solomon,
     samplers,
     shell,
+    systemizer,
     verdict,
 )
-
-_SMALLEST_AND_LARGEST = ("hqc-1", "hqc-5", "mceliece348864", "mceliece8192128pcf")
 
 ALL_CORES = tuple(
     CoreChoice(params=params, config=profiles_of(params)["fast"])
     for params in PARAMETER_SETS.values()
 )
-DEFAULT_CORES = tuple(core for core in ALL_CORES if core.params.name in _SMALLEST_AND_LARGEST)
+_SMALLEST = [core for core in ALL_CORES if core.params.name in ("hqc-1", "mceliece348864")]
+_LARGEST = [core for core in ALL_CORES if core.params.name in ("hqc-5", "mceliece8192128pcf")]
 
 # The parts that only some operations need, by the first word of a proof's name.
 _PARTS_OF = {
-    (Op.KEYGEN,): "minimal-polynomial control-bits inverter",
+    (Op.KEYGEN,): "power-sequence pivots table-product transposer joiner control-bits matrix",
     (Op.ENCAP,): "fixed-weight syndrome-encoder",
     (Op.DECAP,): "rs-decoder rm-decoder verdict double-syndrome benes roots",
     (Op.KEYGEN, Op.DECAP): "rejection field powers berlekamp-massey evaluator sorter",
     (Op.ENCAP, Op.DECAP): "constant-weight rs-encoder rm-encoder",
 }
 _NEEDED_BY = {part: set(ops) for ops, parts in _PARTS_OF.items() for part in parts.split()}
+_FAMILIES = (
+    hashing,
+    multiplier,
+    samplers,
+    reed_solomon,
+    reed_muller,
+    mceliece,
+    keygen,
+    systemizer,
+    cores,
+)
 
 
 def _about(core: CoreChoice) -> Iterator[Proof]:
@@ -49,17 +61,25 @@ def _about(core: CoreChoice) -> Iterator[Proof]:
     else:
         assert isinstance(config, McElieceConfig)
         yield from mceliece.proofs_for(params, config)
+        yield from keygen.proofs_for(params, config)
     for family in (verdict, cores, shell):
         yield from family.proofs_for(core)
 
 
-def catalog(chosen: Sequence[CoreChoice] = DEFAULT_CORES, *, generic: bool = True) -> list[Proof]:
+def catalog(chosen: Sequence[CoreChoice], *, generic: bool = True) -> list[Proof]:
     """The proofs about the ``chosen`` cores and their parts, and the ``generic`` ones."""
     proofs: list[Proof] = []
     if generic:
-        for family in (hashing, multiplier, samplers, reed_solomon, reed_muller, mceliece, cores):
+        for family in _FAMILIES:
             proofs += family.proofs()
     for core in chosen:
         ops = set(core.ops)
         proofs += [p for p in _about(core) if ops & _NEEDED_BY.get(p.name.partition("/")[0], ops)]
     return sorted(proofs, key=lambda proof: (proof.kind, proof.name))
+
+
+def default_catalog() -> list[Proof]:
+    """All about the smallest set of each scheme, and the constant time of the largest too."""
+    largest = catalog(_LARGEST, generic=False)
+    chosen = catalog(_SMALLEST) + [proof for proof in largest if proof.kind == "constant-time"]
+    return sorted(chosen, key=lambda proof: proof.kind)

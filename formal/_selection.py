@@ -1,7 +1,7 @@
 """The proofs that a command line asks for, and their results."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
@@ -10,7 +10,7 @@ from typing import Any
 
 from mc_hw.kem._choice import CoreChoice
 
-from ._catalog import ALL_CORES, DEFAULT_CORES, catalog
+from ._catalog import ALL_CORES, catalog, default_catalog
 from ._proof import Proof
 from ._runner import Outcome, run_proofs
 from ._sby import require_tools
@@ -22,10 +22,11 @@ class Selection:
     def __init__(
         self, pattern: str, *, core: CoreChoice | None = None, every_set: bool = False
     ) -> None:
+        self._catalog: Callable[[], list[Proof]] = default_catalog
         if core is not None:
             self._catalog = partial(catalog, [core], generic=False)
-        else:
-            self._catalog = partial(catalog, ALL_CORES if every_set else DEFAULT_CORES)
+        elif every_set:
+            self._catalog = partial(catalog, ALL_CORES)
         self.proofs = [
             proof
             for proof in self._catalog()

@@ -2,7 +2,7 @@
 
 from mc_hw.spec import PARAMETER_SETS
 
-from ._catalog import catalog
+from ._catalog import default_catalog
 from ._proof import Proof
 
 _HEADING = """\
@@ -30,7 +30,7 @@ def _row(name: str, proofs: list[Proof]) -> str:
 
 def proof_table() -> str:
     families: dict[str, list[Proof]] = {}
-    for proof in catalog():
+    for proof in default_catalog():
         stem, _, leaf = proof.name.rpartition("/")
         name = f"{stem}/SET" if leaf in PARAMETER_SETS else proof.name
         families.setdefault(name, []).append(proof)

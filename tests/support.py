@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 
 from mc_hw.host import Bench, Simulator
 from mc_hw.kem import HQC, HQCConfig
-from mc_hw.spec import hqc
+from mc_hw.spec import hqc, mceliece
 
 ROOT = Path(__file__).parents[1]
 SETS = ["hqc-1", "hqc-3", "hqc-5"]
@@ -70,6 +71,37 @@ def vectors(name, kind):
         }
         for entry in entries
     ]
+
+
+def mceliece_sets(*, quick):
+    """All twenty names. Those not among ``quick`` are left to the exhaustive run."""
+    return [
+        pytest.param(params.name, marks=[] if params.name in quick else [pytest.mark.exhaustive])
+        for params in mceliece.SETS
+    ]
+
+
+def mceliece_vectors(name):
+    """A set's file of outside vectors, with hex turned into bytes."""
+    path = VECTORS / "mceliece" / f"{name}.json"
+    if not path.exists():
+        unavailable("the folder of outside vectors (MC_HW_VECTORS)")
+
+    def decode(entry):
+        return {
+            key: bytes.fromhex(value) if re.fullmatch("[0-9a-f]{16,}", f"{value}") else value
+            for key, value in entry.items()
+        }
+
+    return json.loads(path.read_text(), object_hook=decode)
+
+
+def patched(public_key, case):
+    """A public key with the damage that an outside vector asks for."""
+    change = case.get("pk_xor", {"offset": 0, "mask": 0})
+    changed = bytearray(public_key)
+    changed[change["offset"]] ^= change["mask"]
+    return bytes(changed)
 
 
 @cache

@@ -43,10 +43,10 @@ def _part_of(register: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Campaign:
-    """The tests of ``core`` whose names match ``pattern``, with ``samples`` a class."""
+    """The tests of ``core`` whose names match ``pattern``, with ``samples`` a class if given."""
 
     core: CoreChoice
-    samples: int
+    samples: int | None = None
     seed: int = 0
     pattern: str = "*"
     power: bool = False
@@ -62,11 +62,16 @@ class Campaign:
             raise ValueError(f"no test matches {self.pattern!r}; there are {', '.join(known)}")
         return names
 
+    def _samples(self, name: str) -> int:
+        return self.samples or _contrasts(self.core, self.seed)[name].samples
+
     def run(
         self, progress: Callable[[str, int], object] = lambda *_: None, *, jobs: int | None = None
     ) -> list[LeakageResult]:
         """``progress`` is told a test's name and its samples so far. ``jobs`` changes no result."""
-        chunks = [(name, start) for name in self.names for start in range(0, self.samples, _CHUNK)]
+        chunks = [
+            (name, start) for name in self.names for start in range(0, self._samples(name), _CHUNK)
+        ]
         Simulator(self.core.build()).close()  # compiled once, before the workers ask for it
         results, total = [], None
         for (name, start), tally in zip(chunks, self._measure_all(chunks, jobs), strict=True):
@@ -75,8 +80,8 @@ class Campaign:
             else:
                 total.merge(tally)
             total.checkpoint()
-            progress(name, min(start + _CHUNK, self.samples))
-            if start + _CHUNK >= self.samples:
+            progress(name, min(start + _CHUNK, self._samples(name)))
+            if start + _CHUNK >= self._samples(name):
                 results.append(total.result())
                 total = None
         return results
@@ -105,14 +110,14 @@ class Campaign:
             tally = Tally(name, list(contrast.classes), parts)
             if contrast.key is not None:
                 simulator.execute(Op.LOAD_KEY, frame=contrast.key)
-            for side in interleaved(min(_CHUNK, self.samples - start), rng):
+            for side in interleaved(min(_CHUNK, self._samples(name) - start), rng):
                 stimulus = makers[side](rng)
                 if stimulus.key is not None:
                     simulator.execute(Op.LOAD_KEY, frame=stimulus.key)
                 got = simulator.execute(contrast.op, random=stimulus.random, frame=stimulus.frame)
                 if got.status is not Status.OK:
                     raise CommandError(contrast.op, got.status)
-                attempts = contrast.attempts(stimulus, got.random_taken)
+                attempts = contrast.attempts(stimulus, got)
                 if self.power:
                     tally.add(side, toggle_row(bench, got.cycles + 1), attempts=attempts)
                 else:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from random import Random
 
+from mc_hw.host import Response
 from mc_hw.kem import Op
 
 
@@ -20,15 +21,16 @@ class Stimulus:
 class Contrast:
     """Two classes that an observer of ``op`` must not be able to tell apart.
 
-    ``key`` is loaded once for all. If ``op`` retries by design, ``attempts`` counts its attempts
-    from the stimulus and the random bytes that the core took.
+    ``key`` is loaded once for all. If ``op`` retries by design, ``attempts`` counts its attempts.
+    ``samples`` is how many runs of each class a campaign takes unless it is told otherwise.
     """
 
     op: Op
     topic: str
     classes: Mapping[str, Callable[[Random], Stimulus]]
     key: bytes | None = field(default=None, repr=False)
-    attempts: Callable[[Stimulus, int], int] = lambda stimulus, taken: 1
+    attempts: Callable[[Stimulus, Response], int] = lambda stimulus, response: 1
+    samples: int = 200
 
     @property
     def name(self) -> str:

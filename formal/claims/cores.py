@@ -9,41 +9,24 @@ from amaranth import ClockSignal, Instance, Signal
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
-from mc_hw._mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, Mutant
+from mc_hw._mutants import Mutant
 from mc_hw.flow._netlist import FLATTEN, flat_netlist, flat_ports
 from mc_hw.gates import Sponge
 from mc_hw.gates._streams import transfer
 from mc_hw.gates._wipe import WipedMemory
-from mc_hw.host import pack_frame
-from mc_hw.kem import HQC, KEM, HQCConfig, Op
+from mc_hw.host import pack_frame, pack_words
+from mc_hw.kem import KEM, Op
 from mc_hw.kem._choice import CoreChoice
 from mc_hw.kem._framing import FrameCheck
 from mc_hw.kem._ports import INPUT_OF, OUTPUTS
-from mc_hw.spec import hqc
 
 from .._constant_time import timing_ports
 from .._harness import Harness
 from .._independence import Ports, require_independence
 from .._proof import Bounded, Induction, Proof
+from ._toys import HQC_TOY, MCELIECE_TOY, Toy, toy_of
 
 MakeCore = Callable[[], KEM]
-
-_TOY = hqc.HQCParameters(
-    name="toy",
-    n=1283,
-    w=3,
-    wr=4,
-    draws=8,
-    rs=hqc.ReedSolomonCode(length=10, dimension=8),
-    rm=hqc.ReedMullerCode(copies=1),
-)
-_TOY_CONFIG = "n = 1283, 2 lanes"
-_ENDS_CYCLES = 2400
-_WIPE_CYCLES = 110
-
-
-def toy_core() -> HQC:
-    return HQC(_TOY, profile=HQCConfig(lanes=2, rm_points=16, rs_digit_bits=4))
 
 
 def _constant_time(h: Harness, make: MakeCore) -> None:
@@ -62,9 +45,9 @@ def _registered(h: Harness, make: MakeCore) -> None:
     require_independence(h, core, Ports(inputs, outputs), within_a_cycle=True)
 
 
-def _wipe(h: Harness, *, reset: bool) -> None:
+def _wipe(h: Harness, make: MakeCore, *, reset: bool) -> None:
     """Two copies start from any two states, and have the same one by the time they are ready."""
-    netlist = flat_netlist(rtlil.convert(toy_core(), emit_src=False), [*FLATTEN, "memory_map"])
+    netlist = flat_netlist(rtlil.convert(make(), emit_src=False), [*FLATTEN, "memory_map"])
     module, state = netlist.module, []
     initially_high = netlist.initially_high
     for net in module["netnames"].values():
@@ -111,8 +94,8 @@ def _wipe(h: Harness, *, reset: bool) -> None:
     h.cover(ready.all() & ~h.first)
 
 
-def _ends(h: Harness) -> None:
-    dut, _ = h.add(toy_core())
+def _ends(h: Harness, toy: Toy) -> None:
+    dut, _ = h.add(toy.build())
     sizes = dut.sizes
     commands = [
         (Op.DECAP, sizes.ciphertext),
@@ -126,16 +109,20 @@ def _ends(h: Harness) -> None:
     h.send(dut.cmd, [op.value for op, _ in commands], stalls=False)
     for stream in ("public_in", "secret_in"):
         frames = [bytes(size) for op, size in commands if INPUT_OF.get(op) == stream]
-        h.send(getattr(dut, stream), [w for f in frames for w in pack_frame(f, 64)], stalls=False)
-    h.free(dut.random.payload)
-    h.m.d.comb += dut.random.valid.eq(1)
+        port = getattr(dut, stream)
+        h.send(port, [w for f in frames for w in pack_frame(f, len(port.p.data))], stalls=False)
+    if toy.random is None:
+        h.free(dut.random.payload)
+        h.m.d.comb += dut.random.valid.eq(1)
+    else:
+        h.send(dut.random, pack_words(toy.random, 64), stalls=False)
     h.m.d.comb += [getattr(dut, name).ready.eq(1) for name in (*OUTPUTS, "status")]
     done = h.count(transfer(dut.status), len(commands)) == len(commands)
-    h.require(done, when=h.count(1, _ENDS_CYCLES - 1) == _ENDS_CYCLES - 1)
+    h.require(done, when=h.count(1, toy.work_cycles - 1) == toy.work_cycles - 1)
     h.cover(done)
 
 
-def proofs() -> Iterator[Proof]:
+def _toy_proofs(toy: Toy) -> Iterator[Proof]:
     mutants = {
         True: Mutant(WipedMemory._build, "read.en | self.wipe", "read.en"),
         False: Mutant(Sponge._absorb, "keccak.i.ready | idle", "keccak.i.ready"),
@@ -143,39 +130,45 @@ def proofs() -> Iterator[Proof]:
     for reset, mutant in mutants.items():
         cause = "one cycle of reset" if reset else "the wipe that ZEROIZE starts"
         yield Proof(
-            name=f"wipe/{'reset' if reset else 'zeroize'}",
+            name=f"wipe/{'reset' if reset else 'zeroize'}/{toy.scheme}",
             kind="wipe",
             claim=f"After {cause}, no register or memory depends on what it held before",
-            config=_TOY_CONFIG,
+            config=toy.description,
             size="reduced",
-            build=partial(_wipe, reset=reset),
-            method=Bounded(_WIPE_CYCLES),
+            build=partial(_wipe, make=toy.build, reset=reset),
+            method=Bounded(toy.wipe_cycles),
             assumptions=("no wipe is under way already",),
             mutants=(mutant,),
         )
     yield Proof(
-        name="protocol/ends",
+        name=f"protocol/ends/{toy.scheme}",
         kind="protocol",
         claim="Each kind of command, good or failing, ends with a status",
-        config=_TOY_CONFIG,
+        config=toy.description,
         size="reduced",
-        build=_ends,
-        method=Bounded(_ENDS_CYCLES),
-        assumptions=("one sequence of seven commands", "no stream stalls"),
+        build=partial(_ends, toy=toy),
+        method=Bounded(toy.work_cycles),
+        assumptions=("one sequence of seven commands", "no stream stalls", *toy.assumptions),
         mutants=(Mutant(FrameCheck._build, "(i.valid | ~taking)", "taking & i.valid"),),
     )
 
 
+def proofs() -> Iterator[Proof]:
+    for toy in (HQC_TOY, MCELIECE_TOY):
+        yield from _toy_proofs(toy)
+
+
 def proofs_for(core: CoreChoice) -> Iterator[Proof]:
+    toy = toy_of(core)
     yield Proof(
         name=f"constant-time/{core.params.name}",
         kind="constant-time",
         claim="No `valid`, `ready`, `keep`, `last` or status depends on any data at the ports",
         config=core.options,
         build=partial(_constant_time, make=core.build),
-        shallow=partial(_constant_time, make=toy_core),
+        shallow=partial(_constant_time, make=toy.build),
         method=Induction(0),
-        mutants=(EARLY_EXIT, EARLY_STOP, ONE_CYCLE),
+        mutants=toy.leaks,
     )
     yield Proof(
         name=f"protocol/registered/{core.params.name}",
@@ -183,7 +176,7 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
         claim="No combinational path runs from an input to an output",
         config=core.options,
         build=partial(_registered, make=core.build),
-        shallow=partial(_registered, make=toy_core),
+        shallow=partial(_registered, make=toy.build),
         method=Induction(0),
         mutants=(
             Mutant(FrameCheck._build, "i.ready.eq(taking &", "i.ready.eq(i.valid & taking &"),

@@ -13,10 +13,12 @@ from mc_hw.kem import KEM, Op, Status
 from mc_hw.kem._choice import CoreChoice
 from mc_hw.kem._framing import FrameCheck
 from mc_hw.kem._shell import Engine
+from mc_hw.spec import HQCParameters
 
 from .._harness import Harness, Scope
 from .._proof import Proof, Reachability
-from .cores import MakeCore, toy_core
+from ._toys import toy_of
+from .cores import MakeCore
 
 _INPUTS = ("public_in", "secret_in")
 _OUTPUTS = ("public_out", "secret_out", "shared_out")
@@ -52,6 +54,20 @@ def _until_next_command(h: Harness, core: KEM, event: Value) -> Signal:
     return flag
 
 
+def _padded_bytes(core: KEM) -> dict[Op, tuple[int, int, int]]:
+    """For each frame that has padding: its bits, the first byte with them, and the period."""
+    params, sizes = core.params, core.sizes
+    if isinstance(params, HQCParameters):
+        places = {Op.ENCAP: (-params.n % 8, sizes.public_key - 1, sizes.public_key)}
+    else:
+        row, rows = ceil_div(params.n - params.m * params.t, 8), params.m * params.t
+        places = {
+            Op.ENCAP: (-(params.n - rows) % 8, row - 1, row),
+            Op.DECAP: (-rows % 8, ceil_div(rows, 8) - 1, sizes.ciphertext),
+        }
+    return {op: place for op, place in places.items() if place[0] and op in core.ops}
+
+
 def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Value, Value]:
     """Whether an input frame has ended, had a wrong length, and had padding bits set."""
     core = s.port
@@ -69,11 +85,17 @@ def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Va
     keep = Mux(left == 1, or_all(tails), 2**size - 1)
     wrong = (left == 0) | (port.p.last != (left == 1)) | (port.p.keep != keep)
 
-    first_padding_bit = (8 * (sizes.public_key - core.params.ring_bytes) + core.params.n) % (
-        8 * size
-    )
-    padding = port.p.data[first_padding_bit:][: -core.params.n % 8].any()
-    events = (port.p.last, wrong, (op == Op.ENCAP) & (left == 1) & padding)
+    padding = []
+    for code, (bits, first, period) in _padded_bytes(core).items():
+        if code not in frames:
+            continue
+        tops = Cat(port.p.data.word_select(lane, 8)[-bits:].any() for lane in range(size))
+        if period == frames[code]:
+            here = left == ceil_div(period, size) - first // size
+            padding.append((op == code) & here & tops[first % size])
+        else:
+            padding.append((op == code) & _row_ends(h, s[name], period, tops) & (left != 0))
+    events = (port.p.last, wrong, or_all(padding))
     ended, bad_length, bad_padding = (
         _until_next_command(h, core, transfer(port) & e) for e in events
     )
@@ -86,6 +108,19 @@ def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Va
         h.invariant(check.remaining != 0, check.final == (check.remaining == 1), when=check.feeding)
         h.invariant(check.remaining == left, when=check.feeding & check.taking)
     return ended, bad_length, bad_padding
+
+
+def _row_ends(h: Harness, check: Scope, period: int, tops: Value) -> Value:
+    """Whether a byte of the word that ends a row has its bit of ``tops`` set."""
+    i, size = check.port.i, len(tops)
+    column = Signal(range(period))  # of the word's first byte
+    with h.m.If(check.port.start[0]):
+        h.m.d.sync += column.eq(0)
+    with h.m.Elif(transfer(i)):
+        h.m.d.sync += column.eq(Mux(column + size >= period, column + size - period, column + size))
+    in_key = check.feeding & check.taking & check.chosen[0]
+    h.invariant(check.ahead + column == period - 1, when=in_key)
+    return (tops & Cat(column + lane == period - 1 for lane in range(size))).any()
 
 
 def _require_stream_rules(h: Harness, port: Any) -> None:
@@ -172,7 +207,7 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
         claim="Statuses, framing, order, stable and silent outputs and the wipe obey rules 3 to 6",
         config=core.options,
         build=partial(_protocol, make=core.build),
-        shallow=partial(_protocol, make=toy_core, wipe_cycles=2),
+        shallow=partial(_protocol, make=toy_of(core).build, wipe_cycles=2),
         method=Reachability(),
         witness_cycles=50,
         mutants=(

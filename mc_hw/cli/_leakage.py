@@ -56,10 +56,8 @@ def _print_tests(tests: list[dict[str, Any]]) -> None:
 @click.option(
     "--samples",
     type=click.IntRange(min=2),
-    default=200,
-    show_default=True,
     metavar="N",
-    help="Runs of each class in each test.",
+    help="Runs of each class; by default 200 for HQC, and 10 to 40 for McEliece.",
 )
 @click.option(
     "--seed", type=click.IntRange(0, 2**64 - 1), default=0, metavar="N", help="For all choices."
@@ -79,7 +77,7 @@ def _print_tests(tests: list[dict[str, Any]]) -> None:
 @json_option
 def leakage(
     choice: CoreChoice,
-    samples: int,
+    samples: int | None,
     seed: int,
     pattern: str,
     stall: float,
@@ -102,7 +100,7 @@ def leakage(
     )
     try:
         with working(f"Running {len(campaign.names)} tests", announce=True) as show:
-            results = campaign.run(lambda name, done: show(f"{name}: {done} of {samples} a class"))
+            results = campaign.run(lambda name, done: show(f"{name}: {done} runs a class"))
     except ValueError as error:
         raise BadInput(str(error)) from error
     planted = []

@@ -22,6 +22,7 @@ from ._rs_encoder import ReedSolomonEncoder
 from ._sorter import Sorter
 from ._sponge import HashFunction, Sponge
 from ._syndrome_encoder import SyndromeEncoder
+from ._systemizer import Systemizer
 
 __all__ = [
     "BenesControlBits",
@@ -44,5 +45,6 @@ __all__ = [
     "SparseMultiplier",
     "Sponge",
     "SyndromeEncoder",
+    "Systemizer",
     "declassify",
 ]

@@ -200,7 +200,8 @@ class _Model:
 
         return "\n".join(
             [
-                f"enum {{ LIMBS = {size + len(self._inputs)}, REGISTER_LIMBS = {register_limbs} }};",
+                f"enum {{ LIMBS = {size + len(self._inputs)} }};",
+                f"enum {{ REGISTER_LIMBS = {register_limbs} }};",
                 f"static const char LAYOUT[] = {json.dumps(json.dumps(self.layout))};",
                 *Parts(lines, register_limbs, self._inputs).source(writes, size),
                 "",

@@ -4,7 +4,7 @@ import pytest
 
 from mc_hw import gates
 from mc_hw.host import Bench, pack_frame
-from mc_hw.spec import hqc
+from mc_hw.spec import Field, hqc
 
 from support import differing_state
 
@@ -13,6 +13,7 @@ def noise(bits, count):
     return lambda rng: {"i": [rng.getrandbits(bits) for _ in range(count)]}
 
 
+FIELD = Field(0x83)
 CASES = {
     "keccak": (lambda: gates.Keccak(rate=2), noise(128, 9)),
     "sponge": (
@@ -36,6 +37,25 @@ CASES = {
     "rs_decoder": (lambda: gates.ReedSolomonDecoder(hqc.HQC_1.rs, digit_bits=2), noise(8, 92)),
     "rm_encoder": (lambda: gates.ReedMullerEncoder(hqc.HQC_1.rm), noise(8, 99)),
     "rm_decoder": (lambda: gates.ReedMullerDecoder(hqc.HQC_1.rm, points=16), noise(128, 99)),
+    "field_multiplier": (lambda: gates.FieldMultiplier(FIELD), noise(14, 300)),
+    "field_inverter": (lambda: gates.FieldInverter(FIELD, tag_bits=3), noise(10, 300)),
+    "fixed_weight": (
+        lambda: gates.FixedWeight(length=100, weight=9, draws=18, bits=7),
+        lambda rng: {"cmd": [0] * 9, **noise(64, 99)(rng)},
+    ),
+    "syndrome_encoder": (
+        lambda: gates.SyndromeEncoder(rows=21, columns=99, width=16),
+        lambda rng: {"e": noise(16, 16)(rng)["i"], "key": noise(16, 300)(rng)["i"]},
+    ),
+    "double_syndrome": (lambda: gates.DoubleSyndrome(FIELD, t=5), noise(14, 200)),
+    "berlekamp_massey": (lambda: gates.BerlekampMassey(FIELD, t=5), noise(7, 99)),
+    "evaluator": (lambda: gates.PolynomialEvaluator(FIELD, degree=5), noise(7, 20)),
+    "benes": (lambda: gates.BenesNetwork(bits=5), noise(8, 99)),
+    "control_bits": (
+        lambda: gates.BenesControlBits(bits=4),
+        lambda rng: {"i": rng.sample(range(16), 16)},
+    ),
+    "sorter": (lambda: gates.Sorter(count=32, key_bits=9, mergers=4), noise(9, 200)),
 }
 
 

@@ -1,87 +1,15 @@
 """The rules of the ports, on the toy set."""
 
-import random
-from dataclasses import replace
-from itertools import combinations
-
 import pytest
 
-from mc_hw.host import Driver, Response, Simulator, pack_frame, pack_words
+from mc_hw.host import Driver, Simulator, pack_frame, pack_words
 from mc_hw.kem import HQC, HQCConfig, Op, Status
 from mc_hw.spec import hqc
 
+from expectation import ALL_OPS, SUBSETS, run_mixed_commands
 from support import TOY, differing_state, exchange, flip, toy_simulator
 
-ALL_OPS = (Op.KEYGEN, Op.ENCAP, Op.DECAP)
-SUBSETS = [ops for size in (1, 2, 3) for ops in combinations(ALL_OPS, size)]
 SEED, COINS, PK, SK, CT, SS = exchange(TOY, 0)
-
-
-class Expectation:
-    """What a core should answer, from the manual's rules and the reference model."""
-
-    def __init__(self, core):
-        self.core, self.params, self.key = core, core.params, None
-
-    def execute(self, op, *, random=b"", frame=b""):
-        status, frames = self._outcome(op, random, frame)
-        return Response(status=status, cycles=0, **frames)
-
-    def _outcome(self, op, random, frame):
-        params, sizes = self.params, self.params.sizes
-        if op is Op.ZEROIZE:
-            self.key = None
-            return Status.OK, {}
-        if (Op.DECAP if op is Op.LOAD_KEY else op) not in self.core.ops:
-            return Status.UNSUPPORTED, {}
-        if op is Op.KEYGEN:
-            pk, self.key = hqc.keygen(params, random[:32])
-            return Status.OK, {"public": pk, "secret": self.key if self.core.export_key else None}
-        if op is Op.LOAD_KEY:
-            self.key = frame if len(frame) == sizes.secret_key else None
-            return Status.OK if self.key else Status.BAD_LENGTH, {}
-        if op is Op.DECAP:
-            if self.key is None:
-                return Status.NO_KEY, {}
-            if len(frame) != sizes.ciphertext:
-                return Status.BAD_LENGTH, {}
-            return Status.OK, {"shared": hqc.decap(params, self.key, frame)}
-        if len(frame) != sizes.public_key:
-            return Status.BAD_LENGTH, {}
-        if int.from_bytes(frame[32:], "little") >> params.n:
-            return Status.BAD_PADDING, {}
-        ct, ss = hqc.encap(params, frame, random[: params.k + 16])
-        return Status.OK, {"public": ct, "shared": ss}
-
-
-def random_command(rng, params, key):
-    op = rng.choice(
-        [*ALL_OPS, Op.ENCAP, Op.DECAP, Op.DECAP, Op.LOAD_KEY] * 4 + [Op.ZEROIZE, 0, 0x81]
-    )
-    pk, _ = hqc.keygen(params, key if key and op is Op.DECAP else rng.randbytes(32))
-    ct, _ = hqc.encap(params, pk, rng.randbytes(params.k + 16))
-    frame = {Op.ENCAP: pk, Op.DECAP: ct}.get(op) or rng.randbytes(32)
-    damage = rng.randrange(10)
-    if damage == 0:
-        frame = frame[: rng.choice([0, 1, len(frame) - 1, rng.randrange(len(frame))])]
-    elif damage == 1:
-        frame += rng.randbytes(rng.choice([1, 64, 999]))
-    elif damage == 2:
-        frame = flip(frame, rng.choice([8 * len(frame) - 1, rng.randrange(8 * len(frame))]))
-    return op, {"random": rng.randbytes(64), "frame": frame}
-
-
-def run_mixed_commands(simulator, count=150):
-    rng, expectation = random.Random(count), Expectation(simulator.core)
-    statuses = set()
-    for _ in range(count):
-        for stream in simulator.core.signature.members:
-            simulator.bench.set_stall(rng.choice([0, 0, 0.3, 0.8]), stream)
-        op, inputs = random_command(rng, simulator.params, expectation.key)
-        response = simulator.execute(op, **inputs)
-        assert replace(response, cycles=0) == expectation.execute(op, **inputs)
-        statuses.add(response.status)
-    return statuses
 
 
 @pytest.mark.parametrize("width", [32, 64, 128, 256, 512])

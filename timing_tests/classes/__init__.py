@@ -6,10 +6,11 @@ from mc_hw.kem._choice import CoreChoice
 from mc_hw.spec import HQCParameters
 
 from .._contrast import Contrast
-from . import hqc
+from . import hqc, mceliece
 
 
 def contrasts(core: CoreChoice, rng: Random) -> list[Contrast]:
     """All tests of a core. ``rng`` picks their keys and their fixed inputs."""
-    assert isinstance(core.params, HQCParameters)
-    return list(hqc.contrasts(core.params, rng))
+    if isinstance(core.params, HQCParameters):
+        return list(hqc.contrasts(core.params, rng))
+    return list(mceliece.contrasts(core.params, core.key_format, rng))

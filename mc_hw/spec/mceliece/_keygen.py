@@ -10,6 +10,8 @@ from . import _vectors as vectors
 from ._benes import control_bits
 from ._parameters import EXPANSION, PIVOT_BYTES, SEED_BYTES, McElieceParameters
 
+_MOST_ATTEMPTS = 1000
+
 
 def elements(params: McElieceParameters, packed: bytes) -> list[int]:
     """16-bit words, cut to their low m bits."""
@@ -20,7 +22,7 @@ def support_of(params: McElieceParameters, pi: Sequence[int]) -> list[int]:
     return [int(f"{index:0{params.m}b}"[::-1], 2) for index in pi[: params.n]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Expansion:
     """What a seed expands to."""
 
@@ -121,8 +123,19 @@ def _public_key(params: McElieceParameters, rows: Sequence[int]) -> bytes:
     )
 
 
-def attempt(params: McElieceParameters, seed: bytes) -> tuple[bytes, bytes] | str:
-    """The keys from exactly this seed, or else the step that failed."""
+@dataclass(frozen=True, repr=False)
+class Attempt:
+    """An attempt that succeeds. ``pi`` is π after the exchanges."""
+
+    seed: bytes
+    pivots: int
+    g: list[int]
+    pi: list[int]
+    s: bytes
+
+
+def prepare(params: McElieceParameters, seed: bytes) -> Attempt | str:
+    """The attempt from exactly this seed, or else the step in which it fails."""
     expansion = expand(params, seed)
     pi, distinct = field_ordering(expansion.ordering)
     if not distinct:
@@ -133,21 +146,34 @@ def attempt(params: McElieceParameters, seed: bytes) -> tuple[bytes, bytes] | st
     pivots = _pivots(params, _parity_checks(params, g, pi))
     if pivots is None:
         return "matrix"
-    pi = exchange(params, pi, pivots)
-    fields = (
-        seed,
-        pivots.to_bytes(PIVOT_BYTES, "little"),
-        struct.pack(f"<{params.t}H", *g),
-        control_bits(pi).to_bytes(params.control_bytes, "little"),
-        expansion.s,
-    )
-    return _public_key(params, _parity_checks(params, g, pi)), b"".join(fields)
+    return Attempt(seed, pivots, g, exchange(params, pi, pivots), expansion.s)
+
+
+def succeed(params: McElieceParameters, seed: bytes) -> Attempt:
+    """The first attempt that succeeds along the chain of seeds."""
+    while isinstance(attempt := prepare(params, seed), str):
+        seed = expand(params, seed).next_seed
+    return attempt
+
+
+def attempts_until(params: McElieceParameters, seed: bytes, final_seed: bytes) -> int:
+    """The attempts that it took to get from ``seed`` to a key that holds ``final_seed``."""
+    for attempts in range(1, _MOST_ATTEMPTS):
+        if seed == final_seed:
+            return attempts
+        seed = expand(params, seed).next_seed
+    raise ValueError("the key does not come from this seed")
 
 
 def keygen(params: McElieceParameters, random: bytes) -> tuple[bytes, bytes]:
     """The public key and the standard secret key, from 32 random bytes."""
     check_size("the randomness", random, SEED_BYTES)
-    seed = random
-    while isinstance(keys := attempt(params, seed), str):
-        seed = expand(params, seed).next_seed
-    return keys
+    attempt = succeed(params, random)
+    fields = (
+        attempt.seed,
+        attempt.pivots.to_bytes(PIVOT_BYTES, "little"),
+        struct.pack(f"<{params.t}H", *attempt.g),
+        control_bits(attempt.pi).to_bytes(params.control_bytes, "little"),
+        attempt.s,
+    )
+    return _public_key(params, _parity_checks(params, attempt.g, attempt.pi)), b"".join(fields)

@@ -1,0 +1,87 @@
+"""Whole cores at a size that bounded proofs, covers and mutants can reach."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from mc_hw._mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, Mutant
+from mc_hw.gates import BenesControlBits
+from mc_hw.gates._sorter import Merger
+from mc_hw.kem import HQC, KEM, HQCConfig, McEliece, McElieceConfig
+from mc_hw.kem._choice import CoreChoice
+from mc_hw.kem.mceliece._engine import McElieceEngine
+from mc_hw.kem.mceliece._search import Search
+from mc_hw.spec import Field, HQCParameters, McElieceParameters, hqc
+
+
+@dataclass(frozen=True, kw_only=True)
+class Toy:
+    """``work_cycles`` suffice for one of each command, with ``random`` if that must be chosen."""
+
+    scheme: str
+    description: str
+    build: Callable[[], KEM]
+    wipe_cycles: int
+    work_cycles: int
+    leaks: tuple[Mutant, ...]
+    random: bytes | None = None
+    assumptions: tuple[str, ...] = ()
+
+
+_HQC = HQCParameters(
+    name="toy",
+    n=1283,
+    w=3,
+    wr=4,
+    draws=8,
+    rs=hqc.ReedSolomonCode(length=10, dimension=8),
+    rm=hqc.ReedMullerCode(copies=1),
+)
+HQC_TOY = Toy(
+    scheme="hqc",
+    description="n = 1283, 2 lanes",
+    build=partial(HQC, _HQC, profile=HQCConfig(lanes=2, rm_points=16, rs_digit_bits=4)),
+    wipe_cycles=110,
+    work_cycles=2400,
+    leaks=(EARLY_EXIT, EARLY_STOP, ONE_CYCLE),
+)
+
+_MCELIECE = McElieceParameters(
+    name="toy",
+    field=Field(0x43),
+    n=64,
+    t=2,
+    extension=((1, 1), (0, 32)),
+    semi_systematic=True,
+    confirmation=True,
+    mu=4,
+    nu=8,
+)
+MCELIECE_TOY = Toy(
+    scheme="mceliece",
+    description="m = 6, n = 64, t = 2, with `f` and `pc`",
+    build=partial(McEliece, _MCELIECE, profile=McElieceConfig(block=8, mergers=1), width=32),
+    wipe_cycles=180,
+    work_cycles=4400,
+    leaks=(
+        EARLY_EXIT,
+        ONE_CYCLE,
+        # The sort, the pivots, the permutation, and the attempt that is prepared after the good one.
+        Mutant(Merger._build, "step.eq(due & advance)", "step.eq(due & advance & left.valid)"),
+        Mutant(Search._build, 'm, ends, "settled"', 'm, ends | finder.filled.all(), "settled"'),
+        Mutant(
+            BenesControlBits._walk,
+            "    with m.If(~walking):",
+            "    with m.If(following == 0):\n        m.d.sync += looking.eq(1)\n    with m.If(~walking):",
+        ),
+        Mutant(
+            McElieceEngine._add_retries, "judging & ~failed", "judging & ~failed & ~next_flawed"
+        ),
+    ),
+    random=bytes(32) + bytes([1, 0, 2, 0, 0, 0, 0, 0]),
+    assumptions=("one choice of randomness, since retries have no bound",),
+)
+
+
+def toy_of(core: CoreChoice) -> Toy:
+    return HQC_TOY if isinstance(core.params, HQCParameters) else MCELIECE_TOY

@@ -1,0 +1,93 @@
+"""Random commands, and what any core should answer to them."""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import combinations
+from random import Random
+
+from mc_hw.host import Response
+from mc_hw.kem import HQC, Op, Status
+from mc_hw.spec import _model
+
+from support import flip
+
+ALL_OPS = (Op.KEYGEN, Op.ENCAP, Op.DECAP)
+SUBSETS = [ops for size in (1, 2, 3) for ops in combinations(ALL_OPS, size)]
+
+
+class Expectation:
+    """The manual's rules and the reference model."""
+
+    def __init__(self, core):
+        self.core, self.params, self.key = core, core.params, None
+
+    def execute(self, op, *, random, frame):
+        status, frames = self._outcome(op, random, frame)
+        return Response(status=status, cycles=0, **frames)
+
+    def _outcome(self, op, random, frame):
+        params, sizes = self.params, self.core.sizes
+        if op is Op.ZEROIZE:
+            self.key = None
+            return Status.OK, {}
+        if (Op.DECAP if op is Op.LOAD_KEY else op) not in self.core.ops:
+            return Status.UNSUPPORTED, {}
+        if op is Op.KEYGEN:
+            pk, sk = _model.keygen(params, random)
+            self.key = sk[: sizes.secret_key]
+            return Status.OK, {"public": pk, "secret": self.key if self.core.export_key else None}
+        if op is Op.LOAD_KEY:
+            self.key = frame if len(frame) == sizes.secret_key else None
+            return Status.OK if self.key else Status.BAD_LENGTH, {}
+        if op is Op.DECAP and self.key is None:
+            return Status.NO_KEY, {}
+        if len(frame) != (sizes.ciphertext if op is Op.DECAP else sizes.public_key):
+            return Status.BAD_LENGTH, {}
+        with suppress(ValueError):  # McEliece's model refuses padding
+            if op is Op.DECAP:
+                return Status.OK, {"shared": _model.decap(params, self.key, frame)}
+            if (
+                not isinstance(self.core, HQC)
+                or not int.from_bytes(frame[32:], "little") >> params.n
+            ):
+                ct, ss = _model.encap(params, frame, random)
+                return Status.OK, {"public": ct, "shared": ss}
+        return Status.BAD_PADDING, {}
+
+
+def damaged(rng, frame, *, keep_content):
+    damage = rng.randrange(10)
+    if damage == 0:
+        return frame[: rng.choice([0, 1, len(frame) - 1, rng.randrange(len(frame))])]
+    if damage == 1:
+        return frame + rng.randbytes(rng.choice([1, 64, 999]))
+    if damage in (2, 3) and not keep_content:
+        return flip(frame, rng.choice([8 * len(frame) - 1, 8 * rng.randrange(len(frame)) + 7]))
+    return frame
+
+
+def run_mixed_commands(simulator, count=150):
+    """Run commands under stalls and without reset. Returns the statuses that came up."""
+    rng, expectation, statuses = Random(count), Expectation(simulator.core), set()
+    params, size = simulator.params, simulator.sizes.secret_key
+    pairs = [_model.keygen(params, Random(seed).randbytes) for seed in range(3)]
+    public_keys = {sk[:size]: pk for pk, sk in pairs}
+    for _ in range(count):
+        for stream in simulator.core.signature.members:
+            simulator.bench.set_stall(rng.choice([0, 0, 0.3, 0.8]), stream)
+        op = rng.choice(
+            [*ALL_OPS, Op.ENCAP, Op.DECAP, Op.DECAP, Op.LOAD_KEY] * 4 + [Op.ZEROIZE, 0, 0x81]
+        )
+        sk, pk = rng.choice(list(public_keys.items()))
+        ct, _ = _model.encap(params, public_keys.get(expectation.key, pk), rng.randbytes)
+        frame = damaged(
+            rng, {Op.ENCAP: pk, Op.DECAP: ct}.get(op, sk), keep_content=op is Op.LOAD_KEY
+        )
+        seed = rng.random()
+        response = simulator.execute(op, random=Random(seed).randbytes, frame=frame)
+        expected = expectation.execute(op, random=Random(seed).randbytes, frame=frame)
+        assert replace(response, cycles=0, word_cycles=(), random_taken=0) == expected
+        if op is Op.KEYGEN and expected.public:
+            public_keys[expectation.key] = expected.public
+        statuses.add(response.status)
+    return statuses

@@ -1,0 +1,131 @@
+"""The real McEliece sets, on the simulated core."""
+
+from hashlib import sha256
+
+import pytest
+
+from mc_hw.host import Driver, KnownAnswer, Simulator, format_rsp
+from mc_hw.host._digests import is_official
+from mc_hw.host._drbg import NistDrbg
+from mc_hw.kem import McEliece, Op, Status
+from mc_hw.spec import mceliece, parameter_set
+
+from support import differing_state, flip, mceliece_sets, mceliece_vectors, patched
+
+# At width 128: KEYGEN in one attempt, each further attempt, and LOAD_KEY; then ENCAP and DECAP.
+CYCLES = {
+    ("mceliece348864f", "compact"): (92953, 0, 8934, 16649, 7059),
+}
+
+
+def build(name, key_format="standard", **options):
+    return Simulator(McEliece(name, key_format=key_format, **{"width": 128, **options}))
+
+
+def check_encap(simulator, pk, case):
+    response = simulator.execute(Op.ENCAP, random=case["encap_random"], frame=patched(pk, case))
+    if case.get("result") == "padding_error":
+        assert (response.status, response.public) == (Status.BAD_PADDING, None)
+    else:
+        assert (response.public, response.shared) == (case["ct"], case["ss"])
+        round_words = -(-simulator.params.tau // 4)
+        assert response.random_taken == 8 * round_words * case["encap_attempts"]
+
+
+def check_decaps(simulator, vectors, secret_keys):
+    driver, cycles = Driver(simulator), set()
+    for index, (sk, case) in enumerate(zip(secret_keys, vectors["cases"], strict=True)):
+        driver.load_key(sk[: simulator.sizes.secret_key])
+        for edge in [case, *(edge for edge in vectors["edge_decap"] if edge["case"] == index)]:
+            response = simulator.execute(Op.DECAP, frame=edge["ct"])
+            assert response.status is (Status.OK if edge["ss"] else Status.BAD_PADDING)
+            assert response.shared == edge["ss"], edge.get("name")
+            cycles.add(response.cycles if edge["ss"] else None)
+    assert len(cycles - {None}) == 1
+
+
+@pytest.mark.parametrize("name", mceliece_sets(quick=["mceliece6960119pcf"]))
+def test_vectors(name):
+    """All keys come from the hardware; the model takes no part."""
+    simulator, vectors, secret_keys = build(name), mceliece_vectors(name), []
+    driver, cycles = Driver(simulator), {}
+    for index, case in enumerate(vectors["cases"]):
+        pk, sk = driver.keygen(case["seed"])
+        assert (sha256(pk).digest(), sha256(sk).digest()) == (case["pk_sha256"], case["sk_sha256"])
+        assert cycles.setdefault(case["keygen_attempts"], driver.cycles) == driver.cycles
+        assert driver.decap(case["ct"]) == case["ss"]
+        for encap in [case, *vectors["edge_encap"] * (index == 0)]:
+            check_encap(simulator, pk, encap)
+        secret_keys.append(sk)
+    check_decaps(simulator, vectors, secret_keys)
+
+
+@pytest.mark.parametrize("name", mceliece_sets(quick=["mceliece6960119pcf"]))
+def test_nist_known_answer(name):
+    driver = Driver(build(name))
+    seed = NistDrbg(bytes(range(48)))(48)
+    random = NistDrbg(seed)
+    pk, sk = driver.keygen(random)
+    ct, ss = driver.encap(pk, random)
+    assert driver.decap(ct) == ss
+    answer = KnownAnswer(count=0, seed=seed, pk=pk, sk=sk, ct=ct, ss=ss)
+    assert is_official(parameter_set(name), format_rsp(name, [answer]))
+
+
+@pytest.mark.parametrize("name", mceliece_sets(quick=[]))
+def test_vectors_with_the_compact_key(name):
+    params, vectors = parameter_set(name), mceliece_vectors(name)
+    keys = [mceliece.keygen(params, case["final_seed"])[1] for case in vectors["cases"]]
+    check_decaps(build(name, "compact", ops={Op.DECAP}), vectors, keys)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("width", [32, 64, 256, 512])
+@pytest.mark.parametrize("name", ["mceliece348864", "mceliece6960119pc", "mceliece8192128"])
+def test_encap_at_every_width(name, width):
+    params, vectors = parameter_set(name), mceliece_vectors(name)
+    pk, _ = mceliece.keygen(params, vectors["cases"][0]["final_seed"])
+    simulator = build(name, ops={Op.ENCAP}, width=width)
+    simulator.execute(Op.ZEROIZE)
+    first_round = vectors["cases"][1]["encap_random"][-2 * params.tau :]
+    cycles = simulator.execute(Op.ENCAP, random=first_round, frame=pk).cycles
+    assert cycles <= -(-8 * len(pk) // width) + (900 if params.m == 12 else 1500)
+    simulator.bench.set_stall(0.05)
+    for case in [vectors["cases"][0], *vectors["edge_encap"]]:
+        check_encap(simulator, pk, case)
+
+
+@pytest.mark.parametrize(("name", "key_format"), CYCLES)
+def test_cycles_and_the_wipe(name, key_format):
+    simulators = [build(name, key_format), build(name, key_format)]
+    params, cases = parameter_set(name), mceliece_vectors(name)["cases"]
+    for simulator, case in zip(simulators, cases[1:3], strict=True):
+        driver, (first, further, *others) = Driver(simulator), CYCLES[name, key_format]
+        pk, sk = driver.keygen(case["seed"])
+        assert sha256(pk).digest() == case["pk_sha256"]
+        assert driver.cycles == first + further * (case["keygen_attempts"] - 1)
+        driver.load_key(sk)
+        cycles = [driver.cycles]
+        ct, ss = driver.encap(pk, case["encap_random"][-2 * params.tau :])
+        cycles.append(driver.cycles)
+        assert driver.decap(ct) == ss == case["ss"]
+        assert [*cycles, driver.cycles] == others
+        driver.decap(flip(ct, ss[0]))
+    benches = [simulator.bench for simulator in simulators]
+    assert len(differing_state(*benches)) > 100
+    for simulator in simulators:
+        assert simulator.execute(Op.ZEROIZE).status is Status.OK
+    assert differing_state(*benches) == []
+
+
+def test_keys_and_ciphertexts_work_with_an_outside_library():
+    from pqcrypto.kem import mceliece_348864f as theirs
+
+    ours = Driver(build("mceliece348864f"))
+    pk, sk = ours.keygen()
+    ct, ss = theirs.encaps(pk)
+    assert ours.decap(ct) == ss == theirs.decaps(sk, ct)
+    pk, sk = theirs.keygen()
+    ct, ss = ours.encap(pk)
+    ours.load_key(sk)
+    assert theirs.decaps(sk, ct) == ss == ours.decap(ct)
