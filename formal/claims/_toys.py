@@ -62,17 +62,17 @@ MCELIECE_TOY = Toy(
     description="m = 6, n = 64, t = 2, with `f` and `pc`",
     build=partial(McEliece, _MCELIECE, profile=McElieceConfig(block=8, mergers=1), width=32),
     wipe_cycles=180,
-    work_cycles=4400,
+    work_cycles=4000,
     leaks=(
         EARLY_EXIT,
         ONE_CYCLE,
-        # The sort, the pivots, the permutation, and the attempt that is prepared after the good one.
+        # The sort, the pivots, the permutation, and the attempt after the good one.
         Mutant(Merger._build, "step.eq(due & advance)", "step.eq(due & advance & left.valid)"),
         Mutant(Search._build, 'm, ends, "settled"', 'm, ends | finder.filled.all(), "settled"'),
         Mutant(
             BenesControlBits._walk,
-            "    with m.If(~walking):",
-            "    with m.If(following == 0):\n        m.d.sync += looking.eq(1)\n    with m.If(~walking):",
+            "x.eq(0), start.eq(0)",
+            "x.eq(0), start.eq(0), looking.eq(following == 0)",
         ),
         Mutant(
             McElieceEngine._add_retries, "judging & ~failed", "judging & ~failed & ~next_flawed"

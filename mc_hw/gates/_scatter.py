@@ -25,7 +25,7 @@ class Scatter(Wipeable):
 
     def __init__(self, *, length: int, width: int = 128) -> None:
         check_choice("width", width, [1 << bits for bits in range(2, 11)])
-        check_range("length", length, width + 1)
+        check_range("length", length, 2)
         self._width, self._words = width, ceil_div(length, width)
         super().__init__(
             {"i": In(position_stream(length)), "o": Out(stream.Signature(width))},

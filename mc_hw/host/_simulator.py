@@ -12,7 +12,8 @@ from ._driver import Response
 from ._frames import pack_frame, unpack_frame
 from ._random import Random, RandomWords, requests_of
 
-_CYCLE_LIMIT = 50_000_000
+# Key generation may retry. The chance that it needs longer than this is nil.
+_CYCLE_LIMIT, _KEYGEN_LIMIT = 5_000_000, 500_000_000
 
 
 class Simulator:
@@ -62,7 +63,9 @@ class Simulator:
 
         bench.supply("random", words)
         try:
-            (status,) = bench.wait("status", limit=_CYCLE_LIMIT)
+            (status,) = bench.wait(
+                "status", limit=_KEYGEN_LIMIT if known is Op.KEYGEN else _CYCLE_LIMIT
+            )
         finally:
             bench.supply("random", None)
         (command,) = bench.collect("cmd")

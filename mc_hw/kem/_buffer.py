@@ -14,7 +14,8 @@ from ._schedule import End, Region, Store
 
 
 def _length_fields(width: int, words: int) -> dict[str, object]:
-    return {"words": range(max(2, words) + 1), "keep": width // 8}
+    size = width // 8
+    return {"words": range(max(2, words) + 1), "keep": size, "skew": range(size), "ends_held": 1}
 
 
 def length_job(size: int, width: int) -> dict[str, object]:
@@ -22,10 +23,19 @@ def length_job(size: int, width: int) -> dict[str, object]:
     return {"words": ceil_div(size, width // 8), "keep": final_keep(size, width)}
 
 
+def skewed_job(start: int, size: int, width: int) -> dict[str, object]:
+    """As ``length_job``, for a frame that begins at any byte of a stream of words.
+
+    With ``ends_held``, its last word lies wholly in a word that the one before it needed too.
+    """
+    skew = start % (width // 8)
+    ends_held = 0 < skew < width // 8 - (size - 1) % (width // 8)
+    return {**length_job(size, width), "skew": skew, "ends_held": ends_held}
+
+
 def read_end(unit: str, region: Region) -> End:
-    address, skew = divmod(region.start, region.store.word_bytes)
-    length = length_job(region.size, 8 * region.store.word_bytes)
-    return End(unit, {"address": address, "skew": skew, **length}, region)
+    job = skewed_job(region.start, region.size, 8 * region.store.word_bytes)
+    return End(unit, {"address": region.words.start, **job}, region)
 
 
 def write_end(unit: str, region: Region) -> End:
@@ -49,7 +59,7 @@ class Framer(Wipeable):
     """Cuts a frame from a stream of 64-bit words on each ``load``. It takes no word ahead of need.
 
     ``jobs`` are all that it will be given. A frame with a ``skew`` begins that many bytes into the
-    word taken last. With ``ends_held``, its own last word needs no further one.
+    word taken last.
     """
 
     def __init__(self, jobs: Collection[Mapping[str, Any]]) -> None:
@@ -57,7 +67,7 @@ class Framer(Wipeable):
         lengths = _length_fields(64, max(job["words"] for job in jobs))
         super().__init__(
             {
-                "job": In(data.StructLayout({**lengths, "skew": 3, "ends_held": 1})),
+                "job": In(data.StructLayout(lengths)),
                 "load": In(1),
                 "i": In(stream.Signature(64)),
                 "o": Out(frame_stream(64)),
@@ -93,9 +103,7 @@ class _Reader(Wipeable):
 
     def __init__(self, width: int, bits: int, skews: list[int]) -> None:
         self._skews = skews
-        job = data.StructLayout(
-            {"address": bits, "skew": range(width // 8), **_length_fields(width, 1 << bits)}
-        )
+        job = data.StructLayout({"address": bits, **_length_fields(width, 1 << bits)})
         super().__init__(
             {
                 "job": In(job),
@@ -115,7 +123,9 @@ class _Reader(Wipeable):
         priming = Signal()  # a frame that starts inside a word needs one more read
         issue = Signal()
         due, keep, last = _count_words(m, job, self.load, issue & ~priming)
-        caught_up = self.writing & (self.address == self.frontier)
+        # A read beyond the region must not wait: the writer there may be waiting for this frame.
+        beyond = last & ~priming & job.ends_held
+        caught_up = self.writing & (self.address == self.frontier) & ~beyond
         m.d.comb += issue.eq(due & self.enable & ~caught_up)
         with m.If(self.load):
             m.d.sync += [self.address.eq(job.address), priming.eq(job.skew != 0)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..gates import HashFunction
 from ..gates._logic import ceil_div
-from ._buffer import length_job, read_end, write_end
+from ._buffer import length_job, read_end, skewed_job, write_end
 from ._schedule import End, Region, Step
 
 Steps = Iterator[Step]
@@ -68,10 +68,7 @@ def cut(source: str, outputs: Sequence[Output]) -> Steps:
     """Deal out the bytes of a stream of 64-bit words."""
     offset = 0
     for output in outputs:
-        skew, job = offset % 8, length_job(output.size, 64)
-        if skew:
-            job |= {"skew": skew, "ends_held": skew + (output.size - 1) % 8 < 8}
-        yield Step(End(source, job), output.sink)
+        yield Step(End(source, skewed_job(offset, output.size, 64)), output.sink)
         offset += output.size
 
 

@@ -49,7 +49,7 @@ class McElieceEngine(Datapath):
             if self._uses(name):
                 self._add_framer(name, getattr(self, name))
         if self._uses("scatter"):
-            scatter = self._part("scatter", Scatter(length=max(65, params.n), width=64))
+            scatter = self._part("scatter", Scatter(length=params.n, width=64))
             self._units["scatter"] = Unit.of_vectors(scatter.i)
             self._add_framer("scattered", scatter.o)
         if self._uses("encoder"):
