@@ -63,8 +63,11 @@ def scaled(h: Harness, field: Field, scalar: Value, planes: Planes) -> list[Sign
 
 
 def times(h: Harness, field: Field, a: Value, b: Value) -> Signal:
-    """Far quicker to build than the model's product, and proven equal to it."""
-    return h.let(Cat(scaled(h, field, a, list(b))))
+    """The product of the polynomials, reduced. It is proven equal to the model's product."""
+    long = h.let(xor_all(gate(bit, a << i) for i, bit in enumerate(b)))
+    powers = [field.power(2, i) for i in range(len(long))]
+    bits = range(field.bits)
+    return h.let(Cat((long & pack([p >> bit & 1 for p in powers], 1)).xor() for bit in bits))
 
 
 def cut_memories(h: Harness) -> None:

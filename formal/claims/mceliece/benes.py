@@ -115,7 +115,7 @@ def proofs() -> Iterator[Proof]:
             method=Bounded(cycles),
             assumptions=("no stalls",),
             sweep=True,
-            mutants=(Mutant(BenesNetwork._build, '"drained", _DRAIN', '"drained", _DRAIN - 2'),),
+            mutants=(Mutant(BenesNetwork._build, "write_crossed ^ n", "fetched_crossed ^ n"),),
         )
 
 

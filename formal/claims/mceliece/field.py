@@ -4,17 +4,18 @@ import operator
 from collections.abc import Callable, Iterator
 from functools import partial, partialmethod
 
-from amaranth import Cat, Mux, Value
+from amaranth import Cat, Const, Mux, Value
 
 from mc_hw._mutants import Mutant
 from mc_hw.gates import FieldInverter, FieldMultiplier
 from mc_hw.gates import _field as gf
+from mc_hw.gates._logic import gate
 from mc_hw.kem import McElieceConfig
 from mc_hw.spec import Field, McElieceParameters
 
 from ..._harness import Harness
 from ..._proof import Bounded, Induction, Proof
-from ._shared import GF16, times
+from ._shared import GF16, scaled, times, times_constant
 
 _LONGEST_INVERSION = 11
 
@@ -40,11 +41,21 @@ def _multiplier(h: Harness, field: Field) -> None:
     dut, _ = h.add(FieldMultiplier(field))
     i, o = dut.i, dut.o
     h.free(i.valid, i.payload, o.ready)
-    product = h.let(field.multiply(_Netted(h, i.p.a), i.p.b).value, field.bits)
-    h.require(*(a == b for a, b in zip(times(h, field, i.p.a, i.p.b), product, strict=True)))
+    a, b = i.p.a, i.p.b
+    # Solvers stall on the whole product, so each bit of b is added given the bits below it.
+    rows = [times_constant(h, field, 1 << k, a) for k in range(field.bits)]
+    total, agreed = Const(0), Const(1)
+    for k, row in enumerate(rows):
+        total, reduced = h.let(total ^ gate(b[k], row)), times(h, field, a, b[: k + 1])
+        h.require(*(x == y for x, y in zip(total, reduced, strict=True)), when=agreed)
+        agreed = h.let(total == reduced)
+    product = h.let(field.multiply(_Netted(h, a), b).value, field.bits)
+    for form in (total, Cat(scaled(h, field, a, list(b)))):
+        h.require(*(x == y for x, y in zip(form, product, strict=True)))
+
     h.require(i.ready == ~o.valid | o.ready)
     out = Cat(o.payload, o.valid)
-    h.require(out == h.past(Mux(i.ready, Cat(product, i.valid), out)))
+    h.require(out == h.past(Mux(i.ready, Cat(reduced, i.valid), out)))
     h.cover(o.valid & (o.payload == 1) & h.past(i.ready))
 
 
@@ -53,7 +64,8 @@ def _inverter(h: Harness, field: Field) -> None:
     h.free(dut.i.valid, dut.i.payload)
     h.m.d.comb += dut.o.ready.eq(1)
     value, inverse = h.past(dut.i.p.value, dut.latency), dut.o.p.value
-    h.require(Mux(value == 0, inverse == 0, times(h, field, value, inverse) == 1), dut.i.ready)
+    product = Cat(scaled(h, field, value, list(inverse)))
+    h.require(Mux(value == 0, inverse == 0, product == 1), dut.i.ready)
     h.require(Cat(dut.o.valid, dut.o.p.tag) == h.past(Cat(dut.i.valid, dut.i.p.tag), dut.latency))
     h.cover(dut.o.valid & (value == 2))
 
@@ -101,7 +113,6 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
         config=f"GF(2^{params.m})",
         build=partial(_multiplier, field=field),
         method=Induction(1),
-        sweep=True,
         mutants=(Mutant(gf.multiply, "a << i", "a << i % 11"),),
     )
     yield Proof(
