@@ -12,7 +12,7 @@ import pytest
 
 from mc_hw.host import Bench, Simulator
 from mc_hw.kem import HQC, HQCConfig
-from mc_hw.spec import hqc, mceliece
+from mc_hw.spec import Field, hqc, mceliece
 
 ROOT = Path(__file__).parents[1]
 SETS = ["hqc-1", "hqc-3", "hqc-5"]
@@ -29,6 +29,19 @@ TOY = hqc.HQCParameters(
     rm=hqc.ReedMullerCode(copies=1),
 )
 TOY_CONFIG = HQCConfig(lanes=2, rm_points=4, rs_digit_bits=4)
+
+# Rows and ciphertexts have padding, the last panel is partial, and the key's fields are unaligned.
+MCELIECE_TOY = mceliece.McElieceParameters(
+    name="toy",
+    field=Field(0x83),
+    n=120,
+    t=5,
+    extension=((2, 1), (0, 1)),
+    semi_systematic=True,
+    confirmation=True,
+    mu=4,
+    nu=7,
+)
 
 
 def toy_core(**options):

@@ -14,9 +14,10 @@ from mc_hw.kem._choice import CoreChoice
 from mc_hw.kem._framing import FrameCheck
 from mc_hw.kem._shell import Engine
 from mc_hw.spec import HQCParameters
+from mc_hw.spec._catalog import Parameters
 
 from .._harness import Harness, Scope
-from .._proof import Proof, Reachability
+from .._proof import Induction, Proof, Reachability
 from ._toys import toy_of
 from .cores import MakeCore
 
@@ -54,9 +55,9 @@ def _until_next_command(h: Harness, core: KEM, event: Value) -> Signal:
     return flag
 
 
-def _padded_bytes(core: KEM) -> dict[Op, tuple[int, int, int]]:
+def _padded_bytes(params: Parameters) -> dict[Op, tuple[int, int, int]]:
     """For each frame that has padding: its bits, the first byte with them, and the period."""
-    params, sizes = core.params, core.sizes
+    sizes = params.sizes
     if isinstance(params, HQCParameters):
         places = {Op.ENCAP: (-params.n % 8, sizes.public_key - 1, sizes.public_key)}
     else:
@@ -65,7 +66,7 @@ def _padded_bytes(core: KEM) -> dict[Op, tuple[int, int, int]]:
             Op.ENCAP: (-(params.n - rows) % 8, row - 1, row),
             Op.DECAP: (-rows % 8, ceil_div(rows, 8) - 1, sizes.ciphertext),
         }
-    return {op: place for op, place in places.items() if place[0] and op in core.ops}
+    return {op: place for op, place in places.items() if place[0]}
 
 
 def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Value, Value]:
@@ -86,15 +87,16 @@ def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Va
     wrong = (left == 0) | (port.p.last != (left == 1)) | (port.p.keep != keep)
 
     padding = []
-    for code, (bits, first, period) in _padded_bytes(core).items():
-        if code not in frames:
+    for code, (bits, first, period) in _padded_bytes(core.params).items():
+        if code not in frames or code not in core.ops:
             continue
         tops = Cat(port.p.data.word_select(lane, 8)[-bits:].any() for lane in range(size))
         if period == frames[code]:
             here = left == ceil_div(period, size) - first // size
             padding.append((op == code) & here & tops[first % size])
         else:
-            padding.append((op == code) & _row_ends(h, s[name], period, tops) & (left != 0))
+            ends = Cat(s[name].ahead == lane for lane in range(size))  # see `_row_ends`
+            padding.append((op == code) & (tops & ends).any() & (left != 0))
     events = (port.p.last, wrong, or_all(padding))
     ended, bad_length, bad_padding = (
         _until_next_command(h, core, transfer(port) & e) for e in events
@@ -110,17 +112,21 @@ def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Va
     return ended, bad_length, bad_padding
 
 
-def _row_ends(h: Harness, check: Scope, period: int, tops: Value) -> Value:
-    """Whether a byte of the word that ends a row has its bit of ``tops`` set."""
-    i, size = check.port.i, len(tops)
-    column = Signal(range(period))  # of the word's first byte
-    with h.m.If(check.port.start[0]):
+def _row_ends(h: Harness, core: CoreChoice, period: int) -> None:
+    """The frame check knows, for each word of a public key, how far off the end of its row is."""
+    whole = core.build()
+    whole._MustUse__silence = True
+    dut, s = h.add(FrameCheck(core.width, [whole._input_frames()[Op.ENCAP]]))
+    h.free(dut.start, dut.i.valid, dut.i.payload, dut.o.ready)
+    h.assume(~dut.start, when=dut.busy)
+    size = core.width // 8
+    column = Signal(range(period))  # of the next word's first byte
+    with h.m.If(dut.start):
         h.m.d.sync += column.eq(0)
-    with h.m.Elif(transfer(i)):
+    with h.m.Elif(transfer(dut.i)):
         h.m.d.sync += column.eq(Mux(column + size >= period, column + size - period, column + size))
-    in_key = check.feeding & check.taking & check.chosen[0]
-    h.invariant(check.ahead + column == period - 1, when=in_key)
-    return (tops & Cat(column + lane == period - 1 for lane in range(size))).any()
+    h.invariant(s.ahead + column == period - 1, when=s.feeding & s.taking)
+    h.cover(s.feeding & s.taking & (h.past(s.ahead) < size) & h.past(transfer(dut.i)))
 
 
 def _require_stream_rules(h: Harness, port: Any) -> None:
@@ -217,3 +223,14 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
             Mutant(SkidBuffer._build, "with m.If(spare_free):", "with m.If(1):"),
         ),
     )
+    _, _, period = _padded_bytes(core.params).get(Op.ENCAP, (0, 0, 0))
+    if Op.ENCAP in core.ops and 0 < period < core.sizes.public_key:
+        yield Proof(
+            name=f"protocol/row-ends/{core.params.name}",
+            kind="protocol",
+            claim="The padding check finds the last byte of each row of a public key",
+            config=f"rows of {period} bytes, width {core.width}",
+            build=partial(_row_ends, core=core, period=period),
+            method=Induction(1),
+            mutants=(Mutant(FrameCheck._padding, "ahead < size,", "ahead <= size,"),),
+        )

@@ -1,6 +1,7 @@
 """``demo``: one key exchange on the simulated core."""
 
 import secrets
+from io import BytesIO
 from random import Random
 from typing import NamedTuple
 
@@ -17,13 +18,16 @@ class Result(NamedTuple):
     matches: bool
 
 
-def exercise(choice: CoreChoice, seed: int | None = None) -> dict[str, Result]:
-    """Run each command of the core beside the reference model, on fresh input or from a seed."""
+def exercise(choice: CoreChoice, random: tuple[bytes, bytes] | None = None) -> dict[str, Result]:
+    """Run each command of the core beside the reference model, on fresh randomness unless given."""
     params, driver = choice.params, simulate(choice)
-    seed = secrets.randbits(128) if seed is None else seed
+    seed = secrets.randbits(128)
 
     def draw(purpose: str) -> _model.Draw:
-        return Random(f"{purpose} {seed}").randbytes
+        """The same bytes each time, for the model and for the core."""
+        if random is None:
+            return Random(f"{purpose} {seed}").randbytes
+        return BytesIO(random[purpose == "encap"]).read
 
     public_key, secret_key = _model.keygen(params, draw("keygen"))
     ciphertext, shared_secret = _model.encap(params, public_key, draw("encap"))

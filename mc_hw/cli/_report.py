@@ -1,6 +1,8 @@
 """``report``: cycles, area and timing beside the published designs."""
 
 from dataclasses import asdict
+from itertools import count
+from math import prod
 from typing import Any
 
 import click
@@ -8,43 +10,60 @@ import click
 from ..flow import route, synthesize
 from ..flow._tools import nextpnr
 from ..kem._choice import CoreChoice
-from ._common import core_options, json_option, print_json, print_table, working
+from ..spec import McElieceParameters
+from ..spec.mceliece._keygen import attempts_until, expand, field_ordering, succeed
+from ._common import core_options, json_option, print_json, print_table, simulate, working
 from ._demo import exercise
+from ._published import published
 
-_COMMANDS = ("keygen", "encap", "load_key", "decap")
+_COMMANDS = (
+    "keygen",
+    "keygen_retry",
+    "keygen_mean",
+    "encap",
+    "load_key",
+    "decap",
+    "load_key_and_decap",
+)
+_NOTES = "\nOur cycles include all input and output. Our area is from Yosys, LUT-RAM included."
 
 
-def _published(name: str, keygen: int, encap: int, decap: int, **others: object) -> dict[str, Any]:
-    return {"design": name, "cycles": {"keygen": keygen, "encap": encap, "decap": decap}, **others}
+def _lucky_inputs(params: McElieceParameters) -> tuple[bytes, bytes]:
+    """A seed whose first attempt succeeds, and a round of FixedWeight that does."""
+    draws = [*range(params.t), *[0] * (params.tau - params.t)]
+    return succeed(params, bytes(32)).seed, b"".join(d.to_bytes(2, "little") for d in draws)
 
 
-_BALANCED, _HIGH_SPEED = "Deshpande et al., Balanced", "Deshpande et al., HighSpeed"
-_PUBLISHED = {
-    "hqc-1": [
-        _published(
-            _HIGH_SPEED,
-            15759,
-            22423,
-            37197,
-            area={"lut": 15214, "ff": 7293, "bram": 24, "dsp": 8},
-            fmax_mhz=178,
-        ),
-        _published(
-            _BALANCED,
-            15759,
-            33438,
-            48212,
-            area={"lut": 13865, "ff": 6897, "bram": 22, "dsp": 8},
-            fmax_mhz=164,
-        ),
-    ],
-    "hqc-3": [_published(_HIGH_SPEED, 42106, 57314, 92773)],
-    "hqc-5": [_published(_HIGH_SPEED, 82331, 108527, 179711)],
-}
-_NOTES = """
-Our cycles include all input and output. Our area is from Yosys, LUT-RAM included.
-The published designs are an older revision of HQC, built with Vivado, which counts
-about a quarter fewer LUTs than Yosys, for the fastest speed grade."""
+def _retries(choice: CoreChoice, params: McElieceParameters, first: int) -> dict[str, int]:
+    """What a failed attempt costs, measured on a seed that fails, and the mean that follows."""
+    seeds = (number.to_bytes(32, "little") for number in count())
+    seed = next(s for s in seeds if not field_ordering(expand(params, s).ordering)[1])
+    failures = attempts_until(params, seed, succeed(params, seed).seed) - 1
+    driver = simulate(choice)
+    driver.keygen(seed)
+    retry = (driver.cycles - first) // failures
+    distinct = prod(1 - taken / 2**32 for taken in range(params.q))
+    invertible = prod(1 - 0.5**i for i in range(1 + params.spare_columns, 100))
+    return {
+        "keygen_retry": retry,
+        "keygen_mean": round(first + retry * (1 / (distinct * invertible) - 1)),
+    }
+
+
+def _cycles(choice: CoreChoice) -> dict[str, int]:
+    params = choice.params
+    results = exercise(
+        choice, _lucky_inputs(params) if isinstance(params, McElieceParameters) else None
+    )
+    if not all(result.matches for result in results.values()):
+        raise click.ClickException("the core and the reference model differ")
+    cycles = {command: results[command].cycles for command in _COMMANDS if command in results}
+    if isinstance(params, McElieceParameters):
+        if "keygen" in cycles:
+            cycles |= _retries(choice, params, cycles["keygen"])
+        if "decap" in cycles:
+            cycles["load_key_and_decap"] = cycles["load_key"] + cycles["decap"]
+    return cycles
 
 
 def _rows(designs: list[dict[str, Any]]) -> list[list[object]]:
@@ -69,10 +88,7 @@ def report(choice: CoreChoice, no_area: bool, routed: bool, as_json: bool) -> No
     """Measure a core, and show it beside the published designs."""
     if routed:
         nextpnr().require()
-    results = exercise(choice)
-    if not all(result.matches for result in results.values()):
-        raise click.ClickException("the core and the reference model differ")
-    cycles = {command: results[command].cycles for command in _COMMANDS if command in results}
+    cycles = _cycles(choice)
     ours: dict[str, Any] = {"cycles": cycles, "area": None, "fmax_mhz": None, "part": None}
     if not no_area:
         with working("Synthesizing", announce=True):
@@ -82,13 +98,13 @@ def report(choice: CoreChoice, no_area: bool, routed: bool, as_json: bool) -> No
             timing = route(choice.build())
         ours |= {"fmax_mhz": timing.fmax_mhz, "part": timing.part}
 
-    published = _PUBLISHED[choice.params.name]
+    others, notes = published(choice.params)
     if as_json:
-        print_json({**choice.facts, **ours, "published": published})
+        print_json({**choice.facts, **ours, "published": others})
         return
     click.echo(f"{choice.title}\n")
-    print_table(["", "mc-hw", *(d["design"] for d in published)], _rows([ours, *published]))
-    click.echo(_NOTES)
+    print_table(["", "mc-hw", *(d["design"] for d in others)], _rows([ours, *others]))
+    click.echo(f"{_NOTES}\n{notes}")
     click.echo(
         f"Our Fmax is nextpnr's estimate for {ours['part']}." if routed else "--route adds Fmax."
     )

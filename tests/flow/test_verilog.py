@@ -2,14 +2,16 @@
 
 import re
 import subprocess
+from random import Random
 
 import pytest
 
 from mc_hw.flow import to_verilog
 from mc_hw.host import pack_frame, pack_words
-from mc_hw.kem import HQC, Op
+from mc_hw.kem import HQC, McEliece, McElieceConfig, Op
+from mc_hw.spec import _model
 
-from support import exchange, need_program, toy_core
+from support import MCELIECE_TOY, need_program, toy_core
 
 FRAMES = ("public_in", "secret_in", "public_out", "secret_out", "shared_out")
 INPUTS = ("cmd", "random", "public_in", "secret_in")
@@ -53,10 +55,17 @@ def bench_text(top, clocking, words, commands):
 
 def run_known_answer(core, folder, *, name, resetn, others=()):
     need_program("iverilog")
-    seed, coins, pk, sk, ct, ss = exchange(core.params, 0)
+    drawn = []
+
+    def draw(size):
+        drawn.append(Random(len(drawn)).randbytes(size))
+        return drawn[-1]
+
+    pk, sk = _model.keygen(core.params, draw)
+    ct, ss = _model.encap(core.params, pk, draw)
     words = {
         "cmd": [op.value for op in (Op.ENCAP, Op.LOAD_KEY, Op.DECAP, Op.KEYGEN)],
-        "random": pack_words(coins + seed, 64),
+        "random": [word for part in (*drawn[1:], drawn[0]) for word in pack_words(part, 64)],
         "public_in": pack_frame(pk, 64) + pack_frame(ct, 64),
         "secret_in": pack_frame(sk, 64),
     }
@@ -86,6 +95,11 @@ def test_known_answer_beside_a_second_export(tmp_path):
     other = to_verilog(toy_core(ops={Op.KEYGEN}))
     assert "module mc_hw_kem(" in other
     run_known_answer(toy_core(), tmp_path, name="server", resetn=True, others=[other])
+
+
+def test_mceliece_known_answer(tmp_path):
+    core = McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8))
+    run_known_answer(core, tmp_path, name="mc_hw_kem", resetn=False)
 
 
 @pytest.mark.exhaustive

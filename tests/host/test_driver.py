@@ -42,7 +42,7 @@ def test_a_response_prints_no_secret():
 
 def test_the_reference_model_is_never_consulted(monkeypatch):
     seed, coins, pk, sk, ct, ss = exchange(TOY, 0)
-    for name in ("_xof", "multiply", "encode", "decode"):
+    for name in ("xof", "multiply", "encode", "decode"):
         monkeypatch.delattr(f"mc_hw.spec.hqc._kem.{name}")
     driver = Driver(toy_simulator())
     assert (driver.keygen(seed), driver.encap(pk, coins), driver.decap(ct)) == (

@@ -13,20 +13,9 @@ from mc_hw.spec import Field, McElieceParameters, mceliece
 from mc_hw.spec.mceliece import _kem, _keygen
 
 from expectation import SUBSETS, run_mixed_commands
+from support import MCELIECE_TOY as TOY
 from support import differing_state, flip
 
-# Rows and ciphertexts have padding, the last panel is partial, and the key's fields are unaligned.
-TOY = McElieceParameters(
-    name="toy",
-    field=Field(0x83),
-    n=120,
-    t=5,
-    extension=((2, 1), (0, 1)),
-    semi_systematic=True,
-    confirmation=True,
-    mu=4,
-    nu=7,
-)
 # With t = 2, one β in 128 lies in the base field.
 TINY = McElieceParameters(name="tiny", field=Field(0x83), n=128, t=2, extension=((1, 1), (0, 1)))
 CONFIG = McElieceConfig(block=8)

@@ -9,10 +9,11 @@ from mc_hw.timing_tests._campaign import Campaign
 from mc_hw.timing_tests.classes import hqc as hqc_classes
 
 from mc_hw.gates import ReedSolomonEncoder
+from mc_hw.kem import McElieceConfig
 from mc_hw.kem._choice import CoreChoice
 from mc_hw.spec import hqc
 
-from support import TOY, TOY_CONFIG
+from support import MCELIECE_TOY, TOY, TOY_CONFIG
 
 
 def test_every_timing_test_of_hqc_is_identical(run):
@@ -41,6 +42,16 @@ def test_a_campaign_depends_on_its_seed_alone():
     assert (alone.summary(), alone.histograms) == (shared.summary(), shared.histograms)
     assert (alone.result, alone.samples) == ("none-found", (50, 50))
     assert replace(campaign, seed=6).run()[0].histograms != alone.histograms
+
+
+def test_mceliece_with_its_retries():
+    core = CoreChoice(params=MCELIECE_TOY, config=McElieceConfig(block=8), width=32)
+    results = {result.name: result for result in Campaign(core=core, samples=40).run()}
+    assert {result.result for result in results.values()} == {"identical"}
+    assert len(results) == 16
+    for name in ("keygen/retries", "encap/fixed"):
+        assert len(results[name].histograms[0]) > 1
+        assert results[name].attempts_p > 0.001
 
 
 @pytest.mark.parametrize("control", _controls.CONTROLS, ids=lambda control: control.name)

@@ -6,11 +6,16 @@ from mc_hw.kem import McElieceConfig
 from mc_hw.spec import McElieceParameters
 
 from ..._proof import Proof
+from . import joiner, pivots, power_sequence, table_product, transposer
+
+_FAMILIES = (power_sequence, pivots, table_product, transposer, joiner)
 
 
 def proofs() -> Iterator[Proof]:
-    yield from ()
+    for family in _FAMILIES:
+        yield from family.proofs()
 
 
 def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[Proof]:
-    yield from ()
+    for family in _FAMILIES:
+        yield from family.proofs_for(params, config)
