@@ -6,9 +6,27 @@ from mc_hw.kem import McElieceConfig
 from mc_hw.spec import McElieceParameters
 
 from ..._proof import Proof
-from . import joiner, pivots, power_sequence, table_product, transposer
+from . import (
+    control_bits,
+    exchange,
+    joiner,
+    matrix,
+    pivots,
+    power_sequence,
+    table_product,
+    transposer,
+)
 
-_FAMILIES = (power_sequence, pivots, table_product, transposer, joiner)
+_FAMILIES = (
+    power_sequence,
+    pivots,
+    table_product,
+    matrix,
+    exchange,
+    transposer,
+    joiner,
+    control_bits,
+)
 
 
 def proofs() -> Iterator[Proof]:

@@ -1,0 +1,174 @@
+"""The public key from the parity-check matrix."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from amaranth import Cat, Const, Mux, Value
+
+from mc_hw._mutants import Mutant
+from mc_hw.gates._logic import ceil_div, gate, xor_all
+from mc_hw.kem import McElieceConfig
+from mc_hw.kem.mceliece._matrix import _FETCH, Matrix
+from mc_hw.kem.mceliece._search import Search
+from mc_hw.spec import McElieceParameters
+from mc_hw.spec.mceliece._keygen import _pivots
+
+from ..._harness import Harness
+from ..._proof import Bounded, Induction, Proof
+from ..mceliece._shared import cut_memories, split, toy
+
+_CREDULOUS = Mutant(Search._judge, "& ~complete", "& ~complete & self.final_panel")
+_NO_IDENTITY = Mutant(Matrix._datapath, "gate(~self._staged, 1 <<", "gate(0, 1 <<")
+
+
+def _small(rows: int, mu: int, spare: int) -> McElieceParameters:
+    return toy(
+        rows=rows, columns=2, mu=mu, nu=mu + spare, spare_columns=spare, semi_systematic=spare > 0
+    )
+
+
+def _search(h: Harness, params: McElieceParameters, block: int) -> None:
+    """What becomes of a word that leaves the pivot finder, whatever that and the tags say."""
+    dut, s = h.add(Search(params, block))
+    h.free(dut.begin, dut.advance, dut.close, dut.walk, dut.column, dut.i.valid, dut.i.payload)
+    cut_memories(h)
+    finder, order, terms = s.finder.port, s.order.port, s.terms_of.port
+    bits, panels = len(dut.word), ceil_div(params.rows, block)
+    word, (candidate, valid, unit, ends) = s.tags.port.o[:bits], s.tags.port.o[bits:]
+    h.require(dut.panel == h.past(gate(~dut.begin, dut.panel + dut.advance))[: len(dut.panel)])
+    h.require(dut.final_panel == h.past(dut.panel == panels - 1))
+
+    stays = valid & candidate & ~finder.kept
+    restarts = dut.begin | dut.advance
+    h.require(s.survivors == h.past(gate(~restarts, s.survivors + stays))[:bits])
+    place = Mux(finder.kept, (1 << bits) + dut.panel * block + finder.column, s.survivors)
+    h.require(order.write.en == valid & candidate, order.write.data == word)
+    h.require(order.write.addr == place, when=dut.panel < panels)
+    h.require(terms.write.en == h.past(valid | unit))
+    found = Cat(terms.write.addr, terms.write.data)
+    plain = Cat(word[: len(terms.write.addr)], finder.terms)
+    h.require(found == h.past(plain), when=h.past(~unit))
+
+    last_width = params.rows - block * (panels - 1)
+    complete = Mux(dut.final_panel, finder.filled[:last_width].all(), finder.filled.all())
+    fails = ends & ~complete
+    if params.semi_systematic:
+        first, spare = params.rows - params.mu, stays & dut.final_panel
+        fails |= spare & (word < first)
+        dropped = h.past(Cat(spare & (word == first + j) for j in range(params.nu)))
+        c = dut.pivots[: params.nu]
+        h.require(c == h.past(Mux(dut.begin, (1 << params.nu) - 1, c & ~dropped)))
+    else:
+        h.require(dut.pivots == (1 << params.mu) - 1)
+    h.require(dut.failed == h.past(~dut.begin & (dut.failed | h.past(fails))))
+    h.cover(dut.failed & ~h.past(dut.failed))
+
+
+def _sweep(h: Harness, params: McElieceParameters, block: int) -> None:
+    """Follows a word from the search, through the tables, and back into one bank after another."""
+    dut, s = h.add(Matrix(params, block))
+    h.free(dut.invert, dut.multiply, dut.room, dut.columns.valid, dut.columns.payload)
+    # Their own proofs tell what these two compute.
+    h.script += ["hierarchy -top top", "proc", "memory_collect"]
+    h.script += ["cutpoint t:$mem_v2 t:*.dut.tables t:*.dut.search"]
+    search, tables, panels = s.search.port, s.tables.port, ceil_div(params.rows, block)
+    banks = [bank.port for bank in s.series("bank", panels)]
+    alone = h.let(~(s.loading | s.selecting | s.gathering | s.streaming))
+    calm = h.let(Cat(h.past(alone, age) for age in range(_FETCH + 3)).all() & ~s.placing)
+    swept = h.let(h.past(s.sweeping, _FETCH) & calm)
+    word = h.past(search.word, 3)[: len(banks[0].write.addr)]
+    h.require(h.past(tables.vectors, 2) == h.past(search.terms, 2).replicate(panels), when=swept)
+    for bank, product in zip(banks, split(tables.products, block), strict=True):
+        h.require(h.past(bank.read.addr) == word, bank.write.addr == word, when=swept)
+        h.require(bank.write.en, bank.write.data == bank.read.data ^ product, when=swept)
+    h.cover(swept)
+
+
+def _whole(h: Harness, params: McElieceParameters, block: int) -> None:
+    """The solver picks T, and the right columns are made from it."""
+    rows, words, bands = (
+        params.rows,
+        params.rows + params.spare_columns,
+        ceil_div(params.rows, block),
+    )
+
+    def judge(packed: int) -> int:
+        """c, and zero for a failure."""
+        checks = [sum((packed >> j * rows + i & 1) << j for j in range(words)) for i in range(rows)]
+        return _pivots(params, checks) or 0
+
+    def sum_of_pivots(c: Value, t: Value) -> Value:
+        flags = [Const(1)] * (rows - params.mu) + list(c)
+        chosen = (
+            flag & t.bit_select(h.let(sum(flags[:j], Const(0))), 1) for j, flag in enumerate(flags)
+        )
+        return h.let(xor_all(map(gate, chosen, split(left, rows))))
+
+    dut, _ = h.add(Matrix(params, block))
+    left, t = h.constant(rows * words), h.constant(rows)
+    c = h.table(judge, left, params.nu)
+    key = [t, h.let(~t)]
+    h.m.d.comb += [dut.invert.eq(h.first), dut.room.eq(1)]
+    h.m.d.comb += dut.multiply.eq(h.past(dut.inverted & ~dut.failed))
+    for wanted, columns in (
+        (dut.wants_left, split(left, rows)),
+        (dut.wants_right, [sum_of_pivots(c, column) for column in key]),
+    ):
+        for age, column in enumerate(columns, 1):
+            with h.m.If(h.past(wanted, age)):
+                h.m.d.comb += [dut.columns.valid.eq(1), dut.columns.payload.eq(column)]
+
+    h.require(dut.failed == (c == 0), dut.failed | (dut.pivots == c), when=dut.inverted)
+    received = h.count(dut.o.valid, bands * len(key))
+    h.require(received < bands * len(key), when=dut.o.valid)
+    parts = [column[at : at + block] for at in range(0, rows, block) for column in key]
+    for index, part in enumerate(parts):
+        h.require(dut.o.payload[: len(part)] == part, when=dut.o.valid & (received == index))
+    h.cover(received == len(parts))
+
+
+def proofs() -> Iterator[Proof]:
+    for name, params, cycles, mutants in (
+        ("whole", _small(3, 3, 0), 195, (_CREDULOUS, _NO_IDENTITY)),
+        ("whole-f", _small(3, 2, 1), 198, (Mutant(Search._judge, "offset < 0", "offset < -1"),)),
+    ):
+        yield Proof(
+            name=f"matrix/{name}",
+            claim="For any left columns, it fails just if the model finds no pivots, and else "
+            "gives the model's c, and T for the right columns that are the pivot columns times T",
+            config=f"{params.rows} rows, {params.spare_columns} spare columns, block 2",
+            size="reduced",
+            build=partial(_whole, params=params, block=2),
+            method=Bounded(cycles),
+            assumptions=("no stalls", "T is any column and its complement"),
+            sweep=True,
+            mutants=mutants,
+        )
+
+
+def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[Proof]:
+    block = config.block
+    described = f"{params.rows} rows, {params.spare_columns} spare columns, block {block}"
+    few = _small(11, 4, 4 * params.semi_systematic)
+    yield Proof(
+        name=f"matrix/search/{params.name}",
+        claim="A candidate is listed as its column's pivot or as the next survivor, and a word's "
+        "terms are stored; it fails just if a panel ends short of pivots or a word before the "
+        "window is left over, and c lacks just the words left over",
+        config=described,
+        build=partial(_search, params=params, block=block),
+        shallow=partial(_search, params=few, block=8),
+        method=Induction(2),
+        mutants=(_CREDULOUS,),
+    )
+    yield Proof(
+        name=f"matrix/sweep/{params.name}",
+        claim="In a sweep, each word that the search names is read from all banks and written "
+        "back with the tables' product of its terms added",
+        config=described,
+        build=partial(_sweep, params=params, block=block),
+        shallow=partial(_sweep, params=few, block=8),
+        method=Induction(_FETCH + 2),
+        assumptions=("no other phase overlaps the sweep",),
+        mutants=(Mutant(Matrix._datapath, "words ^ tables.products", "words | tables.products"),),
+    )

@@ -1,0 +1,149 @@
+"""The public key, from columns to rows."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from amaranth import Cat, Mux, Signal, Value
+from amaranth.utils import exact_log2
+
+from mc_hw._mutants import Mutant
+from mc_hw.gates._logic import ceil_div, gate
+from mc_hw.gates._streams import transfer
+from mc_hw.gates._transposer import Transposer
+from mc_hw.kem import McElieceConfig
+from mc_hw.spec import McElieceParameters
+
+from ..._harness import Harness
+from ..._proof import Bounded, Induction, Proof
+from ..mceliece._shared import counts, cut_memories, split
+
+_SKEWED = Mutant(Transposer._squares, "lag + distance + 1", "lag + distance")
+
+
+def _latency(size: int) -> int:
+    return size - 1 + exact_log2(size)
+
+
+def _square(h: Harness, rows: int, columns: int, size: int) -> None:
+    """Follows one bit, which the solver picks, as far as the memory."""
+    dut, s = h.add(Transposer(rows=rows, columns=columns, size=size))
+    h.script += ["proc", "memory_collect", "cutpoint *bands/t:$mem_v2"]
+    h.m.d.comb += dut.i.valid.eq(1)
+    h.free(dut.i.payload)
+    row, column = h.constant(range(size)), h.constant(range(size))
+    bit, write = Signal(), s.bands.port.write
+    with h.m.If(h.count(1, size) == column):
+        h.m.d.sync += bit.eq(dut.i.payload.bit_select(row, 1))
+    written = h.count(write.en, size)
+    h.require(write.data.bit_select(column, 1) == bit, when=write.en & (written == row))
+    h.cover(written == size)
+
+
+def _places(h: Harness, rows: int, columns: int, size: int) -> None:
+    dut, s = h.add(Transposer(rows=rows, columns=columns, size=size))
+    h.free(dut.i.valid, dut.i.payload, dut.o.ready)
+    cut_memories(h)
+    o, bands, chunks, low = dut.o, s.bands.port, ceil_div(columns, size), exact_log2(size)
+    h.assume(~dut.i.valid, when=s.flushing | ((s.taken == 0) & ~dut.room))
+
+    def address(row: Value, half: Value, chunk: Value) -> Value:
+        return (2 * chunk + half) * size + row[:low]
+
+    step = dut.i.valid | s.flushing
+    counts(h, s, "taken", size * chunks + _latency(size), step)
+    h.invariant(s.flushing == (s.taken >= columns))
+    h.require(s.column == h.past(gate(dut.i.valid, dut.i.payload)))
+    place = h.past(s.taken - _latency(size))
+    h.require(bands.write.en == h.past(step) & (place >= 0))
+    h.require(bands.write.addr == address(place, s.half, place[low:]), when=bands.write.en)
+
+    # The bands that wait, and the one that comes in, lie in different halves.
+    filling = (s.taken != 0) + s.stored_in1 + s.stored
+    h.invariant(filling <= 1, s.waiting + filling <= 2, s.half ^ s.read_half == s.waiting[0])
+    h.require(~dut.room, when=filling)
+    h.require(s.waiting < 2, when=bands.write.en)
+
+    advance = h.let(~o.valid | o.ready)
+    reads = h.let(advance & (s.waiting != 0))
+    row_ends, ends = s.chunk == chunks - 1, s.row == rows - 1
+    counts(h, s, "chunk", chunks, reads)
+    counts(h, s, "row", rows, reads & row_ends)
+    band_ends = reads & row_ends & (ends | (s.row % size == size - 1))
+    h.require(s.waiting == h.past(s.waiting + s.stored - band_ends))
+    h.require(bands.read.addr == address(s.row, s.read_half, s.chunk), bands.read.en == advance)
+    keep = Cat(s.chunk * size + 8 * byte < columns for byte in range(size // 8))
+    moved = h.past(advance, 2) & h.past(advance)
+    h.require(o.valid == h.past(reads, 2), when=moved)
+    word = Cat(h.past(bands.read.data), h.past(Cat(keep, row_ends & ends), 2))
+    h.require(o.p.as_value() == word, when=moved & o.valid)
+    h.require(o.valid, o.p.as_value() == h.past(o.p.as_value()), when=h.past(~advance))
+    h.cover(transfer(o) & o.p.last)
+
+
+def _whole(h: Harness, *, stalls: bool) -> None:
+    rows, columns, size = 17, 10, 8
+    dut, _ = h.add(Transposer(rows=rows, columns=columns, size=size))
+    bands = [[h.constant(size) for _ in range(columns)] for _ in range(ceil_div(rows, size))]
+    words = [column for band in bands for column in band]
+    sent, cycle = h.count(dut.i.valid, len(words)), h.count(1, 255)
+    may = Mux(Cat(sent == at for at in range(0, len(words), columns)).any(), dut.room, 1)
+    h.m.d.comb += [
+        dut.i.valid.eq(may & (sent != len(words)) & ~(stalls & (cycle % 4 == 3))),
+        dut.i.payload.eq(Cat(words).word_select(sent, size)),
+    ]
+    expected = []
+    for row in range(rows):
+        bits = Cat(*(column[row % size] for column in bands[row // size]), [0] * (-columns % size))
+        expected += split(bits, size)
+    # Long enough for the third band to wait for room.
+    h.m.d.comb += dut.o.ready.eq((cycle > 72) & (cycle % 4 != 3) if stalls else 1)
+    received = h.count(transfer(dut.o), len(expected))
+    word = Cat(Cat(expected).word_select(received, size), 1, received == len(expected) - 1)
+    h.require(received < len(expected), dut.o.p.as_value() == word, when=dut.o.valid)
+    h.cover(received == len(expected))
+
+
+def proofs() -> Iterator[Proof]:
+    crowded = Mutant(Transposer._build, "waiting < 2", "waiting < 3")
+    for name, stalls, cycles, mutant in (
+        ("whole", False, 100, _SKEWED),
+        ("whole-stalled", True, 136, crowded),
+    ):
+        yield Proof(
+            name=f"transposer/{name}",
+            claim="Any matrix comes out row by row, each filled up with zeros",
+            config="17 x 10, in bands of 8",
+            size="reduced",
+            build=partial(_whole, stalls=stalls),
+            method=Bounded(cycles),
+            assumptions=(
+                "one pattern of stalls, which fills both halves" if stalls else "no stalls",
+            ),
+            mutants=(mutant,),
+        )
+
+
+def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[Proof]:
+    size = config.block
+    sizes = {"rows": params.rows, "columns": params.columns, "size": size}
+    described = f"{params.rows} x {params.columns}, in bands of {size}"
+    yield Proof(
+        name=f"transposer/square/{params.name}",
+        claim="Each bit of the first square goes into the memory with row and column exchanged",
+        config=described,
+        build=partial(_square, **sizes),
+        shallow=partial(_square, rows=8, columns=64, size=8),
+        method=Bounded(size + _latency(size) + 2),
+        assumptions=("a column in every cycle",),
+        mutants=(_SKEWED,),
+    )
+    yield Proof(
+        name=f"transposer/places/{params.name}",
+        claim="The squares' words go to their rows' places in a half that no band waits in, and "
+        "the rows are read from there in order, with the right `keep` and `last`",
+        config=described,
+        build=partial(_places, **sizes),
+        method=Induction(2),
+        assumptions=("a band begins only when there is room, and has no column too many",),
+        mutants=(Mutant(Transposer._build, "waiting < 2", "waiting < 3"),),
+    )
