@@ -13,7 +13,7 @@ from mc_hw.kem.mceliece._search import Search
 from mc_hw.spec import McElieceParameters
 from mc_hw.spec.mceliece._keygen import _pivots
 
-from ..._harness import Harness
+from ..._harness import Harness, Scope
 from ..._proof import Bounded, Induction, Proof
 from ..mceliece._shared import cut_memories, split, toy
 
@@ -64,13 +64,32 @@ def _search(h: Harness, params: McElieceParameters, block: int) -> None:
     h.cover(dut.failed & ~h.past(dut.failed))
 
 
-def _sweep(h: Harness, params: McElieceParameters, block: int) -> None:
-    """Follows a word from the search, through the tables, and back into one bank after another."""
+def _around_search(h: Harness, params: McElieceParameters, block: int) -> Scope:
+    """The search and the tables give any values here: their own proofs tell which they give."""
     dut, s = h.add(Matrix(params, block))
     h.free(dut.invert, dut.multiply, dut.room, dut.columns.valid, dut.columns.payload)
-    # Their own proofs tell what these two compute.
     h.script += ["hierarchy -top top", "proc", "memory_collect"]
     h.script += ["cutpoint t:$mem_v2 t:*.dut.tables t:*.dut.search"]
+    return s
+
+
+def _rank(h: Harness, params: McElieceParameters, block: int) -> None:
+    """By its steps from word to word, which is far easier on a solver than a count of bits."""
+    s = _around_search(h, params, block)
+    first, lag = params.rows - params.mu, _FETCH + 1
+    word, c = s.search.port.word, s.port.pivots
+    h.require(s.rank == h.past(word, lag), when=h.past(word <= first, lag))
+    follows = h.let((word == h.past(word) + 1) & (c == h.past(c)))
+    rise = h.let(s.rank - h.past(s.rank), len(s.rank))
+    for j in range(params.nu - 1):
+        due = h.past(follows & (word == first + j + 1), lag)
+        h.require(rise == h.past(c[j], lag), when=due)
+    h.cover(due & (rise == 0))
+
+
+def _sweep(h: Harness, params: McElieceParameters, block: int) -> None:
+    """Follows a word from the search, through the tables, and back into the banks."""
+    s = _around_search(h, params, block)
     search, tables, panels = s.search.port, s.tables.port, ceil_div(params.rows, block)
     banks = [bank.port for bank in s.series("bank", panels)]
     alone = h.let(~(s.loading | s.selecting | s.gathering | s.streaming))
@@ -84,7 +103,7 @@ def _sweep(h: Harness, params: McElieceParameters, block: int) -> None:
     h.cover(swept)
 
 
-def _whole(h: Harness, params: McElieceParameters, block: int) -> None:
+def _whole(h: Harness, params: McElieceParameters, block: int, cycles: int) -> None:
     """The solver picks T, and the right columns are made from it."""
     rows, words, bands = (
         params.rows,
@@ -108,37 +127,43 @@ def _whole(h: Harness, params: McElieceParameters, block: int) -> None:
     left, t = h.constant(rows * words), h.constant(rows)
     c = h.table(judge, left, params.nu)
     key = [t, h.let(~t)]
-    h.m.d.comb += [dut.invert.eq(h.first), dut.room.eq(1)]
+    attempts = h.count(dut.inverted, 2)
+    retry = h.past(dut.inverted & (attempts == 0))
+    singular = Const(3, rows).replicate(words)
+    h.m.d.comb += [dut.invert.eq(h.first | retry), dut.room.eq(1)]
     h.m.d.comb += dut.multiply.eq(h.past(dut.inverted & ~dut.failed))
     for wanted, columns in (
-        (dut.wants_left, split(left, rows)),
+        (dut.wants_left, split(Mux(attempts == 0, singular, left), rows)),
         (dut.wants_right, [sum_of_pivots(c, column) for column in key]),
     ):
         for age, column in enumerate(columns, 1):
             with h.m.If(h.past(wanted, age)):
                 h.m.d.comb += [dut.columns.valid.eq(1), dut.columns.payload.eq(column)]
 
-    h.require(dut.failed == (c == 0), dut.failed | (dut.pivots == c), when=dut.inverted)
+    h.require(dut.failed == (attempts == 0) | (c == 0), when=dut.inverted)
+    h.require(dut.pivots == c, when=dut.inverted & ~dut.failed)
     received = h.count(dut.o.valid, bands * len(key))
     h.require(received < bands * len(key), when=dut.o.valid)
     parts = [column[at : at + block] for at in range(0, rows, block) for column in key]
     for index, part in enumerate(parts):
         h.require(dut.o.payload[: len(part)] == part, when=dut.o.valid & (received == index))
-    h.cover(received == len(parts))
+    ended = h.count(1, cycles) == cycles - 1
+    h.require(attempts == 2, received == gate(c != 0, len(parts)), when=ended)
+    h.cover(ended & (c != 0))
 
 
 def proofs() -> Iterator[Proof]:
     for name, params, cycles, mutants in (
-        ("whole", _small(3, 3, 0), 195, (_CREDULOUS, _NO_IDENTITY)),
-        ("whole-f", _small(3, 2, 1), 198, (Mutant(Search._judge, "offset < 0", "offset < -1"),)),
+        ("whole", _small(3, 3, 0), 252, (_CREDULOUS, _NO_IDENTITY)),
+        ("whole-f", _small(3, 2, 1), 258, (Mutant(Search._judge, "offset < 0", "offset < -1"),)),
     ):
         yield Proof(
             name=f"matrix/{name}",
-            claim="For any left columns, it fails just if the model finds no pivots, and else "
-            "gives the model's c, and T for the right columns that are the pivot columns times T",
+            claim="After a failed attempt, any left columns fail just if the model finds no "
+            "pivots; else it gives the model's c, and T for the pivot columns times T",
             config=f"{params.rows} rows, {params.spare_columns} spare columns, block 2",
             size="reduced",
-            build=partial(_whole, params=params, block=2),
+            build=partial(_whole, params=params, block=2, cycles=cycles),
             method=Bounded(cycles),
             assumptions=("no stalls", "T is any column and its complement"),
             sweep=True,
@@ -172,3 +197,13 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
         assumptions=("no other phase overlaps the sweep",),
         mutants=(Mutant(Matrix._datapath, "words ^ tables.products", "words | tables.products"),),
     )
+    if params.semi_systematic:
+        yield Proof(
+            name=f"matrix/rank/{params.name}",
+            claim="A column's row of the key is the number of pivot columns before it",
+            config=described,
+            build=partial(_rank, params=params, block=block),
+            shallow=partial(_rank, params=few, block=8),
+            method=Induction(_FETCH + 2),
+            mutants=(Mutant(Matrix._rank, "word > first + j", "word >= first + j"),),
+        )

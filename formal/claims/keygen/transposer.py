@@ -124,14 +124,13 @@ def proofs() -> Iterator[Proof]:
 
 
 def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[Proof]:
-    size = config.block
-    sizes = {"rows": params.rows, "columns": params.columns, "size": size}
-    described = f"{params.rows} x {params.columns}, in bands of {size}"
+    rows, columns, size = params.rows, params.columns, config.block
+    described = f"{rows} x {columns}, in bands of {size}"
     yield Proof(
         name=f"transposer/square/{params.name}",
         claim="Each bit of the first square goes into the memory with row and column exchanged",
         config=described,
-        build=partial(_square, **sizes),
+        build=partial(_square, rows=rows, columns=columns, size=size),
         shallow=partial(_square, rows=8, columns=64, size=8),
         method=Bounded(size + _latency(size) + 2),
         assumptions=("a column in every cycle",),
@@ -142,7 +141,7 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
         claim="The squares' words go to their rows' places in a half that no band waits in, and "
         "the rows are read from there in order, with the right `keep` and `last`",
         config=described,
-        build=partial(_places, **sizes),
+        build=partial(_places, rows=rows, columns=columns, size=size),
         method=Induction(2),
         assumptions=("a band begins only when there is room, and has no column too many",),
         mutants=(Mutant(Transposer._build, "waiting < 2", "waiting < 3"),),
