@@ -1,6 +1,6 @@
 """The rules of the ports."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from mc_hw.kem import KEM, Op, Status
 from mc_hw.kem._choice import CoreChoice
 from mc_hw.kem._framing import FrameCheck
 from mc_hw.kem._shell import Engine
-from mc_hw.spec import HQCParameters
+from mc_hw.spec import HQCParameters, McElieceParameters
 from mc_hw.spec._catalog import Parameters
 
 from .._harness import Harness, Scope
@@ -69,6 +69,10 @@ def _padded_bytes(params: Parameters) -> dict[Op, tuple[int, int, int]]:
     return {op: place for op, place in places.items() if place[0]}
 
 
+def _has_padded_rows(params: Parameters, ops: Collection[Op]) -> bool:
+    return isinstance(params, McElieceParameters) and Op.ENCAP in ops and params.columns % 8 != 0
+
+
 def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Value, Value]:
     """Whether an input frame has ended, had a wrong length, and had padding bits set."""
     core = s.port
@@ -86,14 +90,14 @@ def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Va
     keep = Mux(left == 1, or_all(tails), 2**size - 1)
     wrong = (left == 0) | (port.p.last != (left == 1)) | (port.p.keep != keep)
 
-    padding = []
+    padding, landmarks = [], [1]
     for code, (bits, first, period) in _padded_bytes(core.params).items():
         if code not in frames or code not in core.ops:
             continue
         tops = Cat(port.p.data.word_select(lane, 8)[-bits:].any() for lane in range(size))
         if period == frames[code]:
-            here = left == ceil_div(period, size) - first // size
-            padding.append((op == code) & here & tops[first % size])
+            landmarks.append(ceil_div(period, size) - first // size)
+            padding.append((op == code) & (left == landmarks[-1]) & tops[first % size])
         else:
             ends = Cat(s[name].ahead == lane for lane in range(size))  # see `_row_ends`
             padding.append((op == code) & (tops & ends).any() & (left != 0))
@@ -103,10 +107,13 @@ def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Va
     )
     if any(code in core._commands for code in frames):
         check = s[name]
-        skips = h.let(h.any() & check.feeding & (check.remaining > 2) & ~transfer(port) & ~h.reset)
+        target = Mux(h.any(), 2, max(2, *landmarks))
+        skips = h.let(h.any() & check.feeding & ~check.final & ~transfer(port) & ~h.reset)
         with h.m.If(skips):
-            h.m.d.sync += left.eq(2)
-        check.skip(skips, remaining=2, final=0)
+            h.m.d.sync += left.eq(target)
+        check.skip(skips, remaining=target, final=0)
+        if _has_padded_rows(core.params, core.ops) and name == "public_in":
+            check.skip(h.let(h.any() & ~h.reset), ahead=h.any(len(check.ahead)))
         h.invariant(check.remaining != 0, check.final == (check.remaining == 1), when=check.feeding)
         h.invariant(check.remaining == left, when=check.feeding & check.taking)
     return ended, bad_length, bad_padding
@@ -223,8 +230,8 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
             Mutant(SkidBuffer._build, "with m.If(spare_free):", "with m.If(1):"),
         ),
     )
-    _, _, period = _padded_bytes(core.params).get(Op.ENCAP, (0, 0, 0))
-    if Op.ENCAP in core.ops and 0 < period < core.sizes.public_key:
+    if _has_padded_rows(core.params, core.ops):
+        _, _, period = _padded_bytes(core.params)[Op.ENCAP]
         yield Proof(
             name=f"protocol/row-ends/{core.params.name}",
             kind="protocol",

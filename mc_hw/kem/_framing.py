@@ -7,7 +7,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from ..gates._declassify import declassify
-from ..gates._logic import ceil_div, gate, or_all
+from ..gates._logic import ceil_div, delay, gate, or_all
 from ..gates._streams import final_keep, frame_stream, transfer
 from ..gates._wipe import Wipeable
 
@@ -97,21 +97,21 @@ class FrameCheck(Wipeable):
                 m.d.sync += self.bad_length.eq(1)
 
         padded = [
-            self._padding(m, frame, start, o.ready & step, active, remaining)
+            active & self._padding(m, frame, start, transfer(i), remaining)
             for frame, start, active in zip(self._frames, self.start, chosen, strict=True)
             if frame.padding
         ]
         if padded:
-            found = o.valid & or_all(padded)
+            found = delay(m, transfer(i) & feeding & or_all(padded), "padded", reset=True)
             with m.If(declassify(m, found, "public_in had non-zero padding")):
                 m.d.sync += self.bad_padding.eq(1)
         with m.If(self.clear):
             m.d.sync += [self.bad_length.eq(0), self.bad_padding.eq(0)]
 
     def _padding(
-        self, m: Module, frame: Frame, start: Value, step: Value, active: Value, remaining: Value
+        self, m: Module, frame: Frame, start: Value, step: Value, remaining: Value
     ) -> Value:
-        """Whether the word in ``o`` has padding bits of this ``frame`` set."""
+        """Whether the word on ``i`` has padding bits of this ``frame`` set."""
         size = self._width // 8
         if frame.period is None:
             word, lane = divmod(frame.padded, size)
@@ -123,8 +123,5 @@ class FrameCheck(Wipeable):
             with m.Elif(step):
                 m.d.sync += ahead.eq(ahead - size + gate(ahead < size, frame.period))
             here = Cat(ahead == lane for lane in range(size))
-        lanes = Signal(size)
-        with m.If(step):
-            m.d.sync += lanes.eq(gate(active, here))
-        bytes_ = (self.o.p.data.word_select(lane, 8) for lane in range(size))
-        return (lanes & Cat((byte & frame.mask).any() for byte in bytes_)).any()
+        bytes_ = (self.i.p.data.word_select(lane, 8) for lane in range(size))
+        return (here & Cat((byte & frame.mask).any() for byte in bytes_)).any()
