@@ -28,6 +28,9 @@ ALL_CORES = tuple(
 _SMALLEST = [core for core in ALL_CORES if core.params.name in ("hqc-1", "mceliece348864")]
 _LARGEST = [core for core in ALL_CORES if core.params.name in ("hqc-5", "mceliece8192128pcf")]
 
+# These take minutes each, and share most of what they show with proofs that do run by default.
+LEFT_TO_ALL = ("wipe/reset/mceliece", "protocol/ends/mceliece")
+
 # The parts that only some operations need, by the first word of a proof's name.
 _PARTS_OF = {
     (Op.KEYGEN,): "power-sequence pivots table-product transposer joiner control-bits matrix",
@@ -78,8 +81,12 @@ def catalog(chosen: Sequence[CoreChoice], *, generic: bool = True) -> list[Proof
     return sorted(proofs, key=lambda proof: (proof.kind, proof.name))
 
 
-def default_catalog() -> list[Proof]:
+def listed_catalog() -> list[Proof]:
     """All about the smallest set of each scheme, and the constant time of the largest too."""
     largest = catalog(_LARGEST, generic=False)
     chosen = catalog(_SMALLEST) + [proof for proof in largest if proof.kind == "constant-time"]
     return sorted(chosen, key=lambda proof: proof.kind)
+
+
+def default_catalog() -> list[Proof]:
+    return [proof for proof in listed_catalog() if proof.name not in LEFT_TO_ALL]

@@ -2,7 +2,7 @@
 
 from mc_hw.spec import PARAMETER_SETS
 
-from ._catalog import default_catalog
+from ._catalog import LEFT_TO_ALL, listed_catalog
 from ._proof import Proof
 
 _HEADING = """\
@@ -11,7 +11,8 @@ _HEADING = """\
 <!-- Written by `make docs`. -->
 
 These are the proofs of a default run of `mc-hw prove`. [Proofs](proofs.md) explains the columns,
-and what none of this covers. `SET` stands for each set in the column "for".
+and what none of this covers. `SET` stands for each set in the column "for";
+`--all` takes all 23.
 
 | name | kind | claim | for | size | depth | assumes |
 |---|---|---|---|---|---|---|
@@ -25,12 +26,13 @@ def _row(name: str, proofs: list[Proof]) -> str:
     depths = dict.fromkeys(str(each.depth) for each in proofs)
     scope = sets if name.endswith("/SET") else proof.config
     cells = [proof.kind, proof.claim, scope, proof.size, ", ".join(depths), "; ".join(assumptions)]
-    return f"| `{name}` | {' | '.join(cells)} |\n"
+    note = " (only with `--all`)" if name in LEFT_TO_ALL else ""
+    return f"| `{name}`{note} | {' | '.join(cells)} |\n"
 
 
 def proof_table() -> str:
     families: dict[str, list[Proof]] = {}
-    for proof in default_catalog():
+    for proof in listed_catalog():
         stem, _, leaf = proof.name.rpartition("/")
         name = f"{stem}/SET" if leaf in PARAMETER_SETS else proof.name
         families.setdefault(name, []).append(proof)

@@ -14,9 +14,7 @@ from ._common import BadInput, core_options, json_option, print_json, print_tabl
 @click.argument("pattern", metavar="[GLOB]", default="*")
 @click.option("--list", "only_list", is_flag=True, help="Show the proofs without running them.")
 @click.option("--mutants", is_flag=True, help="Show instead that each catches its planted bugs.")
-@click.option(
-    "--all", "every_set", is_flag=True, help="Take every set, not only the smallest and largest."
-)
+@click.option("--all", "every_set", is_flag=True, help="Take every set, and the slowest proofs.")
 @core_options(
     set_from=click.option("--set", "name", metavar="SET", help="Prove exactly this core.")
 )
@@ -52,7 +50,7 @@ def prove(
     try:
         chosen = selection.Selection(pattern, core=choice, every_set=every_set)
     except LookupError as error:
-        raise BadInput(f"{error}; `mc-hw prove --list` shows their names") from error
+        raise BadInput(f"{error}; `mc-hw prove --list --all` shows their names") from error
 
     rows: list[dict[str, Any]] = chosen.rows()
     if not only_list:
