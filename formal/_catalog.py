@@ -25,7 +25,7 @@ ALL_CORES = tuple(
     CoreChoice(params=params, config=profiles_of(params)["fast"])
     for params in PARAMETER_SETS.values()
 )
-_SMALLEST = [core for core in ALL_CORES if core.params.name in ("hqc-1", "mceliece348864")]
+_SMALLEST = [core for core in ALL_CORES if core.params.name in ("hqc-1", "mceliece348864f")]
 _LARGEST = [core for core in ALL_CORES if core.params.name in ("hqc-5", "mceliece8192128pcf")]
 
 # These take minutes each, and share most of what they show with proofs that do run by default.
@@ -36,7 +36,7 @@ _PARTS_OF = {
     (Op.KEYGEN,): "power-sequence pivots table-product transposer joiner control-bits matrix",
     (Op.ENCAP,): "fixed-weight syndrome-encoder",
     (Op.DECAP,): "rs-decoder rm-decoder verdict double-syndrome benes roots",
-    (Op.KEYGEN, Op.DECAP): "rejection field powers berlekamp-massey evaluator sorter",
+    (Op.KEYGEN, Op.DECAP): "rejection field powers berlekamp-massey evaluator sorter exchange",
     (Op.ENCAP, Op.DECAP): "constant-weight rs-encoder rm-encoder",
 }
 _NEEDED_BY = {part: set(ops) for ops, parts in _PARTS_OF.items() for part in parts.split()}

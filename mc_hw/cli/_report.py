@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ..flow import route, synthesize
+from ..flow._route import DEFAULT_PART, PARTS
 from ..flow._tools import nextpnr
 from ..kem._choice import CoreChoice
 from ..spec import McElieceParameters
@@ -83,8 +84,15 @@ def _rows(designs: list[dict[str, Any]]) -> list[list[object]]:
 @core_options(default_width=128)
 @click.option("--no-area", is_flag=True, help="Skip synthesis, which takes minutes the first time.")
 @click.option("--route", "routed", is_flag=True, help="Place and route too, for the clock rate.")
+@click.option(
+    "--part",
+    type=click.Choice(list(PARTS)),
+    default=DEFAULT_PART,
+    show_default=True,
+    help="The FPGA to route on.",
+)
 @json_option
-def report(choice: CoreChoice, no_area: bool, routed: bool, as_json: bool) -> None:
+def report(choice: CoreChoice, no_area: bool, routed: bool, part: str, as_json: bool) -> None:
     """Measure a core, and show it beside the published designs."""
     if routed:
         nextpnr().require()
@@ -95,7 +103,7 @@ def report(choice: CoreChoice, no_area: bool, routed: bool, as_json: bool) -> No
             ours["area"] = {**asdict(synthesize(choice.build())), "dsp": 0}
     if routed:
         with working("Placing and routing", announce=True):
-            timing = route(choice.build())
+            timing = route(choice.build(), part=part)
         ours |= {"fmax_mhz": timing.fmax_mhz, "part": timing.part}
 
     others, notes = published(choice.params)

@@ -9,12 +9,16 @@ from amaranth.back import rtlil
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from .._checks import check_choice
 from ._netlist import flat_ports
 from ._synthesis import SYNTHESIS, Area, read_area
 from ._tools import cached, nextpnr, run_yosys, yosys
 
-PART = "xc7a100tcsg324-1"
-_PINS = {"clk": "E3", "rst": "C2", "i": "A9", "o": "D10"}
+PARTS = {
+    "xc7a100tcsg324-1": {"clk": "E3", "rst": "C2", "i": "A9", "o": "D10"},
+    "xc7a200tsbg484-1": {"clk": "R4", "rst": "G4", "i": "B22", "o": "T14"},
+}
+DEFAULT_PART = "xc7a100tcsg324-1"
 _FOLD = 4
 
 
@@ -58,15 +62,19 @@ class Fixture(wiring.Component):
         return m
 
 
-def route(component: wiring.Component, *, target_mhz: float = 150, seed: int = 1) -> Timing:
-    """Place and route a component on an xc7a100t. A core takes minutes; the result is cached."""
+def route(
+    component: wiring.Component, *, part: str = DEFAULT_PART, target_mhz: float = 150, seed: int = 1
+) -> Timing:
+    """Place and route a component. A core takes minutes; the result is cached."""
+    check_choice("part", part, PARTS)
     router = nextpnr()
     router.require()
     design = rtlil.convert(Fixture(component), emit_src=False)
     commands = [SYNTHESIS, "tee -q -o area.json stat -json", "write_json top.json"]
-    arguments = ["--device", PART, "--json", "top.json", "-o", "xdc=top.xdc"]
+    arguments = ["--device", part, "--json", "top.json", "-o", "xdc=top.xdc"]
     arguments += ["--freq", str(target_mhz), "--seed", str(seed), "--timing-allow-fail"]
     arguments += ["--placer", "static", "--router", "router2", "--report", "report.json"]
+    arguments += ["--log", "nextpnr.log"]
 
     def make(folder: Path) -> None:
         run_yosys(folder, design, *commands)
@@ -74,7 +82,7 @@ def route(component: wiring.Component, *, target_mhz: float = 150, seed: int = 1
             "".join(
                 f"set_property LOC {pin} [get_ports {port}]\n"
                 f"set_property IOSTANDARD LVCMOS33 [get_ports {port}]\n"
-                for port, pin in _PINS.items()
+                for port, pin in PARTS[part].items()
             )
         )
         router.run(arguments, folder)
@@ -85,4 +93,4 @@ def route(component: wiring.Component, *, target_mhz: float = 150, seed: int = 1
     inputs = [design, commands, arguments, yosys().version, router.version]
     report = json.loads(cached("timing.json", inputs, make).read_text())
     fmax = min(clock["achieved"] for clock in report["fmax"].values())
-    return Timing(part=PART, fmax_mhz=round(fmax, 1), area=Area(**report["area"]))
+    return Timing(part=part, fmax_mhz=round(fmax, 1), area=Area(**report["area"]))
