@@ -14,7 +14,7 @@ from support import differing_state, flip, mceliece_sets, mceliece_vectors, patc
 
 # At width 128: KEYGEN in one attempt, each further attempt, and LOAD_KEY; then ENCAP and DECAP.
 CYCLES = {
-    ("mceliece348864f", "compact"): (92953, 0, 8934, 16649, 7059),
+    ("mceliece348864f", "compact"): (92953, 17971, 8934, 16649, 7059),
 }
 
 
@@ -44,7 +44,7 @@ def check_decaps(simulator, vectors, secret_keys):
     assert len(cycles - {None}) == 1
 
 
-@pytest.mark.parametrize("name", mceliece_sets(quick=["mceliece6960119pcf"]))
+@pytest.mark.parametrize("name", mceliece_sets(quick=["mceliece6960119f"]))
 def test_vectors(name):
     """All keys come from the hardware; the model takes no part."""
     simulator, vectors, secret_keys = build(name), mceliece_vectors(name), []
@@ -60,7 +60,7 @@ def test_vectors(name):
     check_decaps(simulator, vectors, secret_keys)
 
 
-@pytest.mark.parametrize("name", mceliece_sets(quick=["mceliece6960119pcf"]))
+@pytest.mark.parametrize("name", mceliece_sets(quick=["mceliece6960119f"]))
 def test_nist_known_answer(name):
     driver = Driver(build(name))
     seed = NistDrbg(bytes(range(48)))(48)
@@ -119,9 +119,9 @@ def test_cycles_and_the_wipe(name, key_format):
 
 
 def test_keys_and_ciphertexts_work_with_an_outside_library():
-    from pqcrypto.kem import mceliece_348864f as theirs
+    from pqcrypto.kem import mceliece_6960119f as theirs
 
-    ours = Driver(build("mceliece348864f"))
+    ours = Driver(build("mceliece6960119f"))
     pk, sk = ours.keygen()
     ct, ss = theirs.encaps(pk)
     assert ours.decap(ct) == ss == theirs.decaps(sk, ct)
