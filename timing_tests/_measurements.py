@@ -17,15 +17,27 @@ CSV_LIMIT = 256 << 20
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+# What is meant as a value, even if it is none.
+_VALUE = re.compile(r"[-+−.,'’\d e]*\d|[-+]?inf|nan|n/a|#[a-z/0]+[!?]?", re.IGNORECASE)
 
 Path_ = str | os.PathLike[str]
 
 
-def read_traces(path: Path_) -> NDArray[Any]:
-    """One class's measurements, a trace a row. A ``.npy`` file is mapped, not loaded."""
+def read_traces(path: Path_, *, numbered_header: bool | None = None) -> NDArray[Any]:
+    """One class's measurements, a trace a row. A ``.npy`` file is mapped, not loaded.
+
+    A first row of 0, 1, 2, ... may be a header or data: ``numbered_header`` must then say which.
+    """
     if _is_npy(path):
         return _load(path)
-    return np.array([values for _, _, values in _read_csv(path, labelled=False)])
+    rows = _read_csv(path, labelled=False)
+    number, _, first = rows[0]
+    if numbered_header is None and (first == np.arange(len(first))).all():
+        raise ValueError(
+            f"{path}, row {number}: this may be a header that numbers the columns; "
+            "pass numbered_header=True or False"
+        )
+    return np.array([values for _, _, values in rows[bool(numbered_header) :]])
 
 
 def read_measurements(path: Path_) -> dict[str, NDArray[Any]]:
@@ -116,10 +128,12 @@ def _read_csv(path: Path_, *, labelled: bool) -> list[tuple[int, str, Any]]:
     """Each row's number, class and values."""
     delimiter, cells = _cells(path)
     rows: list[tuple[int, str, Any]] = []
+    headings: list[tuple[int, list[str]]] = []
     first = int(labelled)
     for number, row in cells:
-        if not rows and not any(re.fullmatch(r"[-+−.,'’\d eE]*\d", cell) for cell in row[first:]):
-            continue  # a title or a header
+        if not rows and not any(map(_VALUE.fullmatch, row[first:])):
+            headings.append((number, row))  # or a title
+            continue
         where, values = f"{path}, row {number}", []
         for column, cell in enumerate(row[first:], first + 1):
             try:
@@ -136,4 +150,8 @@ def _read_csv(path: Path_, *, labelled: bool) -> list[tuple[int, str, Any]]:
     if not rows:
         shape = "a class and then numbers" if labelled else "numbers"
         raise ValueError(f"{path} has no row of {shape}")
+    labels = {label for _, label, _ in rows}
+    for number, row in headings:
+        if row[0].lower() in labels and len(row) == 1 + len(rows[0][2]):
+            raise ValueError(f"{path}, row {number}, column 2: {row[1][:20]!r} is not a number")
     return rows

@@ -27,6 +27,8 @@ def plot(results: Sequence[LeakageResult], path: str | os.PathLike[str]) -> None
     rows = figure.subplots(len(results), columns, squeeze=False)
     for row, result in zip(rows, results, strict=True):
         row[0].set_title(f"{result.name}: {result.result}", loc="left", fontweight="bold")
+        if result.result == "too-few":
+            continue
         (_histograms if result.histograms[0] else _means)(row[0], result)
         row[0].legend(fontsize="small")
         _growth(row[1], result)

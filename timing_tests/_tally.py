@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from math import isfinite
+from math import comb, isfinite
 from typing import Any, Literal
 
 import numpy as np
@@ -21,16 +21,17 @@ _RARE = 10  # counts of attempts seen less often are pooled, as the χ² test ne
 class LeakageResult:
     """One test between two classes.
 
-    ``t`` is the largest |t| and ``point`` is where it was. It is infinite where the classes are
-    two different constants. ``result`` is ``"identical"`` if they are the same constants, and
+    ``t`` is the largest |t| and ``point`` is where it was. It is infinite where the classes are two
+    different constants. ``result`` is ``"identical"`` if they are the same constants, and
     ``"leak"`` if ``t`` passed ``threshold`` or if the number of attempts depends on the class,
-    which ``attempts_p`` tests. ``parts`` has the largest |t| of each component.
+    which ``attempts_p`` tests. It is ``"too-few"`` if no number of attempts came up twice in both.
+    ``parts`` has the largest |t| of each component.
     """
 
     name: str
     classes: tuple[str, str]
     samples: tuple[int, int]
-    result: Literal["identical", "none-found", "leak"]
+    result: Literal["identical", "none-found", "leak", "too-few"]
     t: float
     point: int
     points: int
@@ -60,6 +61,21 @@ class LeakageResult:
             "attempts_p": self.attempts_p,
             "parts": {part: figure(t) for part, t in self.parts.items()},
         }
+
+
+def _varies(strata: Sequence[tuple[Moments, Moments]]) -> bool:
+    return any(moments.deviation.any() for stratum in strata for moments in stratum)
+
+
+def _curves(strata: Sequence[tuple[Moments, Moments]]) -> list[Floats]:
+    """t in each stratum. Amid noise, a few samples can be two constants by chance alone."""
+    points, noisy, curves = sum(len(a.mean) for a, _ in strata), _varies(strata), []
+    for a, b in strata:
+        t = welch_t(a, b)
+        splits = comb(min(a.count, 40) + min(b.count, 40), min(a.count, 40))
+        by_chance = noisy and 2 / splits > FALSE_ALARM / points
+        curves.append(np.where(np.isinf(t) & by_chance, 0.0, t))
+    return curves
 
 
 class Tally:
@@ -112,7 +128,7 @@ class Tally:
         """Note the largest |t| so far, for the plot, ever more seldom."""
         samples, strata = min(self._samples), self._comparable()
         if strata and (not self._history or samples >= self._history[-1][0] * _CHECKPOINT_GROWTH):
-            self._history.append((samples, max(np.abs(welch_t(*s)).max() for s in strata)))
+            self._history.append((samples, max(np.abs(t).max() for t in _curves(strata))))
 
     def _attempts_p(self) -> float | None:
         columns = [np.array([a.count, b.count]) for a, b in self._strata.values()]
@@ -123,24 +139,27 @@ class Tally:
     def result(self) -> LeakageResult:
         strata, attempts_p = self._comparable(), self._attempts_p()
         dependent = attempts_p is not None and attempts_p < FALSE_ALARM
-        if not strata and not dependent:
-            raise ValueError(f"{self._name}: each class needs two samples with as many attempts")
         points = sum(len(a.mean) for a, _ in strata)
         curves = [
-            (welch_t(a, b), threshold(points, min(a.count, b.count)), (a.mean, b.mean))
-            for a, b in strata
+            (t, threshold(points, min(a.count, b.count)), (a.mean, b.mean))
+            for t, (a, b) in zip(_curves(strata), strata, strict=True)
         ] or [(np.zeros(len(self._parts) + 1), float("inf"), (np.zeros(1), np.zeros(1)))]
         t, level, means = max(curves, key=lambda curve: np.abs(curve[0]).max() / curve[1])
         traces = t.reshape(len(self._parts) + 1, -1)
         length, largest = traces.shape[1], float(np.abs(t).max())
         leaks = largest > level or dependent
-        varies = any(moments.deviation.any() for stratum in strata for moments in stratum)
         earlier = [entry for entry in self._history if entry[0] < min(self._samples)]
         return LeakageResult(
             name=self._name,
             classes=self._classes,
             samples=self._samples,
-            result="leak" if leaks else "none-found" if varies else "identical",
+            result="leak"
+            if leaks
+            else "too-few"
+            if not strata
+            else "none-found"
+            if _varies(strata)
+            else "identical",
             t=largest,
             point=int(np.abs(t).argmax()) % length,
             points=points,

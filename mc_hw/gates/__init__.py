@@ -1,6 +1,7 @@
 """The components that the cores are made of, each usable alone.
 
-All are constant-time: no ``valid`` or ``ready`` depends on data. Each has a ``wipe`` input that
+All are constant-time: no ``valid`` or ``ready`` depends on data, but for a bit that one
+passes through ``declassify``. Each has a ``wipe`` input that
 resets it and, when held for its ``wipe_cycles``, erases every register and memory.
 """
 

@@ -26,6 +26,8 @@ def test_csv_reads_the_same_however_it_was_saved(form, tmp_path):
         ("", "no row of a class and then numbers"),
         ("class,t\na,1\na,2\n", "the second class is empty; rows 2 to 3"),
         ("a,1\nb,2\na,oops\n", "row 3, column 2: 'oops' is not a number"),
+        ("a,N/A\nb,2\na,1\n", "row 1, column 2: 'N/A' is not a number"),
+        ("a,lost\nb,2\na,1\n", "row 1, column 2: 'lost' is not a number"),
         ("a,nan,1\nb,2,2\n", "row 1, column 2: 'nan' is not a number"),
         ("a,1,2\nb,,2\n", "row 2, column 2: the cell is empty"),
         ("a,1,2\n\nb,2\n", "row 3: 1 values, but row 1 has 2"),
@@ -59,6 +61,14 @@ def test_npy(tmp_path):
 def test_one_class_from_csv(tmp_path):
     (tmp_path / "m.csv").write_text("cycles\n5\n6\n")
     assert read_traces(tmp_path / "m.csv").tolist() == [[5], [6]]
+
+
+def test_a_header_of_column_numbers_is_never_taken_for_data(tmp_path):
+    (tmp_path / "m.csv").write_text("0\n3019\n3019\n")
+    with pytest.raises(ValueError, match="row 1: this may be a header"):
+        read_traces(tmp_path / "m.csv")
+    assert len(read_traces(tmp_path / "m.csv", numbered_header=True)) == 2
+    assert len(read_traces(tmp_path / "m.csv", numbered_header=False)) == 3
 
 
 def test_bad_npy(tmp_path):

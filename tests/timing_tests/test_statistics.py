@@ -66,6 +66,23 @@ def test_attempts_that_depend_on_the_class_are_a_leak():
     assert result.attempts_p < FALSE_ALARM
 
 
+def test_small_strata_under_stalls_raise_no_false_alarm():
+    rng = np.random.default_rng(5)
+    for _ in range(100):
+        tally = Tally("stalled", ["a", "b"])
+        for side in [0, 1] * 40:
+            times = np.cumsum(rng.geometric(0.9, (1, 8)), axis=1).astype(float)
+            tally.add(side, times, attempts=int(rng.geometric(0.36)))
+        assert tally.result().result == "none-found"
+
+
+def test_nothing_to_compare_is_said_so():
+    tally = Tally("few", ["a", "b"])
+    for attempts in range(4):
+        tally.add(attempts % 2, np.ones((1, 1)), attempts=attempts)
+    assert tally.result().summary()["result"] == "too-few"
+
+
 def test_memory_does_not_grow_with_the_traces():
     def held(traces):
         rng, tally = np.random.default_rng(4), Tally("power", ["a", "b"])

@@ -67,7 +67,8 @@ def _keygen(params: McElieceParameters, rng: Random) -> Iterator[Contrast]:
             "would not": pooled(lambda s: not next_fails(s)),
         }
     for topic, classes in topics.items():
-        yield Contrast(Op.KEYGEN, topic, classes, attempts=attempts, samples=_KEYGEN_SAMPLES)
+        samples = _SAMPLES if topic == "retries" else _KEYGEN_SAMPLES  # χ² needs the larger number
+        yield Contrast(Op.KEYGEN, topic, classes, attempts=attempts, samples=samples)
 
 
 def _errors(params: McElieceParameters, rng: Random) -> dict[str, dict[str, Positions]]:
@@ -137,12 +138,11 @@ def _decap(
         "weight-above": {"t+1": partial(of_weight, t + 1), "t": honest},
     }
     support = open_key(params, secret_key)[1]
-    if 0 in support:
-        others = [position for position in range(n) if support[position]]
-        topics["zero"] = {
-            "error at 0": lambda rng: [support.index(0), *rng.sample(others, t - 1)],
-            "none there": lambda rng: rng.sample(others, t),
-        }
+    others = [position for position in range(n) if support[position]]
+    topics["zero"] = {
+        "error at 0": lambda rng: [support.index(0), *rng.sample(others, t - 1)],
+        "none there": lambda rng: rng.sample(others, t),
+    }
     for topic, classes in topics.items():
         stimuli = {label: partial(stimulus, positions) for label, positions in classes.items()}
         yield Contrast(Op.DECAP, topic, stimuli, secret_key, samples=_SAMPLES)
@@ -150,7 +150,10 @@ def _decap(
 
 def contrasts(params: McElieceParameters, key_format: str, rng: Random) -> Iterator[Contrast]:
     size = params.sizes_for(key_format).secret_key
-    public_key, secret_key = mceliece.keygen(params, rng.randbytes(SEED_BYTES))
+    # A key with zero in its support, so that an error can fall there.
+    while 0 not in (attempt := succeed(params, rng.randbytes(SEED_BYTES))).pi[: params.n]:
+        pass
+    public_key, secret_key = mceliece.keygen(params, attempt.seed)
     secret_key, ciphertext = secret_key[:size], mceliece.encap(params, public_key, rng.randbytes)[0]
     yield from _keygen(params, rng)
     yield from _encap(params, public_key, rng)
