@@ -82,6 +82,7 @@ class Harness:
 
     def __init__(self) -> None:
         self.m = Module()
+        self.m._MustUse__silence = True  # a claim that raises needs no warning besides
         self.m.domains.sync = self._domain = ClockDomain()
         self._inputs: list[Signal] = []
         self._claims: list[Value] = []

@@ -59,22 +59,22 @@ class _Attempt:
         if not hunt:
             self.notes, self._diagnosis = harness.notes, harness.diagnosis
 
-        def run(*, sweep: bool) -> Answer:
+        def run(*, sweep: bool = False, waveform: bool = False) -> Answer:
             return solve(
                 model,
                 self._folder / label,
                 cycles=cycles,
                 sweep=sweep,
-                waveform=not hunt and not sweep,
+                waveform=waveform,
                 seconds=self._deadline - time.monotonic(),
             )
 
-        if proof.sweep and not hunt:
-            # A trace of the swept model does not fit the design, so a failure is found again.
-            answer = run(sweep=True)
-            if answer.result == "pass" or answer.detail == TIMED_OUT:
-                return answer
-        return run(sweep=False)
+        answer = run(sweep=proof.sweep and not hunt)
+        if hunt or answer.result == "pass" or answer.detail == TIMED_OUT:
+            return answer
+        # A waveform needs a slower model, so a failure is found a second time.
+        drawn = run(waveform=True)
+        return answer if drawn.result == "unknown" else drawn
 
     def prove(self) -> Answer:
         proof = self._proof

@@ -55,7 +55,8 @@ def solve(
     sections = {
         "options": [*mode, f"aigsmt {'z3' if waveform else 'none'}"],
         "engines": [f"abc {engine}"],
-        "script": model.script,
+        # A witness names a memory's words, which the waveform's model must have as registers.
+        "script": [*model.script, *["memory_collect", "memory_map"] * waveform],
         "files": list(model.files),
     }
     project = "\n".join(f"[{name}]\n" + "\n".join(lines) + "\n" for name, lines in sections.items())

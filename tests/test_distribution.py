@@ -48,4 +48,4 @@ def test_wheel_works_away_from_the_checkout(tmp_path):
     installed = {"cwd": tmp_path, "PYTHONPATH": str(site)}
     assert python("-c", "import mc_hw; print(mc_hw.__file__)", **installed).startswith(str(site))
     assert python("-m", "mc_hw", "demo", **installed).count("agrees") == 5
-    assert "1 of 1 proofs passed" in python("-m", "mc_hw", "prove", "field", **installed)
+    assert "1 of 1 proofs passed" in python("-m", "mc_hw", "prove", "field/arithmetic", **installed)

@@ -53,7 +53,8 @@ def test_every_public_component_has_a_mutant_in_an_equivalence_proof():
     public = [getattr(gates, name) for name in gates.__all__]
     components = [c for c in public if isinstance(c, type) and issubclass(c, Wipeable)]
     assert components
-    assert [c.__name__ for c in components if c.__module__ not in mutated] == []
+    for component in components:
+        assert any(module.startswith(component.__module__) for module in mutated), component
 
 
 def test_a_bug_leaves_a_waveform(tmp_path):
@@ -102,7 +103,7 @@ def test_set_chooses_exactly_that_core(run):
 
 
 def test_a_time_out_is_no_pass(run):
-    output = run("prove field --timeout 0.01 --workdir .", 1).stdout
+    output = run("prove field/arithmetic --timeout 0.01 --workdir .", 1).stdout
     assert "unknown: timed out" in output
 
 
