@@ -124,7 +124,9 @@ def _ends(h: Harness, toy: Toy) -> None:
 
 def _toy_proofs(toy: Toy) -> Iterator[Proof]:
     mutants = {
-        True: Mutant(WipedMemory._build, "read.en | self.wipe", "read.en"),
+        True: Mutant(
+            WipedMemory._build, "Mux(self.wipe, sweep + 1, 0)", "Mux(self.wipe, sweep + 2, 0)"
+        ),
         False: Mutant(Sponge._absorb, "keccak.i.ready | idle", "keccak.i.ready"),
     }
     for reset, mutant in mutants.items():
