@@ -1,0 +1,1 @@
+"""Boards: their platforms, and the top that puts a core behind a serial port."""

@@ -1,0 +1,1 @@
+"""Front ends that connect a core to a processor or a serial port."""
