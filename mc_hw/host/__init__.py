@@ -1,9 +1,11 @@
-"""Bytes in, bytes out: a driver for the cores, the compiled simulator, and known-answer files."""
+"""Bytes in, bytes out: one driver for simulated cores and boards, and known-answer files."""
 
 from ._bench import Bench, SimulationError, Transfer
 from ._driver import CommandError, Device, Driver, Response
 from ._frames import pack_frame, pack_words, unpack_frame
 from ._kat import KnownAnswer, check_answer, format_rsp, known_answers, parse_rsp
+from ._line import LinkError
+from ._serial import SerialDevice
 from ._simulator import Simulator
 
 __all__ = [
@@ -12,7 +14,9 @@ __all__ = [
     "Device",
     "Driver",
     "KnownAnswer",
+    "LinkError",
     "Response",
+    "SerialDevice",
     "SimulationError",
     "Simulator",
     "Transfer",

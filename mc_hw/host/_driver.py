@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from .._checks import check_size
+from .._checks import check_range, check_size
 from ..kem import Op, Status
+from ..kem._ports import INPUT_OF
 from ..spec import FrameSizes, McElieceParameters
 from ..spec._catalog import Parameters
 from ._random import Random, requests_of
@@ -42,6 +43,17 @@ class Device(Protocol):
 
     def execute(self, op: Op | int, *, random: Random = b"", frame: bytes = b"") -> Response:
         """Run a command with this randomness, and these bytes on its input stream, unchecked."""
+
+
+def code_of(op: Op | int) -> int:
+    code = op.value if isinstance(op, Op) else op
+    check_range("a command code", code, 0, 255)
+    return code
+
+
+def input_of(code: int) -> str | None:
+    """The stream from which a command takes a frame."""
+    return next((name for taker, name in INPUT_OF.items() if taker.value == code), None)
 
 
 _CAUSES = {

@@ -1,8 +1,9 @@
 """A command's randomness, as words for the ``random`` stream."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from io import BytesIO
+from typing import Self
 
 from ..kem import Op
 from ..kem._ports import SECRET_WIDTH
@@ -32,6 +33,12 @@ class RandomWords:
         self._read = random if callable(random) else BytesIO(random).read
         self._drawn = 0
         self.error: Exception | None = None
+
+    @classmethod
+    def for_command(cls, params: Parameters, ops: Iterable[Op], code: int, random: Random) -> Self:
+        """A command that is not among the core's ``ops`` asks for nothing."""
+        known = next((op for op in ops if op.value == code), None)
+        return cls(known.name if known else "", requests_of(params, known), random)
 
     def __call__(self) -> list[int]:
         try:

@@ -4,13 +4,13 @@ import os
 from typing import Self
 
 from ..kem import KEM, Op, Status
-from ..kem._ports import INPUT_OF, OUTPUTS, SECRET_WIDTH
+from ..kem._ports import OUTPUTS, SECRET_WIDTH
 from ..spec import FrameSizes
 from ..spec._catalog import Parameters
 from ._bench import Bench, SimulationError, Transfer
-from ._driver import Response
+from ._driver import Response, code_of, input_of
 from ._frames import pack_frame, unpack_frame
-from ._random import Random, RandomWords, requests_of
+from ._random import Random, RandomWords
 
 # Key generation may retry. The chance that it needs longer than this is nil.
 _CYCLE_LIMIT, _KEYGEN_LIMIT = 5_000_000, 500_000_000
@@ -49,22 +49,21 @@ class Simulator:
     def execute(self, op: Op | int, *, random: Random = b"", frame: bytes = b"") -> Response:
         """Run any command code with this randomness, and these bytes on its input stream."""
         bench = self.bench
-        code = op.value if isinstance(op, Op) else op
-        known = next((each for each in self.ops if each.value == code), None)
-        words = RandomWords(known.name if known else "", requests_of(self.params, known), random)
+        code = code_of(op)
+        words = RandomWords.for_command(self.params, self.ops, code, random)
         first_words = words()
         if words.error:
             raise words.error
         bench.send("cmd", [code])
         bench.send("random", first_words)
-        stream = next((name for taker, name in INPUT_OF.items() if taker.value == code), None)
+        stream = input_of(code)
         if stream is not None:
             bench.send(stream, pack_frame(frame, self._width(stream)))
 
         bench.supply("random", words)
         try:
             (status,) = bench.wait(
-                "status", limit=_KEYGEN_LIMIT if known is Op.KEYGEN else _CYCLE_LIMIT
+                "status", limit=_KEYGEN_LIMIT if code == Op.KEYGEN.value else _CYCLE_LIMIT
             )
         finally:
             bench.supply("random", None)
