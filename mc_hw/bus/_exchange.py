@@ -133,7 +133,7 @@ class Exchange(Wipeable):
             splitter = self._add(m, "to_core", Splitter(WORD_BITS, self._width))
             skid = self._add(m, "to_core_skid", SkidBuffer(port.payload.shape()))
             wiring.connect(m, splitter.o, skid.i)
-            wiring.connect(m, skid.o, port)
+            wiring.connect(m, skid.o, wiring.flipped(port))
             return splitter.i
         # A wide word takes several cycles anyway, so one more is better than a wide skid buffer.
         packer = self._add(m, "to_core", Packer(WORD_BITS, self._width))
@@ -149,5 +149,5 @@ class Exchange(Wipeable):
         if self._width == WORD_BITS:
             return self.core.public_out
         resize = self._add(m, "from_core", resizer(self._width, WORD_BITS))
-        wiring.connect(m, self.core.public_out, resize.i)
+        wiring.connect(m, wiring.flipped(self.core.public_out), resize.i)
         return resize.o
