@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
@@ -12,7 +13,7 @@ from random import Random
 
 import numpy as np
 
-from mc_hw.host import CommandError, Simulator
+from mc_hw.host import CommandError, Device, Simulator
 from mc_hw.kem import Op, Status
 from mc_hw.kem._choice import CoreChoice
 
@@ -66,15 +67,28 @@ class Campaign:
         return self.samples or _contrasts(self.core, self.seed)[name].samples
 
     def run(
-        self, progress: Callable[[str, int], object] = lambda *_: None, *, jobs: int | None = None
+        self,
+        progress: Callable[[str, int], object] = lambda *_: None,
+        *,
+        jobs: int | None = None,
+        device: Device | None = None,
     ) -> list[LeakageResult]:
-        """``progress`` is told a test's name and its samples so far. ``jobs`` changes no result."""
+        """``progress`` is told a test's name and its samples so far. ``jobs`` changes no result.
+
+        A ``device`` takes the simulator's place, for timing without stalls.
+        """
+        if device is not None and (self.power or self.stall):
+            raise ValueError("toggle counts and stalls need the simulator")
         chunks = [
             (name, start) for name in self.names for start in range(0, self._samples(name), _CHUNK)
         ]
-        Simulator(self.core.build()).close()  # compiled once, before the workers ask for it
+        tallies = (
+            self._measure_all(chunks, jobs)
+            if device is None
+            else (self._measure(*chunk, device) for chunk in chunks)
+        )
         results, total = [], None
-        for (name, start), tally in zip(chunks, self._measure_all(chunks, jobs), strict=True):
+        for (name, start), tally in zip(chunks, tallies, strict=True):
             if total is None:
                 total = tally
             else:
@@ -88,6 +102,7 @@ class Campaign:
 
     def _measure_all(self, chunks: list[tuple[str, int]], jobs: int | None) -> Iterator[Tally]:
         """In order, and only a few ahead, so that finished chunks do not pile up."""
+        Simulator(self.core.build()).close()  # compiled once, before the workers ask for it
         workers = min(jobs or os.cpu_count() or 1, len(chunks))
         pool = ProcessPoolExecutor(workers, mp_context=get_context("spawn"))
         pending = deque[Future[Tally]]()
@@ -101,20 +116,23 @@ class Campaign:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _measure(self, name: str, start: int) -> Tally:
+    def _measure(self, name: str, start: int, device: Device | None = None) -> Tally:
         contrast = _contrasts(self.core, self.seed)[name]
         rng, makers = Random(f"{self.seed} {name} {start}"), list(contrast.classes.values())
-        with Simulator(self.core.build(), stall=self.stall, seed=rng.getrandbits(64)) as simulator:
-            bench = simulator.bench
+        stall_seed = rng.getrandbits(64)
+        with ExitStack() as stack:
+            if device is None:
+                device = simulator = Simulator(self.core.build(), stall=self.stall, seed=stall_seed)
+                bench = stack.enter_context(simulator).bench
             parts = bench.count_toggles(_part_of) if self.power else []
             tally = Tally(name, list(contrast.classes), parts)
             if contrast.key is not None:
-                simulator.execute(Op.LOAD_KEY, frame=contrast.key)
+                device.execute(Op.LOAD_KEY, frame=contrast.key)
             for side in interleaved(min(_CHUNK, self._samples(name) - start), rng):
                 stimulus = makers[side](rng)
                 if stimulus.key is not None:
-                    simulator.execute(Op.LOAD_KEY, frame=stimulus.key)
-                got = simulator.execute(contrast.op, random=stimulus.random, frame=stimulus.frame)
+                    device.execute(Op.LOAD_KEY, frame=stimulus.key)
+                got = device.execute(contrast.op, random=stimulus.random, frame=stimulus.frame)
                 if got.status is not Status.OK:
                     raise CommandError(contrast.op, got.status)
                 attempts = contrast.attempts(stimulus, got)

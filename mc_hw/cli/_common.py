@@ -21,6 +21,8 @@ from ..spec import parameter_set
 
 Command = Callable[..., Any]
 
+SIMULATOR = "sim"
+
 
 class BadInput(click.ClickException):
     exit_code = 2
@@ -134,11 +136,10 @@ def core_options(*, set_from: Command | None = None, default_width: int = 64) ->
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 device_option = click.option(
     "--device",
-    type=click.Choice(["sim"]),
-    default="sim",
+    default=SIMULATOR,
     show_default=True,
-    expose_value=False,
-    help="Where the core runs.",
+    metavar="sim|PORT",
+    help="Where the core runs: in the simulator, or on the board at a serial port.",
 )
 
 

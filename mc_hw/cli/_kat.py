@@ -15,9 +15,9 @@ from ._common import (
     device_option,
     json_option,
     print_json,
-    simulate,
     working,
 )
+from ._device import open_target
 from ._files import read_limited
 
 RSP_FILE_LIMIT = 512 << 20
@@ -45,7 +45,9 @@ def _from_file(params: Parameters, path: Path) -> list[KnownAnswer]:
 @click.option("--count", type=click.IntRange(min=1), metavar="N", help="Run only the first N.")
 @device_option
 @json_option
-def kat(choice: CoreChoice, file: Path | None, count: int | None, as_json: bool) -> None:
+def kat(
+    choice: CoreChoice, file: Path | None, count: int | None, device: str, as_json: bool
+) -> None:
     """Check the core against known answers.
 
     These are the records of FILE, in NIST's .rsp format. Without it they are the official ones,
@@ -55,13 +57,12 @@ def kat(choice: CoreChoice, file: Path | None, count: int | None, as_json: bool)
     if count is not None and count > len(answers):
         raise BadInput(f"--count is {count}, but there are only {len(answers)} records")
     answers = answers[:count]
-    driver = simulate(choice)
     failures = []
-    with working("Known answers") as show:
+    with open_target(choice, device, choice.ops) as target, working("Known answers") as show:
         for done, answer in enumerate(answers):
             show(f"Known answers: {done} of {len(answers)}")
             try:
-                wrong = check_answer(driver, answer)
+                wrong = check_answer(target.driver, answer)
             except CommandError as error:
                 wrong = [f"status ({error.status.name})"]
             if wrong:
@@ -71,8 +72,8 @@ def kat(choice: CoreChoice, file: Path | None, count: int | None, as_json: bool)
     passed = len(answers) - len(failures)
     if as_json:
         source = "official" if file is None else str(file)
-        print_json({**choice.facts, "source": source, "passed": passed, "failures": failures})
+        print_json({**target.facts, "source": source, "passed": passed, "failures": failures})
     else:
-        click.echo(f"{choice.title}: {passed} of {len(answers)} known answers match")
+        click.echo(f"{target.title}: {passed} of {len(answers)} known answers match")
     if failures:
         raise click.exceptions.Exit(1)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from ..host import CommandError, Driver
+from ..host import CommandError
 from ..host._sizes import expectation
 from ..kem import Op, Status
 from ..kem._choice import CoreChoice
@@ -18,8 +18,8 @@ from ._common import (
     json_option,
     print_json,
     require,
-    simulate,
 )
+from ._device import Target, open_target
 from ._files import Output, check_outputs, read_frame, write_outputs
 
 force_option = click.option("--force", is_flag=True, help="Overwrite files that exist.")
@@ -43,11 +43,12 @@ def _padding_of(path: Path, choice: CoreChoice, kind: str) -> Iterator[None]:
         ) from error
 
 
-def _report(choice: CoreChoice, op: Op, driver: Driver, as_json: bool) -> None:
+def _report(target: Target, op: Op, as_json: bool) -> None:
+    cycles = target.driver.cycles
     if as_json:
-        print_json({**choice.facts, "op": op.name.lower(), "cycles": driver.cycles})
+        print_json({**target.facts, "op": op.name.lower(), "cycles": cycles})
     else:
-        click.echo(f"{choice.title}: {op.name.lower()} took {driver.cycles:,} cycles", err=True)
+        click.echo(f"{target.title}: {op.name.lower()} took {cycles:,} cycles", err=True)
 
 
 @click.command()
@@ -57,18 +58,22 @@ def _report(choice: CoreChoice, op: Op, driver: Driver, as_json: bool) -> None:
 @device_option
 @force_option
 @json_option
-def keygen(choice: CoreChoice, pk: Path, sk: Path, force: bool, as_json: bool) -> None:
+def keygen(choice: CoreChoice, pk: Path, sk: Path, device: str, force: bool, as_json: bool) -> None:
     """Generate a key pair on the core."""
     require(choice, Op.KEYGEN)
     if not choice.export_key:
-        raise BadInput("with --no-export-key the secret key would be lost with the simulated core")
+        raise BadInput("with --no-export-key the secret key would be lost when the command ends")
     outputs = [Output(sk, secret=True), Output(pk)]
     check_outputs(outputs, force=force)
-    driver = simulate(choice)
-    public_key, secret_key = driver.keygen()
+    with open_target(choice, device, [Op.KEYGEN]) as target:
+        if not target.facts["export_key"]:
+            raise BadInput(
+                f"the board on {device} keeps secret keys: it was built with --no-export-key"
+            )
+        public_key, secret_key = target.driver.keygen()
     assert secret_key is not None
     write_outputs(outputs, [secret_key, public_key], force=force)
-    _report(choice, Op.KEYGEN, driver, as_json)
+    _report(target, Op.KEYGEN, as_json)
 
 
 @click.command()
@@ -79,17 +84,18 @@ def keygen(choice: CoreChoice, pk: Path, sk: Path, force: bool, as_json: bool) -
 @device_option
 @force_option
 @json_option
-def encap(choice: CoreChoice, pk: Path, ct: Path, ss: Path, force: bool, as_json: bool) -> None:
+def encap(
+    choice: CoreChoice, pk: Path, ct: Path, ss: Path, device: str, force: bool, as_json: bool
+) -> None:
     """Make a shared secret and its ciphertext."""
     require(choice, Op.ENCAP)
     public_key = read_frame(pk, choice, "public_key")
     outputs = [Output(ct), Output(ss, secret=True)]
     check_outputs(outputs, inputs=[pk], force=force)
-    driver = simulate(choice)
-    with _padding_of(pk, choice, "public_key"):
-        results = driver.encap(public_key)
+    with open_target(choice, device, [Op.ENCAP]) as target, _padding_of(pk, choice, "public_key"):
+        results = target.driver.encap(public_key)
     write_outputs(outputs, results, force=force)
-    _report(choice, Op.ENCAP, driver, as_json)
+    _report(target, Op.ENCAP, as_json)
 
 
 @click.command()
@@ -100,7 +106,9 @@ def encap(choice: CoreChoice, pk: Path, ct: Path, ss: Path, force: bool, as_json
 @device_option
 @force_option
 @json_option
-def decap(choice: CoreChoice, sk: Path, ct: Path, ss: Path, force: bool, as_json: bool) -> None:
+def decap(
+    choice: CoreChoice, sk: Path, ct: Path, ss: Path, device: str, force: bool, as_json: bool
+) -> None:
     """Recover the shared secret from a ciphertext.
 
     A wrong key or a damaged ciphertext is no error: it gives a different secret.
@@ -110,9 +118,8 @@ def decap(choice: CoreChoice, sk: Path, ct: Path, ss: Path, force: bool, as_json
     ciphertext = read_frame(ct, choice, "ciphertext")
     outputs = [Output(ss, secret=True)]
     check_outputs(outputs, inputs=[sk, ct], force=force)
-    driver = simulate(choice)
-    driver.load_key(secret_key)
-    with _padding_of(ct, choice, "ciphertext"):
-        shared_secret = driver.decap(ciphertext)
+    with open_target(choice, device, [Op.DECAP]) as target, _padding_of(ct, choice, "ciphertext"):
+        target.driver.load_key(secret_key)
+        shared_secret = target.driver.decap(ciphertext)
     write_outputs(outputs, [shared_secret], force=force)
-    _report(choice, Op.DECAP, driver, as_json)
+    _report(target, Op.DECAP, as_json)

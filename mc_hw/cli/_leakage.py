@@ -1,5 +1,6 @@
-"""``leakage``: Welch's t-tests on the simulated core."""
+"""``leakage``: Welch's t-tests on the simulated core or a board."""
 
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import click
 
 from ..kem._choice import CoreChoice
 from ._common import (
+    SIMULATOR,
     BadInput,
     core_options,
     device_option,
@@ -16,6 +18,7 @@ from ._common import (
     print_table,
     working,
 )
+from ._device import open_target
 from ._files import Output, check_outputs
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
@@ -84,11 +87,16 @@ def leakage(
     controls: bool,
     power: bool,
     plot: Path | None,
+    device: str,
     as_json: bool,
 ) -> None:
     """Test whether the core's timing, or its switching, tells two classes of secrets apart."""
     if power and stall:
         raise BadInput("--power and --stall exclude each other: traces must line up")
+    if device != SIMULATOR and (power or stall):
+        raise BadInput(
+            f"--{'power' if power else 'stall'} needs the simulator, not --device {device}"
+        )
     if plot is not None:
         if plot.suffix.lower() not in _PLOT_FORMATS:
             raise BadInput(f"--plot must end in {', '.join(_PLOT_FORMATS)}, unlike {plot}")
@@ -98,9 +106,16 @@ def leakage(
     campaign = import_module("mc_hw.timing_tests._campaign").Campaign(
         core=choice, samples=samples, seed=seed, pattern=pattern, power=power, stall=stall
     )
+    title, facts, board = choice.title, choice.facts, None
     try:
-        with working(f"Running {len(campaign.names)} tests", announce=True) as show:
-            results = campaign.run(lambda name, done: show(f"{name}: {done} runs a class"))
+        with ExitStack() as stack:
+            if device != SIMULATOR:
+                target = stack.enter_context(open_target(choice, device, choice.ops))
+                title, facts, board = target.title, target.facts, target.driver.device
+            with working(f"Running {len(campaign.names)} tests", announce=True) as show:
+                results = campaign.run(
+                    lambda name, done: show(f"{name}: {done} runs a class"), device=board
+                )
     except ValueError as error:
         raise BadInput(str(error)) from error
     planted = []
@@ -113,11 +128,9 @@ def leakage(
     tests, checks = ([result.summary() for result in group] for group in (results, planted))
     if as_json:
         settings = {"measure": "power" if power else "timing", "seed": seed, "stall": stall}
-        print_json(
-            {**choice.facts, **settings, "verdict": verdict, "tests": tests, "controls": checks}
-        )
+        print_json({**facts, **settings, "verdict": verdict, "tests": tests, "controls": checks})
     else:
-        click.echo(f"{choice.title}, {'toggle' if power else 'cycle'} counts, seed {seed}\n")
+        click.echo(f"{title}, {'toggle' if power else 'cycle'} counts, seed {seed}\n")
         _print_tests(tests + checks)
         if controls:
             click.echo(f"\n{len(planted) - len(missed)} of {len(planted)} planted leaks flagged")

@@ -1,0 +1,63 @@
+"""``--device``: the core that a command runs on."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..host import Driver, LinkError, SerialDevice
+from ..kem import Op
+from ..kem._choice import CoreChoice
+from ..kem._ports import KEM_OPS
+from ._common import SIMULATOR, BadInput, simulate
+
+
+@dataclass(frozen=True)
+class Target:
+    """A running core, and how reports describe it."""
+
+    driver: Driver
+    title: str
+    facts: dict[str, Any]
+
+
+@contextmanager
+def open_target(choice: CoreChoice, device: str, needs: Iterable[Op]) -> Iterator[Target]:
+    """The simulator of ``choice``, or a board that can stand in for it in the operations ``needs``.
+
+    A board is wiped afterwards.
+    """
+    if device == SIMULATOR:
+        yield Target(simulate(choice), choice.title, choice.facts)
+        return
+    try:
+        with SerialDevice(device, choice.params) as board:
+            ops = tuple(op for op in KEM_OPS if op in board.ops)
+            built = replace(
+                choice,
+                ops=ops,
+                width=board.width,
+                export_key=board.export_key,
+                key_format=board.key_format,
+            )
+            _check_board(f"the board on {device}", built, choice, tuple(needs))
+            title = (
+                f"{built.params.name} ({built.params.revision}) on {device}, width {built.width}"
+            )
+            # A board does not tell its profile.
+            facts = built.facts | {"profile": None, "config": None, "device": device}
+            yield Target(Driver(board), title, facts)
+    except LinkError as error:
+        raise BadInput(str(error)) from error
+
+
+def _check_board(board: str, built: CoreChoice, choice: CoreChoice, needs: tuple[Op, ...]) -> None:
+    if missing := [op.name.lower() for op in needs if op not in built.ops]:
+        raise BadInput(
+            f"{board} has no {' or '.join(missing)}: "
+            f"it was built with --ops {','.join(built.facts['ops'])}"
+        )
+    if needs != (Op.ENCAP,) and built.key_format != choice.key_format:
+        raise BadInput(
+            f"{board} was built with --key-format {built.key_format}, not {choice.key_format}"
+        )

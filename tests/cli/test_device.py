@@ -1,0 +1,94 @@
+"""The commands with ``--device``, on a simulated board behind a pseudo-terminal."""
+
+import json
+from functools import cache, partial
+from pathlib import Path
+
+import pytest
+from board import Board, board_bench
+
+from mc_hw.host import SerialDevice, format_rsp, known_answers
+from mc_hw.kem import HQC, McEliece, McElieceConfig, Op
+from mc_hw.spec import hqc, parameter_set
+
+from support import MCELIECE_TOY, TOY, toy_core
+
+CORES = {
+    "toy": toy_core,
+    "sealed": lambda: McEliece(
+        MCELIECE_TOY,
+        profile=McElieceConfig(block=8),
+        ops={Op.KEYGEN},
+        key_format="compact",
+        export_key=False,
+    ),
+    "hqc-1": lambda: HQC("hqc-1"),
+}
+
+
+@cache
+def bench(name):
+    return board_bench(CORES[name]())
+
+
+@pytest.fixture(autouse=True)
+def toy_names_and_patience(monkeypatch):
+    toys = {"toy": TOY, "sealed": MCELIECE_TOY}
+    monkeypatch.setattr("mc_hw.cli._common.parameter_set", lambda n: parameter_set(toys.get(n, n)))
+    monkeypatch.setattr("mc_hw.cli._device.SerialDevice", partial(SerialDevice, timeout=120))
+
+
+@pytest.mark.parametrize("name", ["toy", pytest.param("hqc-1", marks=pytest.mark.exhaustive)])
+def test_every_command(run, name):
+    params = TOY if name == "toy" else parameter_set(name)
+    with Board(bench(name)) as board:
+        core = f"{name} --device {board.port}"
+        assert f"on {board.port}, width 64" in run(f"keygen {core} --pk pk --sk sk").stderr
+        report = json.loads(run(f"encap {core} --width 32 --pk pk --ct ct --ss ss --json").stdout)
+        assert (report["width"], report["profile"], report["device"]) == (64, None, board.port)
+        run(f"decap {core} --sk sk --ct ct --ss ss2")
+        sk, ct, ss, ss2 = (Path(file).read_bytes() for file in ("sk", "ct", "ss", "ss2"))
+        assert ss == ss2 == hqc.decap(params, sk, ct)
+
+        Path("kat.rsp").write_text(format_rsp(params, known_answers(params, 2)))
+        assert "2 of 2 known answers match" in run(f"kat {core} kat.rsp").stdout
+
+        sent = board.to_board.count
+        report = json.loads(run(f"leakage {core} --tests '*/fixed' --samples 3 --json").stdout)
+        assert [test["result"] for test in report["tests"]] == ["identical"] * 4
+        assert board.to_board.count - sent > 6 * len(ct)
+
+
+@pytest.mark.parametrize("wire", ["to_board", "to_host"])
+def test_a_corrupt_byte_leaves_no_file(run, wire):
+    with Board(bench("toy")) as board:
+        getattr(board, wire).damage(30 if wire == "to_board" else 200, lambda byte: [byte ^ 1])
+        assert (
+            "corrupt packet" in run(f"keygen toy --device {board.port} --pk pk --sk sk", 2).output
+        )
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("keygen hqc-1 --pk pk --sk sk", "a bitstream of toy (round 4), not of hqc-1 (v5.1)"),
+        ("keygen sealed --pk pk --sk sk", "built with --key-format compact, not standard"),
+        ("keygen sealed --key-format compact --pk pk --sk sk", "built with --no-export-key"),
+        ("leakage sealed", "has no encap or decap: it was built with --ops keygen"),
+        ("leakage sealed --power", "--power needs the simulator"),
+    ],
+)
+def test_a_board_that_does_not_suit(run, line, message):
+    with Board(bench("sealed")) as board:
+        assert message in run(f"{line} --device {board.port}", 2).output
+    assert not list(Path().iterdir())
+
+
+def test_no_serial_port(run):
+    Path("file").write_text("precious")
+    assert "absent: No such file" in run("keygen hqc-1 --device absent --pk p --sk s", 2).output
+    assert (
+        "cannot open the serial port" in run("keygen hqc-1 --device file --pk p --sk s", 2).output
+    )
+    assert Path("file").read_text() == "precious"
