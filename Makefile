@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-all lint docs clean
+.PHONY: demo tools test test-all lint docs clean
 
 demo: $(VENV)/.installed
 	$(BIN)/mc-hw demo
+
+tools: $(VENV)/.installed
+	$(BIN)/mc-hw doctor --install
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto

@@ -4,23 +4,33 @@ from dataclasses import asdict, astuple
 
 import click
 
+from ..flow._parts import DEVICES
 from ..kem._choice import PROFILES
 from ..spec import PARAMETER_SETS
+from ._build import boards
 from ._common import json_option, print_json, print_table
 
 
 @click.command("list")
 @json_option
 def list_sets(as_json: bool) -> None:
-    """Show the parameter sets, their sizes, and the profiles."""
+    """Show the parameter sets, their sizes, the profiles and the boards."""
     sets = PARAMETER_SETS.values()
     profiles = {
         scheme: {name: asdict(config) for name, config in named.items()}
         for scheme, named in PROFILES.items()
     }
+    fpgas = [
+        {
+            "name": name,
+            "part": str(part),
+            **{key: getattr(DEVICES[part.device], key) for key in ("lut", "ff", "bram")},
+        }
+        for name, part in boards().items()
+    ]
     if as_json:
         rows = [{"name": p.name, "revision": p.revision, "sizes": asdict(p.sizes)} for p in sets]
-        print_json({"sets": rows, "profiles": profiles, "boards": []})
+        print_json({"sets": rows, "profiles": profiles, "boards": fpgas})
         return
     print_table(
         ["set", "revision", "public key", "secret key", "ciphertext", "shared secret"],
@@ -32,3 +42,5 @@ def list_sets(as_json: bool) -> None:
             click.echo(
                 f"Profile {name} of {scheme}: {','.join(f'{k}={v}' for k, v in knobs.items())}"
             )
+    click.echo()
+    print_table(["board", "part", "LUT", "FF", "BRAM36"], [list(row.values()) for row in fpgas])

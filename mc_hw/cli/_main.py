@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from ..flow import ToolError
+from ..flow import BuildError, ToolError
 from ..host import CommandError, SimulationError
+from ._build import build
 from ._common import BadInput
 from ._demo import demo
 from ._doctor import doctor
@@ -27,13 +28,28 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (ToolError, CommandError) as error:
             raise BadInput(str(error)) from error
+        except BuildError as error:
+            raise click.ClickException(str(error)) from error
         except SimulationError as error:
             raise click.ClickException(f"the simulated core failed: {error}") from error
 
 
 @click.group(
     cls=_Commands,
-    commands=[demo, list_sets, keygen, encap, decap, kat, verilog, report, prove, leakage, doctor],
+    commands=[
+        demo,
+        list_sets,
+        keygen,
+        encap,
+        decap,
+        kat,
+        verilog,
+        report,
+        prove,
+        leakage,
+        build,
+        doctor,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="mc-hw")

@@ -8,12 +8,14 @@ from typing import Any
 import click
 
 from ..flow import route, synthesize
-from ..flow._route import DEFAULT_PART, PARTS
-from ..flow._tools import nextpnr
+from ..flow._artix7 import nextpnr
+from ..flow._parts import Part
+from ..flow._route import DEFAULT_PART
 from ..kem._choice import CoreChoice
 from ..spec import McElieceParameters
 from ..spec.mceliece._keygen import attempts_until, expand, field_ordering, succeed
-from ._common import core_options, json_option, print_json, print_table, simulate, working
+from ._build import seed_option, stages
+from ._common import BadInput, core_options, json_option, print_json, print_table, simulate, working
 from ._demo import exercise
 from ._published import published
 
@@ -86,25 +88,33 @@ def _rows(designs: list[dict[str, Any]]) -> list[list[object]]:
 @click.option("--route", "routed", is_flag=True, help="Place and route too, for the clock rate.")
 @click.option(
     "--part",
-    type=click.Choice(list(PARTS)),
     default=DEFAULT_PART,
     show_default=True,
-    help="The FPGA to route on.",
+    help="The Artix-7 to route on.",
 )
+@seed_option
 @json_option
-def report(choice: CoreChoice, no_area: bool, routed: bool, part: str, as_json: bool) -> None:
+def report(
+    choice: CoreChoice, no_area: bool, routed: bool, part: str, seed: int, as_json: bool
+) -> None:
     """Measure a core, and show it beside the published designs."""
-    if routed:
-        nextpnr().require()
+    try:
+        chip = Part.parse(part)
+        if routed:
+            nextpnr().require()
+            chip.folder()
+    except ValueError as error:
+        raise BadInput(str(error)) from error
     cycles = _cycles(choice)
     ours: dict[str, Any] = {"cycles": cycles, "area": None, "fmax_mhz": None, "part": None}
     if not no_area:
         with working("Synthesizing", announce=True):
             ours["area"] = {**asdict(synthesize(choice.build())), "dsp": 0}
     if routed:
-        with working("Placing and routing", announce=True):
-            timing = route(choice.build(), part=part)
+        with stages("Measuring the clock rate") as progress:
+            timing = route(choice.build(), part=part, seed=seed, progress=progress)
         ours |= {"fmax_mhz": timing.fmax_mhz, "part": timing.part}
+        ours |= {"critical_path": timing.critical_path, "log": str(timing.log)}
 
     others, notes = published(choice.params)
     if as_json:
@@ -113,6 +123,8 @@ def report(choice: CoreChoice, no_area: bool, routed: bool, part: str, as_json: 
     click.echo(f"{choice.title}\n")
     print_table(["", "mc-hw", *(d["design"] for d in others)], _rows([ours, *others]))
     click.echo(f"{_NOTES}\n{notes}")
-    click.echo(
-        f"Our Fmax is nextpnr's estimate for {ours['part']}." if routed else "--route adds Fmax."
-    )
+    if routed:
+        click.echo(f"Our Fmax is nextpnr's estimate for {ours['part']}.")
+        click.echo(f"The critical path takes {ours['critical_path']}")
+    else:
+        click.echo("--route adds Fmax.")

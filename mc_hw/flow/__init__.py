@@ -1,8 +1,20 @@
-"""From a core to Verilog, to area figures, and to a routed clock rate."""
+"""From a core to Verilog, to area figures, to a routed clock rate, and to a bitstream."""
 
-from ._route import Timing, route
+from ._build import Bitstream, build_bitstream
+from ._nextpnr import Timing
+from ._route import route
 from ._synthesis import Area, synthesize
-from ._tools import ToolError
+from ._tools import BuildError, ToolError
 from ._verilog import to_verilog
 
-__all__ = ["Area", "Timing", "ToolError", "route", "synthesize", "to_verilog"]
+__all__ = [
+    "Area",
+    "Bitstream",
+    "BuildError",
+    "Timing",
+    "ToolError",
+    "build_bitstream",
+    "route",
+    "synthesize",
+    "to_verilog",
+]

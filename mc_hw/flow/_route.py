@@ -1,34 +1,21 @@
 """Place and route of a bare core, for its clock rate."""
 
-import json
-from dataclasses import dataclass
-from pathlib import Path
+import re
+from collections.abc import Callable
 
 from amaranth import Cat, ClockDomain, Module, Signal
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from .._checks import check_choice
+from ._artix7 import nextpnr
 from ._netlist import flat_ports
-from ._synthesis import SYNTHESIS, Area, read_area
-from ._tools import cached, nextpnr, run_yosys, yosys
+from ._nextpnr import Timing, pin_constraints, place_and_route
+from ._parts import Part
+from ._synthesis import run_synthesis
 
-PARTS = {
-    "xc7a100tcsg324-1": {"clk": "E3", "rst": "C2", "i": "A9", "o": "D10"},
-    "xc7a200tsbg484-1": {"clk": "R4", "rst": "G4", "i": "B22", "o": "T14"},
-}
 DEFAULT_PART = "xc7a100tcsg324-1"
 _FOLD = 4
-
-
-@dataclass(frozen=True, kw_only=True)
-class Timing:
-    """nextpnr's estimate of the clock rate, and the ``area`` that it routed, fixture included."""
-
-    part: str
-    fmax_mhz: float
-    area: Area
 
 
 class Fixture(wiring.Component):
@@ -62,35 +49,36 @@ class Fixture(wiring.Component):
         return m
 
 
+def fixture_constraints(part: Part) -> str:
+    """A clock-capable pin for the clock, and any three others of its bank."""
+    pins = part.pins()
+    clock = next(pin for pin in pins if re.match(r"IO_L\d+P_.*MRCC", pin["pin_function"]))
+    others = [
+        pin
+        for pin in pins
+        if pin["bank"] == clock["bank"] and pin != clock and "SING" not in pin["tile"]
+    ]
+    return pin_constraints(
+        (port, pin["pin"], {"IOSTANDARD": "LVCMOS33"})
+        for port, pin in zip(("clk", "rst", "i", "o"), [clock, *others[:3]], strict=True)
+    )
+
+
 def route(
-    component: wiring.Component, *, part: str = DEFAULT_PART, target_mhz: float = 150, seed: int = 1
+    component: wiring.Component,
+    *,
+    part: str = DEFAULT_PART,
+    target_mhz: float = 150,
+    seed: int = 1,
+    progress: Callable[[str], object] = lambda stage: None,
 ) -> Timing:
-    """Place and route a component. A core takes minutes; the result is cached."""
-    check_choice("part", part, PARTS)
-    router = nextpnr()
-    router.require()
-    design = rtlil.convert(Fixture(component), emit_src=False)
-    commands = [SYNTHESIS, "tee -q -o area.json stat -json", "write_json top.json"]
-    arguments = ["--device", part, "--json", "top.json", "-o", "xdc=top.xdc"]
-    arguments += ["--freq", str(target_mhz), "--seed", str(seed), "--timing-allow-fail"]
-    arguments += ["--placer", "static", "--router", "router2", "--report", "report.json"]
-    arguments += ["--log", "nextpnr.log"]
+    """Place and route a component in a fixture, on any Artix-7 part that the database has.
 
-    def make(folder: Path) -> None:
-        run_yosys(folder, design, *commands)
-        (folder / "top.xdc").write_text(
-            "".join(
-                f"set_property LOC {pin} [get_ports {port}]\n"
-                f"set_property IOSTANDARD LVCMOS33 [get_ports {port}]\n"
-                for port, pin in PARTS[part].items()
-            )
-        )
-        router.run(arguments, folder)
-        report = json.loads((folder / "report.json").read_text())
-        report["area"] = vars(read_area(folder / "area.json"))
-        (folder / "timing.json").write_text(json.dumps(report))
-
-    inputs = [design, commands, arguments, yosys().version, router.version]
-    report = json.loads(cached("timing.json", inputs, make).read_text())
-    fmax = min(clock["achieved"] for clock in report["fmax"].values())
-    return Timing(part=part, fmax_mhz=round(fmax, 1), area=Area(**report["area"]))
+    A core takes minutes; the result is cached. Missing ``target_mhz`` is no error.
+    """
+    chip = Part.parse(part)
+    nextpnr().require()
+    xdc = fixture_constraints(chip)
+    progress("Synthesizing in a fixture")
+    netlist = run_synthesis(rtlil.convert(Fixture(component), emit_src=False))
+    return place_and_route(netlist, chip, xdc, mhz=target_mhz, seed=seed, progress=progress).timing

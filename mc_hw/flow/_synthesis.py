@@ -1,5 +1,6 @@
 """Synthesis for the Xilinx 7 series."""
 
+import gzip
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -45,18 +46,53 @@ def area_of(cells: Mapping[str, int]) -> Area:
     )
 
 
-def read_area(statistics: Path) -> Area:
-    return area_of(json.loads(statistics.read_text())["design"]["num_cells_by_type"])
+@dataclass(frozen=True, kw_only=True)
+class Synthesized:
+    """A netlist of Xilinx cells in the cache, and how many it has of each."""
+
+    folder: Path
+    cells: Mapping[str, int]
+
+    @property
+    def area(self) -> Area:
+        return area_of(self.cells)
+
+    @property
+    def lut_ram(self) -> int:
+        return area_of({cell: n for cell, n in self.cells.items() if cell.startswith("RAM")}).lut
+
+    def unpack(self, target: Path) -> None:
+        """Write the netlist as Yosys's JSON."""
+        target.write_bytes(gzip.decompress((self.folder / "top.json.gz").read_bytes()))
+
+
+def run_synthesis(design: str, files: Mapping[str, str | bytes] | None = None) -> Synthesized:
+    """Synthesize the module ``top`` of a design in RTLIL. It may use Verilog among ``files``."""
+    files = dict(files or {})
+    commands = [
+        *(f'read_verilog -sv -defer "{name}"' for name in files if name.endswith((".v", ".sv"))),
+        SYNTHESIS,
+        "hierarchy -purge_lib",
+        "tee -q -o synthesis/area.json stat -json",
+        "write_json top.json",
+    ]
+
+    def make(folder: Path) -> None:
+        for name, contents in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(
+                contents.encode() if isinstance(contents, str) else contents
+            )
+        (folder / "synthesis").mkdir()
+        run_yosys(folder, design, *commands)
+        packed = gzip.compress((folder / "top.json").read_bytes(), compresslevel=1)
+        (folder / "synthesis/top.json.gz").write_bytes(packed)
+
+    folder = cached("synthesis", [design, files, commands, yosys().version], make)
+    statistics = json.loads((folder / "area.json").read_text())
+    return Synthesized(folder=folder, cells=statistics["design"]["num_cells_by_type"])
 
 
 def synthesize(component: wiring.Component) -> Area:
     """The area of a component under Yosys. A core takes minutes; the result is cached."""
-    design = rtlil.convert(component, emit_src=False)
-    commands = [SYNTHESIS, "tee -q -o area.json stat -json"]
-    return read_area(
-        cached(
-            "area.json",
-            [design, commands, yosys().version],
-            lambda folder: run_yosys(folder, design, *commands),
-        )
-    )
+    return run_synthesis(rtlil.convert(component, emit_src=False)).area

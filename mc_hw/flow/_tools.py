@@ -8,8 +8,8 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from importlib import metadata, util
 from pathlib import Path
 
@@ -23,6 +23,10 @@ class ToolError(Exception):
     """An outside program is missing or has failed."""
 
 
+class BuildError(Exception):
+    """A design does not fit its FPGA, misses its clock, or gives no sound bitstream."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tool:
     """``command`` and ``version`` are ``None`` if the program was not found."""
@@ -32,6 +36,7 @@ class Tool:
     remedy: str
     command: tuple[str, ...] | None
     version: str | None
+    environment: Mapping[str, str] = field(default_factory=dict)
 
     def require(self) -> tuple[str, ...]:
         if self.command is None:
@@ -43,6 +48,7 @@ class Tool:
         result = subprocess.run(
             [*self.require(), *arguments],
             cwd=folder,
+            env={**os.environ, **self.environment},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -54,6 +60,19 @@ class Tool:
             raise ToolError(f"{self.name} failed with status {result.returncode}:\n{tail}")
         return result.stdout
 
+    def at(self, command: tuple[str, ...], environment: Mapping[str, str]) -> "Tool":
+        """This tool, found as ``command``. Its version is the first line that it says of that."""
+        answer = subprocess.run(
+            [*command, "--version"],
+            env={**os.environ, **environment},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        version = (answer.stdout + answer.stderr).strip().partition("\n")[0]
+        return replace(self, command=command, version=version, environment=environment)
+
 
 def _from_package(name: str, purpose: str, package: str, *arguments: str) -> Tool:
     try:
@@ -64,14 +83,10 @@ def _from_package(name: str, purpose: str, package: str, *arguments: str) -> Too
     return Tool(name=name, purpose=purpose, remedy=remedy, command=command, version=version)
 
 
-def _from_path(name: str, purpose: str, remedy: str, program: str, *arguments: str) -> Tool:
+def from_path(name: str, purpose: str, remedy: str, program: str, *arguments: str) -> Tool:
+    tool = Tool(name=name, purpose=purpose, remedy=remedy, command=None, version=None)
     path = shutil.which(program)
-    if path is None:
-        return Tool(name=name, purpose=purpose, remedy=remedy, command=None, version=None)
-    command = (str(Path(path).absolute()), *arguments)
-    answer = subprocess.run([*command, "--version"], capture_output=True, text=True)
-    version = (answer.stdout + answer.stderr).strip().partition("\n")[0]
-    return Tool(name=name, purpose=purpose, remedy=remedy, command=command, version=version)
+    return tool.at((str(Path(path).absolute()), *arguments), {}) if path else tool
 
 
 def yosys() -> Tool:
@@ -82,7 +97,7 @@ def yosys() -> Tool:
 def compiler() -> Tool:
     if chosen := shlex.split(os.environ.get("MC_HW_CC", "")):
         remedy = f"MC_HW_CC names {chosen[0]!r}, which is not on PATH"
-        return _from_path("C compiler", "simulation", remedy, *chosen)
+        return from_path("C compiler", "simulation", remedy, *chosen)
     return _from_package("C compiler", "simulation", "ziglang", "-m", "ziglang", "cc")
 
 
@@ -103,13 +118,7 @@ def z3() -> Tool:
     # pip puts it beside its other programs, which need not be on PATH.
     folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     program = shutil.which("z3", path=folders) or "z3"
-    return _from_path("Z3", "waveforms of failed proofs", "run `pip install z3-solver`", program)
-
-
-def nextpnr() -> Tool:
-    program = "nextpnr-himbaechel-xilinx"
-    remedy = f"put {program} on PATH (Debian testing has a package of that name)"
-    return _from_path("nextpnr", "routed timing", remedy, program)
+    return from_path("Z3", "waveforms of failed proofs", "run `pip install z3-solver`", program)
 
 
 def run_yosys(folder: Path, design: str, *commands: str) -> str:
@@ -123,10 +132,14 @@ def cache_folder() -> Path:
     return Path(os.environ.get("MC_HW_CACHE") or platformdirs.user_cache_dir("mc-hw")).absolute()
 
 
-def cached(name: str, inputs: Sequence[object], make: Callable[[Path], object]) -> Path:
-    """The file ``name`` that ``make`` leaves in a scratch folder, made once per ``inputs``."""
+def cache_path(name: str, inputs: Sequence[object]) -> Path:
     digest = hashlib.sha256(repr(list(inputs)).encode()).hexdigest()[:32]
-    target = cache_folder() / f"{digest}-{name}"
+    return cache_folder() / f"{digest}-{name}"
+
+
+def cached(name: str, inputs: Sequence[object], make: Callable[[Path], object]) -> Path:
+    """The file or folder ``name`` that ``make`` leaves in its scratch, made once per ``inputs``."""
+    target = cache_path(name, inputs)
     if target.exists():
         return target
     try:

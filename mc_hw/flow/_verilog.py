@@ -52,13 +52,8 @@ def _heading(core: KEM) -> str:
     return "".join(f"// {line}\n" for line in lines)
 
 
-def to_verilog(core: KEM, *, name: str = DEFAULT_NAME, resetn: bool = False) -> str:
-    """Self-contained Verilog-2005 with the top module ``name``; all other modules start with it.
-
-    The clock and the synchronous reset are ``clk`` and ``rst``, or with ``resetn`` they are
-    ``aclk`` and the active-low ``aresetn``.
-    """
-    check_module_name(name)
+def stream_design(core: KEM, name: str, *, resetn: bool = False) -> str:
+    """The core in RTLIL, with AXI4-Stream port names."""
     m = Module()
     m.domains.sync = domain = ClockDomain()
     m.submodules.core = core
@@ -66,7 +61,17 @@ def to_verilog(core: KEM, *, name: str = DEFAULT_NAME, resetn: bool = False) -> 
     if resetn:
         clock, reset = Signal(name="aclk"), Signal(name="aresetn")
         m.d.comb += [domain.clk.eq(clock), domain.rst.eq(~reset)]
-    design = rtlil.convert(m, name, ports=[clock, reset, *_stream_ports(m, core)], emit_src=False)
+    return rtlil.convert(m, name, ports=[clock, reset, *_stream_ports(m, core)], emit_src=False)
+
+
+def to_verilog(core: KEM, *, name: str = DEFAULT_NAME, resetn: bool = False) -> str:
+    """Self-contained Verilog-2005 with the top module ``name``; all other modules start with it.
+
+    The clock and the synchronous reset are ``clk`` and ``rst``, or with ``resetn`` they are
+    ``aclk`` and the active-low ``aresetn``.
+    """
+    check_module_name(name)
+    design = stream_design(core, name, resetn=resetn)
     with tempfile.TemporaryDirectory() as scratch:
         # Full `proc` leaves no `always @*`, which some simulators leave at X at time 0.
         commands = ["proc -norom", "opt -nosdff -nodffe", "memory_collect"]

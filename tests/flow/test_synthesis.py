@@ -1,6 +1,10 @@
 import pytest
+from amaranth import Instance, Module
+from amaranth.lib import io
+from amaranth_boards.arty_a7 import ArtyA7_35Platform
 
 from mc_hw.flow import Area, ToolError, route, synthesize
+from mc_hw.flow._build import synthesize_top
 from mc_hw.flow._synthesis import area_of
 from mc_hw.gates import SparseMultiplier
 from mc_hw.kem import HQC
@@ -20,9 +24,24 @@ def test_a_lane_costs_luts_and_block_ram():
     assert two.bram == one.bram + 0.5
 
 
-def test_routing_without_nextpnr_says_how_to_get_it(monkeypatch):
+def test_a_top_may_use_the_platforms_verilog_but_no_platform_twice():
+    platform, m = ArtyA7_35Platform(), Module()
+    platform.add_file(
+        "my ip/gate.v", "module gate(input a, b, output y); assign y = a ^ b; endmodule"
+    )
+    m.submodules += (a := io.Buffer("i", platform.request("switch", 0, dir="-")))
+    m.submodules += (b := io.Buffer("i", platform.request("switch", 1, dir="-")))
+    m.submodules += (y := io.Buffer("o", platform.request("led", 0, dir="-")))
+    m.submodules += Instance("gate", i_a=a.i, i_b=b.i, o_y=y.o)
+    assert synthesize_top(m, platform, print).area == Area(lut=1, ff=0, bram=0)
+    with pytest.raises(ValueError, match="serves for one build"):
+        synthesize_top(m, platform, print)
+
+
+def test_routing_without_nextpnr_says_how_to_get_it(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", "")
-    with pytest.raises(ToolError, match=r"nextpnr is missing: put .* on PATH"):
+    monkeypatch.setenv("MC_HW_CACHE", str(tmp_path))
+    with pytest.raises(ToolError, match=r"nextpnr is missing: run `mc-hw doctor --install`"):
         route(None)
 
 

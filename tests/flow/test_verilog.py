@@ -1,94 +1,19 @@
 """The exported file, in a four-state simulator."""
 
 import re
-import subprocess
-from random import Random
 
 import pytest
 
 from mc_hw.flow import to_verilog
-from mc_hw.host import pack_frame, pack_words
 from mc_hw.kem import HQC, McEliece, McElieceConfig, Op
-from mc_hw.spec import _model
 
-from support import MCELIECE_TOY, need_program, toy_core
-
-FRAMES = ("public_in", "secret_in", "public_out", "secret_out", "shared_out")
-INPUTS = ("cmd", "random", "public_in", "secret_in")
-OUTPUTS = ("public_out", "secret_out", "shared_out", "status")
-
-
-def bench_text(top, clocking, words, commands):
-    """Plays ``words`` into the inputs, prints each output word, and stops at any unknown bit."""
-    lines = ["module bench; reg clk = 0, rst = 1; integer done = 0; always #5 clk = ~clk;"]
-    ports = [clocking]
-    for name in (*INPUTS, *OUTPUTS):
-        bits = 73 if name in FRAMES else 64 if name == "random" else 8
-        lines.append(f"wire [{bits - 1}:0] {name}; wire {name}_v, {name}_r;")
-        ports += [f".{name}_tvalid({name}_v)", f".{name}_tready({name}_r)"]
-        ports.append(f".{name}_tdata({name}[{min(bits, 64) - 1}:0])")
-        if name in FRAMES:
-            ports += [f".{name}_tkeep({name}[71:64])", f".{name}_tlast({name}[72])"]
-        if name in INPUTS:
-            count = len(words[name])
-            lines += [f"reg [{bits - 1}:0] {name}_q [0:{count}]; integer {name}_i = 0;"]
-            lines += [f"initial {name}_q[{i}] = {bits}'h{w:x};" for i, w in enumerate(words[name])]
-            lines += [
-                f"assign {name} = {name}_q[{name}_i], {name}_v = !rst && {name}_i < {count};",
-                f"always @(posedge clk) if ({name}_v && {name}_r) {name}_i <= {name}_i + 1;",
-            ]
-        else:
-            lines += [
-                f"assign {name}_r = 1;",
-                f'always @(posedge clk) if ({name}_v) $display("{name} %h", {name});',
-            ]
-    seen = ", ".join([f"{n}_r" for n in INPUTS] + [f"{n}_v, {n}" for n in OUTPUTS])
-    lines += [
-        f"{top} core({', '.join(ports)});",
-        f'always @(negedge clk) if (^{{{seen}}} === 1\'bx) begin $display("X 0"); $finish; end',
-        "always @(posedge clk) begin rst <= 0; done <= done + status_v; end",
-        f"always @(posedge clk) if (done == {commands}) $finish;",
-        "initial #500000 $finish; endmodule",
-    ]
-    return "\n".join(lines)
+from icarus import check_known_answer
+from support import MCELIECE_TOY, toy_core
 
 
 def run_known_answer(core, folder, *, name, resetn, others=()):
-    need_program("iverilog")
-    drawn = []
-
-    def draw(size):
-        drawn.append(Random(len(drawn)).randbytes(size))
-        return drawn[-1]
-
-    pk, sk = _model.keygen(core.params, draw)
-    ct, ss = _model.encap(core.params, pk, draw)
-    words = {
-        "cmd": [op.value for op in (Op.ENCAP, Op.LOAD_KEY, Op.DECAP, Op.KEYGEN)],
-        "random": [word for part in (*drawn[1:], drawn[0]) for word in pack_words(part, 64)],
-        "public_in": pack_frame(pk, 64) + pack_frame(ct, 64),
-        "secret_in": pack_frame(sk, 64),
-    }
-    clocking = ".aclk(clk), .aresetn(!rst)" if resetn else ".clk(clk), .rst(rst)"
-    texts = [
-        bench_text(name, clocking, words, 4),
-        to_verilog(core, name=name, resetn=resetn),
-        *others,
-    ]
-    (folder / "all.v").write_text("\n".join(texts))
-    subprocess.run(
-        ["iverilog", "-g2012", "-s", "bench", "-o", "bench", "all.v"], cwd=folder, check=True
-    )
-    printed = subprocess.check_output(["vvp", "-n", "bench"], cwd=folder, text=True)
-    output = {}
-    for stream, word in re.findall(r"^(\w+) (\w+)$", printed, re.M):
-        output.setdefault(stream, []).append(int(word, 16))
-    assert output == {
-        "public_out": pack_frame(ct, 64) + pack_frame(pk, 64),
-        "secret_out": pack_frame(sk, 64),
-        "shared_out": pack_frame(ss, 64) * 2,
-        "status": [0] * 4,
-    }
+    verilog = "\n".join([to_verilog(core, name=name, resetn=resetn), *others])
+    check_known_answer(core, verilog, folder, name=name, resetn=resetn)
 
 
 def test_known_answer_beside_a_second_export(tmp_path):

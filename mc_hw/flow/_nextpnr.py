@@ -1,0 +1,134 @@
+"""Place and route: the one way in which nextpnr is run."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._checks import check_range
+from ._artix7 import chip_database_arguments, nextpnr
+from ._parts import Part
+from ._synthesis import Area, Synthesized
+from ._tools import ToolError, cache_path, cached
+
+# The default placer does not finish a core.
+PLACE_AND_ROUTE = ["--placer", "static", "--router", "router2"]
+MAX_SEED = 2**31 - 1
+
+Progress = Callable[[str], object]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    """nextpnr's estimate of the clock rate, and the ``area`` that it routed.
+
+    Of several clocks, this is the one with the least margin. ``critical_path`` is text for people,
+    and ``log`` is nextpnr's, in the cache.
+    """
+
+    part: str
+    fmax_mhz: float
+    area: Area
+    critical_path: str
+    log: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Routed:
+    """``block_rams`` has the parameters that are widths, for the RAMB36 at each grid position."""
+
+    timing: Timing
+    target_mhz: float
+    met: bool
+    fasm: Path
+    block_rams: Mapping[tuple[int, int], Mapping[str, int]]
+
+
+def pin_constraints(pins: Iterable[tuple[str, str, Mapping[str, object]]]) -> str:
+    """XDC for ports, each with its pin and its attributes."""
+    return "".join(
+        f"set_property {name} {value} [get_ports {{{port}}}]\n"
+        for port, pin, attributes in pins
+        for name, value in {"LOC": pin, **attributes}.items()
+    )
+
+
+def _block_rams(routed: Path) -> list[tuple[list[int], dict[str, int]]]:
+    (module,) = json.loads(routed.read_text())["modules"].values()
+    return [
+        (
+            [int(number) for number in re.findall(r"\d+", cell["attributes"]["NEXTPNR_BEL"])[:2]],
+            {name: int(bits, 2) for name, bits in cell["parameters"].items() if "_WIDTH_" in name},
+        )
+        for cell in module["cells"].values()
+        if cell["type"].startswith("RAMB36E1")
+    ]
+
+
+def _describe(path: list[dict[str, Any]]) -> str:
+    """A path by the nets on it that have a name in the source."""
+    total = sum(step["delay"] for step in path)
+    wires = [step for step in path if step["type"] == "routing"]
+    nets = [step["net"] for step in wires if not step["net"].startswith("$")]
+    ends = [step["to"]["cell"] for step in path[-1:] if not step["to"]["cell"].startswith("$")]
+    route = " -> ".join([*nets, *ends]) or "no net on it has a name"
+    routing = sum(step["delay"] for step in wires)
+    return f"{total:.1f} ns, of which {routing:.1f} in routing over {len(wires)} nets: {route}"
+
+
+def place_and_route(
+    netlist: Synthesized, part: Part, xdc: str, *, mhz: float, seed: int, progress: Progress
+) -> Routed:
+    """``mhz`` is the target of all clocks that ``xdc`` does not constrain. The result is cached."""
+    check_range("seed", seed, 1, MAX_SEED)
+    part.check_fit(netlist)
+    router = nextpnr()
+    arguments = ["--device", str(part), "--json", "top.json", "-o", "xdc=top.xdc"]
+    arguments += ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail", *PLACE_AND_ROUTE]
+    arguments += ["-o", "fasm=routing/top.fasm", "--report", "routing/report.json"]
+    arguments += ["--write", "routed.json", "--quiet"]
+    inputs = [netlist.folder.name, xdc, arguments, router.version]
+    # Outside the result, so that it can be followed, and outlives a failure.
+    log = cache_path("nextpnr.log", inputs)
+
+    def make(folder: Path) -> None:
+        progress(f"Placing and routing on the {part}, with the log in {log}")
+        (folder / "routing").mkdir()
+        (folder / "top.xdc").write_text(xdc)
+        netlist.unpack(folder / "top.json")
+        chip = chip_database_arguments(router, part.fabric)
+        try:
+            router.run([*chip, *arguments, "--log", str(log)], folder)
+        except ToolError as error:
+            raise ToolError(f"{error}\nThe log is {log}") from error
+        block_rams = _block_rams(folder / "routed.json")
+        (folder / "routing/block_rams.json").write_text(json.dumps(block_rams))
+
+    folder = cached("routing", inputs, make)
+    report = json.loads((folder / "report.json").read_text())
+    clocks = report["fmax"]
+    if not clocks:
+        raise ValueError("the design has no path from a register to a register, so no clock rate")
+    name = min(clocks, key=lambda name: clocks[name]["achieved"] / clocks[name]["constraint"])
+    achieved, target = clocks[name]["achieved"], clocks[name]["constraint"]
+    paths = (p for p in report["critical_paths"] if p["from"].endswith(f" {name}"))
+    path: list[dict[str, Any]] = next(
+        (p["path"] for p in paths if p["to"].endswith(f" {name}")), []
+    )
+    timing = Timing(
+        part=str(part),
+        fmax_mhz=int(achieved * 10) / 10,  # a miss must not round up to its target
+        area=netlist.area,
+        critical_path=_describe(path),
+        log=log,
+    )
+    block_rams = json.loads((folder / "block_rams.json").read_text())
+    return Routed(
+        timing=timing,
+        target_mhz=target,
+        met=achieved >= target,
+        fasm=folder / "top.fasm",
+        block_rams={(x, y): widths for (x, y), widths in block_rams},
+    )

@@ -1,0 +1,65 @@
+"""Small designs for the tests of the flow."""
+
+from amaranth import Cat, Elaboratable, Module, Signal
+from amaranth.lib import io, memory, wiring
+from amaranth.lib.wiring import In, Out
+
+from mc_hw.flow._artix7 import bitread, database, frames2bit, nextpnr
+from mc_hw.flow._netlist import flat_ports
+from mc_hw.flow._tools import ToolError
+
+from support import unavailable
+
+# Widths and depths that Yosys maps to each mode of RAMB36E1 and RAMB18E1, and to LUT-RAM.
+SHAPES = [(9, 4096), (1, 32768), (72, 512), (36, 1024), (36, 512), (18, 1024), (4, 4096), (6, 32)]
+
+
+class Memories(wiring.Component):
+    """Memories of several shapes, all written and read at once."""
+
+    def __init__(self, shapes=SHAPES):
+        self.shapes = shapes
+        ports = {"write_at": In(15), "read_at": In(15), "data": In(72), "write": In(1)}
+        super().__init__({**ports, "read": In(1), "words": Out(sum(w for w, _ in shapes))})
+
+    def elaborate(self, platform):
+        m = Module()
+        words = []
+        for width, depth in self.shapes:
+            ram = memory.Memory(shape=width, depth=depth, init=[])
+            m.submodules += ram
+            writer, reader = ram.write_port(), ram.read_port()
+            m.d.comb += [writer.addr.eq(self.write_at), writer.data.eq(self.data)]
+            m.d.comb += [writer.en.eq(self.write), reader.en.eq(self.read)]
+            m.d.comb += reader.addr.eq(self.read_at)
+            words.append(reader.data)
+        m.d.comb += self.words.eq(Cat(words))
+        return m
+
+
+class OnPins(Elaboratable):
+    """A user's top: a pin feeds all of a component's inputs, and an LED shows all its outputs."""
+
+    def __init__(self, component, source="switch"):
+        self.component, self.source = component, source
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.component = self.component
+        m.submodules.pin = pin = io.Buffer("i", platform.request(self.source, 0, dir="-"))
+        m.submodules.led = led = io.Buffer("o", platform.request("led", 0, dir="-"))
+        ports = flat_ports(self.component).values()
+        inputs, outputs = (Cat(value for flow, value in ports if flow == way) for way in (In, Out))
+        fed, seen = (Signal(len(bits), reset_less=True) for bits in (inputs, outputs))
+        m.d.sync += [fed.eq(Cat(pin.i, fed)), seen.eq(outputs ^ seen << 1)]
+        m.d.comb += [inputs.eq(fed), led.o.eq(seen[-1])]
+        return m
+
+
+def need_artix7_tools():
+    try:
+        for tool in (nextpnr(), frames2bit(), bitread()):
+            tool.require()
+        database()
+    except ToolError:
+        unavailable("a tool of `mc-hw doctor --install`")
