@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from mc_hw.kem import HQCConfig, McElieceConfig, Op
 from mc_hw.kem._choice import CoreChoice, profiles_of
 from mc_hw.spec import PARAMETER_SETS, HQCParameters
+from mc_hw.spec.hqc._parameters import ROUND_4
 
 from ._proof import Proof
 from .claims import (
@@ -15,6 +16,7 @@ from .claims import (
     multiplier,
     reed_muller,
     reed_solomon,
+    remainder,
     samplers,
     shell,
     systemizer,
@@ -27,6 +29,7 @@ ALL_CORES = tuple(
 )
 _SMALLEST = [core for core in ALL_CORES if core.params.name in ("hqc-1", "mceliece348864f")]
 _LARGEST = [core for core in ALL_CORES if core.params.name in ("hqc-5", "mceliece8192128pcf")]
+_ROUND_4 = [core for core in ALL_CORES if core.params.name == "hqc-128"]
 
 # These take minutes each, and share most of what they show with proofs that do run by default.
 LEFT_TO_ALL = ("wipe/reset/mceliece", "protocol/ends/mceliece")
@@ -44,6 +47,7 @@ _FAMILIES = (
     hashing,
     multiplier,
     samplers,
+    remainder,
     reed_solomon,
     reed_muller,
     mceliece,
@@ -58,7 +62,10 @@ def _about(core: CoreChoice) -> Iterator[Proof]:
     if isinstance(params, HQCParameters):
         assert isinstance(config, HQCConfig)
         yield from multiplier.proofs_for(params)
-        yield from samplers.proofs_for(params)
+        if params.revision == ROUND_4:
+            yield from remainder.proofs_for(params, core.ops)
+        else:
+            yield from samplers.proofs_for(params)
         yield from reed_solomon.proofs_for(params, config)
         yield from reed_muller.proofs_for(params, config)
     else:
@@ -82,9 +89,14 @@ def catalog(chosen: Sequence[CoreChoice], *, generic: bool = True) -> list[Proof
 
 
 def listed_catalog() -> list[Proof]:
-    """All about the smallest set of each scheme, and the constant time of the largest too."""
+    """All about the smallest set of each scheme, and the constant time of the largest too.
+
+    Of HQC's round 4, it has the constant time and the sampler of the smallest set.
+    """
     largest = catalog(_LARGEST, generic=False)
     chosen = catalog(_SMALLEST) + [proof for proof in largest if proof.kind == "constant-time"]
+    round_4 = catalog(_ROUND_4, generic=False)
+    chosen += [p for p in round_4 if p.name.startswith(("constant-time", "remainder"))]
     return sorted(chosen, key=lambda proof: proof.kind)
 
 

@@ -5,14 +5,14 @@ from mc_hw.spec import PARAMETER_SETS
 from ._catalog import LEFT_TO_ALL, listed_catalog
 from ._proof import Proof
 
-_HEADING = """\
+_HEADING = f"""\
 # What is proven
 
 <!-- Written by `make docs`. -->
 
 These are the proofs of a default run of `mc-hw prove`. [Proofs](proofs.md) explains the columns,
 and what none of this covers. `SET` stands for each set in the column "for";
-`--all` takes all 23.
+`--all` takes all {len(PARAMETER_SETS)}.
 
 | name | kind | claim | for | size | depth | assumes |
 |---|---|---|---|---|---|---|

@@ -48,7 +48,7 @@ class Expectation:
                 return Status.OK, {"shared": _model.decap(params, self.key, frame)}
             if (
                 not isinstance(self.core, HQC)
-                or not int.from_bytes(frame[32:], "little") >> params.n
+                or not int.from_bytes(frame[params.seed_bytes :], "little") >> params.n
             ):
                 ct, ss = _model.encap(params, frame, random)
                 return Status.OK, {"public": ct, "shared": ss}

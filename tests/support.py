@@ -13,9 +13,12 @@ import pytest
 from mc_hw.host import Bench, Simulator
 from mc_hw.kem import HQC, HQCConfig
 from mc_hw.spec import Field, hqc, mceliece
+from mc_hw.spec.hqc._parameters import as_round_4
 
 ROOT = Path(__file__).parents[1]
-SETS = ["hqc-1", "hqc-3", "hqc-5"]
+SETS = ["hqc-1", "hqc-3", "hqc-5", "hqc-128", "hqc-192", "hqc-256"]
+# Each set on the core takes a simulator of its own.
+CORE_SETS = [*SETS[:4], *(pytest.param(name, marks=pytest.mark.exhaustive) for name in SETS[4:])]
 VECTORS = Path(os.environ.get("MC_HW_VECTORS", ROOT.parent / "shared/vectors"))
 
 # Insecure, and quick. Its padding, word tails and skews all differ from those of the real sets.
@@ -28,6 +31,8 @@ TOY = hqc.HQCParameters(
     rs=hqc.ReedSolomonCode(length=12, dimension=8),
     rm=hqc.ReedMullerCode(copies=1),
 )
+ROUND_4_TOY = as_round_4(TOY, name="toy", w=5, wr=7)
+both_revisions = pytest.mark.parametrize("params", [TOY, ROUND_4_TOY], ids=lambda p: p.revision)
 TOY_CONFIG = HQCConfig(lanes=2, rm_points=4, rs_digit_bits=4)
 
 # Rows and ciphertexts have padding, the last panel is partial, and the key's fields are unaligned.
@@ -44,8 +49,8 @@ MCELIECE_TOY = mceliece.McElieceParameters(
 )
 
 
-def toy_core(**options):
-    return HQC(TOY, **{"profile": TOY_CONFIG, **options})
+def toy_core(params=TOY, **options):
+    return HQC(params, **{"profile": TOY_CONFIG, **options})
 
 
 def toy_simulator(*, stall=0.0, seed=0, **options):
@@ -135,7 +140,7 @@ def through(bench, words, count):
 def exchange(params, seed):
     """One key exchange from the reference model: seed, coins, pk, sk, ct, ss."""
     rng = random.Random(seed)
-    key_seed, coins = rng.randbytes(32), rng.randbytes(params.k + 16)
+    key_seed, coins = rng.randbytes(sum(params.keygen_requests)), rng.randbytes(params.k + 16)
     pk, sk = hqc.keygen(params, key_seed)
     return key_seed, coins, pk, sk, *hqc.encap(params, pk, coins)
 

@@ -1,17 +1,19 @@
 """Whole cores at a size that bounded proofs, covers and mutants can reach."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from mc_hw._mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, Mutant
 from mc_hw.gates import BenesControlBits
+from mc_hw.gates._distinct import DistinctSampler
 from mc_hw.gates._sorter import Merger
 from mc_hw.kem import HQC, KEM, HQCConfig, McEliece, McElieceConfig
 from mc_hw.kem._choice import CoreChoice
 from mc_hw.kem.mceliece._engine import McElieceEngine
 from mc_hw.kem.mceliece._search import Search
 from mc_hw.spec import Field, HQCParameters, McElieceParameters, hqc
+from mc_hw.spec.hqc._parameters import ROUND_4, as_round_4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,13 +39,24 @@ _HQC = HQCParameters(
     rs=hqc.ReedSolomonCode(length=10, dimension=8),
     rm=hqc.ReedMullerCode(copies=1),
 )
+_HQC_CONFIG = HQCConfig(lanes=2, rm_points=16, rs_digit_bits=4)
 HQC_TOY = Toy(
     scheme="hqc",
     description="n = 1283, 2 lanes",
-    build=partial(HQC, _HQC, profile=HQCConfig(lanes=2, rm_points=16, rs_digit_bits=4)),
+    build=partial(HQC, _HQC, profile=_HQC_CONFIG),
     wipe_cycles=110,
     work_cycles=2400,
     leaks=(EARLY_EXIT, EARLY_STOP, ONE_CYCLE),
+)
+ROUND_4_TOY = replace(
+    HQC_TOY,
+    scheme="hqc-round-4",
+    build=partial(HQC, as_round_4(_HQC, name="toy", w=3, wr=5), profile=_HQC_CONFIG),
+    leaks=(
+        EARLY_EXIT,
+        ONE_CYCLE,
+        Mutant(DistinctSampler._repair, "i.valid.eq(valid)", "i.valid.eq(valid & ~duplicate)"),
+    ),
 )
 
 _MCELIECE = McElieceParameters(
@@ -84,4 +97,6 @@ MCELIECE_TOY = Toy(
 
 
 def toy_of(core: CoreChoice) -> Toy:
-    return HQC_TOY if isinstance(core.params, HQCParameters) else MCELIECE_TOY
+    if not isinstance(core.params, HQCParameters):
+        return MCELIECE_TOY
+    return ROUND_4_TOY if core.params.revision == ROUND_4 else HQC_TOY

@@ -24,7 +24,7 @@ from .._constant_time import timing_ports
 from .._harness import Harness
 from .._independence import Ports, require_independence
 from .._proof import Bounded, Induction, Proof
-from ._toys import HQC_TOY, MCELIECE_TOY, Toy, toy_of
+from ._toys import HQC_TOY, MCELIECE_TOY, ROUND_4_TOY, Toy, toy_of
 
 MakeCore = Callable[[], KEM]
 
@@ -156,7 +156,7 @@ def _toy_proofs(toy: Toy) -> Iterator[Proof]:
 
 
 def proofs() -> Iterator[Proof]:
-    for toy in (HQC_TOY, MCELIECE_TOY):
+    for toy in (HQC_TOY, ROUND_4_TOY, MCELIECE_TOY):
         yield from _toy_proofs(toy)
 
 

@@ -151,7 +151,7 @@ def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
             "Each symbol gives M copies of `spec.hqc.rm_encode`, under any stalls",
             _encoder,
             Reachability(),
-            Mutant(ReedMullerEncoder._build, "point ^ flip", "point"),
+            Mutant(ReedMullerEncoder._build, "point ^ flip", "point ^ flip ^ 1"),
         ),
         "rm-decoder/count": (
             "The counts are the sums of a block's copies",

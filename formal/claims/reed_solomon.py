@@ -18,13 +18,12 @@ from .._harness import Harness, Scope
 from .._proof import Bounded, Induction, Proof
 
 _TINY = hqc.ReedSolomonCode(length=6, dimension=2, field=Field(0b1011), alpha=2)
-_FIELD, _ALPHA = hqc.HQC_1.rs.field, hqc.HQC_1.rs.alpha
 
 
-def _times(h: Harness, a: Value | int, b: Value) -> Signal:
+def _times(h: Harness, field: Field, a: Value | int, b: Value) -> Signal:
     """The model's product, expanded by linearity: far quicker to build, and proven equal to it."""
     multiples = [
-        _FIELD.multiply(a, 1 << i) if isinstance(a, int) else _times(h, 1 << i, a)
+        field.multiply(a, 1 << i) if isinstance(a, int) else _times(h, field, 1 << i, a)
         for i in range(len(b))
     ]
     return h.let(xor_all(map(gate, b, multiples)), 8)
@@ -34,12 +33,14 @@ def _elements(h: Harness, planes: Sequence[Value]) -> list[Signal]:
     return [h.let(Cat(plane[index] for plane in planes)) for index in range(len(planes[0]))]
 
 
-def _field(h: Harness) -> None:
+def _field(h: Harness, code: hqc.ReedSolomonCode) -> None:
     a, b = h.any(8), h.any(8)
-    product = h.let(_FIELD.multiply(a, b), 8)
-    h.require(gf.multiply(h.m, _FIELD, a, b) == product, _times(h, a, b) == product)
-    h.require(gf.invert(gf.Constants(_FIELD, _ALPHA), a) == h.table(_FIELD.inverse, a, 8))
-    h.cover(_times(h, a, b) == 1)
+    product = h.let(code.field.multiply(a, b), 8)
+    h.require(gf.multiply(h.m, code.field, a, b) == product, _times(h, code.field, a, b) == product)
+    h.require(
+        gf.invert(gf.Constants(code.field, code.alpha), a) == h.table(code.field.inverse, a, 8)
+    )
+    h.cover(_times(h, code.field, a, b) == 1)
 
 
 def _encoder(h: Harness, code: hqc.ReedSolomonCode) -> None:
@@ -67,8 +68,10 @@ def _encoder(h: Harness, code: hqc.ReedSolomonCode) -> None:
     symbol = h.past(dut.i.payload)
     before = [h.past(term) for term in remainder]
     for index, term in enumerate(remainder):
-        over_x = [*before, 0][index + 1] ^ _times(h, x_inverse[index], before[0])
-        h.require(term == over_x ^ _times(h, x_to_length[index], symbol), when=h.past(takes))
+        over_x = [*before, 0][index + 1] ^ _times(h, code.field, x_inverse[index], before[0])
+        h.require(
+            term == over_x ^ _times(h, code.field, x_to_length[index], symbol), when=h.past(takes)
+        )
         h.require(term == [*before, 0][index + 1], when=h.past(gives_parity))
         h.require(term == before[index], when=h.past(~takes & ~gives_parity))
         h.invariant(term == 0, when=(step == 0) | (step + index >= k + code.parity))
@@ -109,8 +112,10 @@ def _horner(h: Harness, code: hqc.ReedSolomonCode, digit: int) -> None:
     s, cells = _decoder(h, code, digit)
     stepping = h.past(s.step & ~s.solving & ~s.clear)
     for index, cell in enumerate(cells[: code.parity + 1]):
-        weight = _FIELD.power(_ALPHA, index * (code.dimension - 1)) if index else 0
-        expected = _times(h, _FIELD.power(_ALPHA, -index), cell) ^ _times(h, weight, s.symbol)
+        weight = code.field.power(code.alpha, index * (code.dimension - 1)) if index else 0
+        expected = _times(h, code.field, code.field.power(code.alpha, -index), cell) ^ _times(
+            h, code.field, weight, s.symbol
+        )
         h.require(cell == h.past(expected), when=stepping)
     h.require(Cat(cells) == h.past(Cat(cells)), when=h.past(~s.step & ~s.digit_final & ~s.clear))
     h.cover(stepping)
@@ -127,9 +132,9 @@ def _berlekamp_massey(h: Harness, code: hqc.ReedSolomonCode, digit: int) -> None
         cells, [*cells[1:], s.priming], thetas, partials, strict=True
     ):
         terms = [
-            _times(h, 1 << digit, total),
-            _times(h, above, gamma),
-            _times(h, theta, discrepancy),
+            _times(h, code.field, 1 << digit, total),
+            _times(h, code.field, above, gamma),
+            _times(h, code.field, theta, discrepancy),
         ]
         h.require(Mux(ends, cell, total) == h.past(xor_all(terms)), when=running)
         h.require(total == 0, when=ends)
@@ -151,13 +156,13 @@ def _forney(h: Harness, code: hqc.ReedSolomonCode, digit: int) -> None:
     h.require(s.evaluator == h.past(xor_all(cells[: code.errors])))
     h.require(s.locator_even == h.past(xor_all(locator[::2])))
     h.require(s.locator_odd == h.past(xor_all(locator[1::2])))
-    twisted = _times(h, _FIELD.power(_ALPHA, -3 * code.errors - 1), s.twist)
+    twisted = _times(h, code.field, code.field.power(code.alpha, -3 * code.errors - 1), s.twist)
     h.require(s.twist == h.past(Mux(s.twisting, twisted, 1)))
-    h.require(s.numerator == h.past(_times(h, s.evaluator, s.twist)))
-    h.require(s.inverse == h.past(h.table(_FIELD.inverse, s.locator_odd, 8)))
+    h.require(s.numerator == h.past(_times(h, code.field, s.evaluator, s.twist)))
+    h.require(s.inverse == h.past(h.table(code.field.inverse, s.locator_odd, 8)))
     is_root = h.past((s.locator_even ^ s.locator_odd) == 0)
     error = s.errors.port.i.payload
-    h.require(error == Mux(is_root, _times(h, s.numerator, s.inverse), 0))
+    h.require(error == Mux(is_root, _times(h, code.field, s.numerator, s.inverse), 0))
     h.cover(error == 1)
 
 
@@ -173,14 +178,15 @@ def _corrects(h: Harness) -> None:
 
 
 def proofs() -> Iterator[Proof]:
-    yield Proof(
-        name="field/arithmetic",
-        claim="Product and inverse equal those of `spec.Field`",
-        config="GF(256)",
-        build=_field,
-        method=Induction(0),
-        mutants=(Mutant(gf.multiply, "a << i", "a << i % 7"),),
-    )
+    for name, params in (("arithmetic", hqc.HQC_1), ("arithmetic-round-4", hqc.HQC_128)):
+        yield Proof(
+            name=f"field/{name}",
+            claim="Product and inverse equal those of `spec.Field`",
+            config=f"GF(256) modulo {params.rs.field.modulus:#x}",
+            build=partial(_field, code=params.rs),
+            method=Induction(0),
+            mutants=(Mutant(gf.multiply, "a << i", "a << i % 7"),),
+        )
     yield Proof(
         name="rs-encoder/whole",
         claim="Two messages in a row give the codewords of `spec.hqc.rs_encode`, under any stalls",

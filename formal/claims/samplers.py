@@ -1,4 +1,4 @@
-"""The two samplers. Solvers stall on whole products, so the arithmetic goes a step at a time."""
+"""HQC v5.1's samplers. Solvers stall on whole products, so the arithmetic goes a step at a time."""
 
 import io
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +8,7 @@ from amaranth import Cat, Mux, Value
 
 from mc_hw._mutants import Mutant
 from mc_hw.gates import ConstantWeightSampler, RejectionSampler, _constant_weight, _rejection
+from mc_hw.gates._distinct import DistinctSampler
 from mc_hw.gates._history import History
 from mc_hw.gates._streams import transfer
 from mc_hw.spec import HQCParameters, hqc
@@ -20,19 +21,19 @@ def _reader(draws: Sequence[int], size: int) -> io.BytesIO:
     return io.BytesIO(b"".join(draw.to_bytes(size, "little") for draw in draws))
 
 
-def _open(h: Harness, sampler: ConstantWeightSampler | RejectionSampler) -> Scope:
+def open_sampler(h: Harness, sampler: DistinctSampler | RejectionSampler) -> Scope:
     dut, s = h.add(sampler)
     h.free(dut.i.valid, dut.i.payload, dut.o.ready)
     return s
 
 
 def _constant_weight_of(h: Harness, params: HQCParameters) -> Scope:
-    return _open(h, ConstantWeightSampler(length=params.n, weight=params.wr))
+    return open_sampler(h, ConstantWeightSampler(length=params.n, weight=params.wr))
 
 
 def _rejection_of(h: Harness, params: HQCParameters) -> Scope:
     sampler = RejectionSampler(length=params.n, weight=params.w, draws=params.draws, vectors=2)
-    return _open(h, sampler)
+    return open_sampler(h, sampler)
 
 
 def _remembered(h: Harness, history: Scope, value: Value) -> Value:
@@ -71,7 +72,10 @@ def _scale(h: Harness, params: HQCParameters) -> None:
 
 
 def _repair(h: Harness, params: HQCParameters) -> None:
-    s = _constant_weight_of(h, params)
+    require_repair(h, _constant_weight_of(h, params))
+
+
+def require_repair(h: Harness, s: Scope) -> None:
     history, result = s.history.port, s.queue.port.i
     duplicate = _remembered(h, s.history, s.unrepaired)
     # The history is empty when a vector begins, and not yet full while one is repaired.

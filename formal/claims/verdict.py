@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from amaranth import Cat, Mux, Signal
+from amaranth.utils import exact_log2
 
 from mc_hw._mutants import Mutant
 from mc_hw.gates._logic import ceil_div, gate
@@ -17,16 +18,17 @@ from .._harness import Harness
 from .._proof import Induction, Proof
 
 
-def _verdict(h: Harness, width: int, words: int) -> None:
+def _verdict(h: Harness, width: int, words: int, key_words: int) -> None:
     """Follows one word of the two keys, which the solver picks."""
-    dut, s = h.add(Verdict(width=width, words=words))
+    dut, s = h.add(Verdict(width=width, words=words, key_words=key_words))
     candidates, differences, o = dut.candidates, dut.differences, dut.o
     h.free(candidates.valid, candidates.payload, differences.valid, differences.payload, o.ready)
-    stored, compared, sent = Signal(range(9)), Signal(range(words + 1)), Signal(2)
-    h.assume(~candidates.valid, when=stored == 8)
+    both, final, bits = 2 * key_words, key_words - 1, exact_log2(key_words)
+    stored, compared, sent = Signal(range(both + 1)), Signal(range(words + 1)), Signal(bits)
+    h.assume(~candidates.valid, when=stored == both)
     h.assume(~differences.valid, when=compared == words)
 
-    mismatch, index, keys = Signal(), h.constant(2), [Signal(64) for _ in range(2)]
+    mismatch, index, keys = Signal(), h.constant(bits), [Signal(64) for _ in range(2)]
     with h.m.If(transfer(candidates)):
         h.m.d.sync += stored.eq(stored + 1)
         for rejection, key in enumerate(keys):
@@ -36,20 +38,22 @@ def _verdict(h: Harness, width: int, words: int) -> None:
         h.m.d.sync += [compared.eq(compared + 1), mismatch.eq(mismatch | differences.payload.any())]
     with h.m.If(transfer(o)):
         h.m.d.sync += sent.eq(sent + 1)
-        with h.m.If(sent == 3):
+        with h.m.If(sent == final):
             h.m.d.sync += [stored.eq(0), compared.eq(0), mismatch.eq(0)]
 
-    h.invariant(stored == 8, compared == words, o.p.last == (sent == 3), when=o.valid)
+    h.invariant(stored == both, compared == words, o.p.last == (sent == final), when=o.valid)
     h.invariant(o.p.data == Mux(mismatch, keys[1], keys[0]), when=o.valid & (sent == index))
     h.cover(transfer(o) & o.p.last & ~mismatch)
 
     # What the induction leans on. The component is ready again while its last word still waits.
     rearmed = o.valid & o.p.last
-    h.invariant(stored <= 8, s.stored == stored[:3], s.stored_final == (stored == 7))
+    h.invariant(stored <= both, s.stored == stored[:-1], s.stored_final == (stored == both - 1))
     h.invariant(compared <= words, s.compared == gate(compared != words, compared))
     h.invariant(s.compared_final == (compared == words - 1))
-    h.invariant(s.storing == (stored != 8) | rearmed, s.comparing == (compared != words) | rearmed)
-    h.invariant(s.sent == (sent + o.valid)[:2], s.sent_final == (s.sent == 3))
+    h.invariant(
+        s.storing == (stored != both) | rearmed, s.comparing == (compared != words) | rearmed
+    )
+    h.invariant(s.sent == (sent + o.valid)[:bits], s.sent_final == (s.sent == final))
     h.invariant(Mux(o.valid, ~s.checking & ~s.keys.enable, sent == 0))
     h.invariant(gate(~rearmed, mismatch) == s.rejected | (s.checking & s.groups.any()))
     h.invariant(s.keys.address + 1 == stored, when=s.keys.enable)
@@ -70,7 +74,9 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
         name=f"verdict/{params.name}",
         claim="The real secret goes out only if every word matched, and else the rejection key",
         config=f"{words} words of {width} bits",
-        build=partial(_verdict, width=width, words=words),
+        build=partial(
+            _verdict, width=width, words=words, key_words=params.sizes.shared_secret // 8
+        ),
         method=Induction(1),
         assumptions=("one decapsulation at a time",),
         mutants=(

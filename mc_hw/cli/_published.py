@@ -42,6 +42,7 @@ _DESIGNS = {
         _design(_MCKEYCUTTER, (74110, 158.5), 259, keygen_mean=1_236_000),
     ],
 }
+_SAME_LEVEL = {"hqc-128": "hqc-1", "hqc-192": "hqc-3", "hqc-256": "hqc-5"}
 _HQC_NOTES = """\
 The published designs are an older revision of HQC, built with Vivado, which counts
 about a quarter fewer LUTs than Yosys, for the fastest speed grade."""
@@ -55,4 +56,4 @@ single module. They were built with Vivado, which counts about a quarter fewer L
 def published(params: Parameters) -> tuple[list[dict[str, Any]], str]:
     """The designs for a set's size, and how they differ from ours."""
     notes = _HQC_NOTES if isinstance(params, HQCParameters) else _MCELIECE_NOTES
-    return _DESIGNS[params.name.rstrip("pcf")], notes
+    return _DESIGNS[_SAME_LEVEL.get(params.name, params.name.rstrip("pcf"))], notes

@@ -14,11 +14,12 @@ from ._wipe import Wipeable, WipedMemory
 _DRAW_BITS = 24
 
 
-def reduce_step(value: Value, modulus: int, shift: int) -> Value:
+def reduce_step(value: Value, modulus: Value | int, shift: int) -> Value:
     """One step of long division: from below ``modulus << shift + 1`` to below half of that."""
+    bits = (modulus - 1).bit_length() if isinstance(modulus, int) else len(modulus)
     high = value[shift:]
     difference = high - modulus
-    remainder = Mux(difference[-1], high, difference)[: (modulus - 1).bit_length()]
+    remainder = Mux(difference[-1], high, difference)[:bits]
     return Cat(value[:shift], remainder)
 
 

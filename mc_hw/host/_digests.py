@@ -11,6 +11,12 @@ _HQC = {
     "hqc-3": "7dcb2b670d1e108c0d7dc0c88b466c63c121de5ac4f96fd2e868c7040065a4ff",
     "hqc-5": "e5066df4ec3dbe012d60a4a66ce5e0c2f1996d11af8a8eb66333f15b51095edb",
 }
+# As liboqs 0.15.0 records them: the 100 records, with no heading and no empty line at the end.
+_HQC_ROUND_4 = {
+    "hqc-128": "2d566f0a27438a882b962396ececda27438cbb63f3e21a0d033c6b425f86a116",
+    "hqc-192": "1b0137144f718965ab467d77636f7ea6f7a3bc7f10fd10452be39ee740cbbc83",
+    "hqc-256": "c13dcd7fa9ec891ee3dd29378467bc160ca3fb2a786d1ce6b8912232a6fde81e",
+}
 # From the designers' libmceliece 20241009: record 0 alone, as PQClean publishes it, and records 0
 # to 9 without the file's heading.
 _MCELIECE = {
@@ -112,7 +118,10 @@ def is_official(params: Parameters, rsp: str) -> bool:
     def digest(text: str) -> str:
         return hashlib.sha256(text.encode()).hexdigest()
 
-    if isinstance(params, HQCParameters):
+    if params.name in _HQC:
         return digest(rsp) == _HQC[params.name]
-    records, (first, whole) = rsp.partition("\n\n")[2], _MCELIECE[params.name]
+    records = rsp.partition("\n\n")[2]
+    if params.name in _HQC_ROUND_4:
+        return digest(records.removesuffix("\n")) == _HQC_ROUND_4[params.name]
+    first, whole = _MCELIECE[params.name]
     return digest(records) == whole or digest(records.removesuffix("\n")) == first

@@ -1,6 +1,11 @@
-"""The generator behind NIST's known-answer files."""
+"""The generators behind the known-answer files."""
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+from ..spec._catalog import Parameters
+from ..spec._model import Draw
+from ..spec.hqc._parameters import ROUND_4
+from ..spec.hqc._samplers import xof
 
 SEED_BYTES = 48
 _KEY_BYTES, _BLOCK_BYTES = 32, 16
@@ -26,3 +31,8 @@ class NistDrbg:
     def _update(self, data: bytes) -> None:
         mixed = bytes(a ^ b for a, b in zip(self._blocks(SEED_BYTES), data, strict=True))
         self._key, self._counter = mixed[:_KEY_BYTES], int.from_bytes(mixed[_KEY_BYTES:], "big")
+
+
+def generator(params: Parameters, seed: bytes) -> Draw:
+    """The one that made a set's official file. HQC's round 4 has SHAKE256 in place of NIST's."""
+    return xof(seed + b"\1") if params.revision == ROUND_4 else NistDrbg(seed)

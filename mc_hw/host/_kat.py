@@ -8,7 +8,7 @@ from ..kem import Op
 from ..spec import HQCParameters, _model, parameter_set
 from ..spec._catalog import Parameters
 from ._digests import official_count
-from ._drbg import SEED_BYTES, NistDrbg
+from ._drbg import SEED_BYTES, generator
 from ._driver import Driver
 from ._sizes import explain_size
 
@@ -30,10 +30,10 @@ class KnownAnswer:
 def known_answers(params: str | Parameters, count: int | None = None) -> Iterator[KnownAnswer]:
     """The first ``count`` records of the official file, or all, computed by the reference model."""
     params = parameter_set(params)
-    seeds = NistDrbg(bytes(range(SEED_BYTES)))
+    seeds = generator(params, bytes(range(SEED_BYTES)))
     for index in range(official_count(params) if count is None else count):
         seed = seeds(SEED_BYTES)
-        random = NistDrbg(seed)
+        random = generator(params, seed)
         pk, sk = _model.keygen(params, random)
         ct, ss = _model.encap(params, pk, random)
         yield KnownAnswer(count=index, seed=seed, pk=pk, sk=sk, ct=ct, ss=ss)
@@ -45,7 +45,7 @@ def check_answer(driver: Driver, answer: KnownAnswer) -> list[str]:
     Each operation gets its input from the record. Those that the core lacks are left out.
     """
     ops = driver.device.ops
-    random = NistDrbg(answer.seed)
+    random = generator(driver.device.params, answer.seed)
     keygen_random = b"".join(map(random, driver.device.params.keygen_requests))
     secret_key = answer.sk[: driver.device.sizes.secret_key]  # a compact key is a prefix
     agrees: dict[str, bool] = {}

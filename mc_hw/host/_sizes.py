@@ -1,22 +1,10 @@
 """What the size of a wrong key or ciphertext says about it."""
 
 from ..kem import frame_sizes
-from ..spec import PARAMETER_SETS, FrameSizes, McElieceParameters
+from ..spec import PARAMETER_SETS, McElieceParameters
 from ..spec._catalog import Parameters
 
-
-def _sizes(public_key: int, secret_key: int, ciphertext: int) -> FrameSizes:
-    return FrameSizes(
-        public_key=public_key, secret_key=secret_key, ciphertext=ciphertext, shared_secret=64
-    )
-
-
 # Sets that other software speaks and this project does not.
-_ROUND_4 = {
-    "hqc-128": _sizes(2249, 2305, 4433),
-    "hqc-192": _sizes(4522, 4586, 8978),
-    "hqc-256": _sizes(7245, 7317, 14421),
-}
 _OTHER_REVISIONS = {
     "secret_key": dict.fromkeys((2321, 4602, 7333), "HQC v5.0")
     | dict.fromkeys((6452, 13568, 13892, 13908, 14080), "Classic McEliece before round 3"),
@@ -31,11 +19,11 @@ def noun(kind: str) -> str:
 
 def _identify(params: Parameters, kind: str, size: int) -> str | None:
     """What else has this size, the likeliest first."""
-    sets = {f"{p.name} ({p.revision})": p.sizes for p in (params, *PARAMETER_SETS.values())}
-    for each in (params, *PARAMETER_SETS.values()):
+    known = [params, *sorted(PARAMETER_SETS.values(), key=lambda p: p.revision != params.revision)]
+    sets = {f"{p.name} ({p.revision})": p.sizes for p in known}
+    for each in known:
         if isinstance(each, McElieceParameters):
             sets[f"{each.name} in the compact key format"] = each.sizes_for("compact")
-    sets |= {f"{name} (revision 2023-04-30)": sizes for name, sizes in _ROUND_4.items()}
     for label, sizes in sets.items():
         if getattr(sizes, kind) == size:
             return f"a {noun(kind)} of {label}"

@@ -8,34 +8,33 @@ from ..gates._logic import count_up, delay
 from ..gates._streams import frame_stream, transfer
 from ..gates._wipe import Wipeable, WipedMemory
 
-_KEY_WORDS = 4
 _GROUP = 32
 
 
 class Verdict(Wipeable):
     """Gives the real secret if the re-encryption matched, and the rejection key if it did not.
 
-    ``candidates`` takes the real secret and then the rejection key. ``differences`` takes ``words``
-    words of re-encryption XOR ciphertext. Only when all have come does ``o`` give a frame. The
-    verdict selects a memory address and nothing else.
+    ``candidates`` takes the real secret and then the rejection key, ``key_words`` each, a power of
+    two. ``differences`` takes ``words`` words of re-encryption XOR ciphertext. Only when all have
+    come does ``o`` give a frame. The verdict selects a memory address and nothing else.
     """
 
-    def __init__(self, *, width: int, words: int) -> None:
-        self._words = words
+    def __init__(self, *, width: int, words: int, key_words: int = 4) -> None:
+        self._words, self._key_words = words, key_words
         super().__init__(
             {
                 "candidates": In(stream.Signature(64)),
                 "differences": In(stream.Signature(width)),
                 "o": Out(frame_stream(64)),
             },
-            deepest_memory=2 * _KEY_WORDS,
+            deepest_memory=2 * key_words,
         )
 
     def _build(self, m: Module) -> None:
-        keys = self._add(m, "keys", WipedMemory(shape=64, depth=2 * _KEY_WORDS))
+        keys = self._add(m, "keys", WipedMemory(shape=64, depth=2 * self._key_words))
         storing = Signal(init=1)
         comparing = Signal(init=1)
-        stored, final_key = count_up(m, 2 * _KEY_WORDS, transfer(self.candidates), "stored")
+        stored, final_key = count_up(m, 2 * self._key_words, transfer(self.candidates), "stored")
         _, final_word = count_up(m, self._words, transfer(self.differences), "compared")
         m.d.comb += [
             self.candidates.ready.eq(storing),
@@ -58,7 +57,7 @@ class Verdict(Wipeable):
 
         sending = ~storing & ~comparing & ~checking
         advance = ~self.o.valid | self.o.ready
-        sent, final = count_up(m, _KEY_WORDS, sending & advance, "sent")
+        sent, final = count_up(m, self._key_words, sending & advance, "sent")
         last = Signal()
         with m.If(advance):
             m.d.sync += [self.o.valid.eq(sending), last.eq(final)]

@@ -5,17 +5,18 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TypeVar
 
-from .hqc import HQC_1, HQC_3, HQC_5, HQCParameters
+from .hqc import HQCParameters
+from .hqc._parameters import SETS as HQC_SETS
 from .mceliece import SETS, McElieceParameters
 
 Parameters = HQCParameters | McElieceParameters
 _Scheme = TypeVar("_Scheme", HQCParameters, McElieceParameters)
 
-_ALL: tuple[Parameters, ...] = (HQC_1, HQC_3, HQC_5, *SETS)
+_ALL: tuple[Parameters, ...] = (*HQC_SETS, *SETS)
 PARAMETER_SETS: Mapping[str, Parameters] = MappingProxyType({p.name: p for p in _ALL})
 
 _NAMES = {
-    HQCParameters: "hqc-1, hqc-3, hqc-5",
+    HQCParameters: ", ".join(params.name for params in HQC_SETS),
     McElieceParameters: "mceliece{348864,460896,6688128,6960119,8192128}{,f,pc,pcf}",
 }
 

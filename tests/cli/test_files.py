@@ -51,7 +51,7 @@ def test_hex_text_is_read(run, spelling):
         (PK + b"\n", "too long at 2242 bytes"),
         (bytes(9 << 20), "over 8 MiB"),
         (bytes(4514), "public key of hqc-3 (v5.1)"),
-        (bytes(2249), "hqc-128 (revision 2023-04-30)"),
+        (bytes(2249), "hqc-128 (2023-04-30)"),
         (CT, "a ciphertext of hqc-1"),
         (PK[:99].hex().encode(), "as hex text, is truncated at 99 bytes"),
         (PK.hex()[:-1].encode(), "odd digit count"),

@@ -8,7 +8,7 @@ from mc_hw import gates
 from mc_hw.host import Bench, pack_words
 from mc_hw.spec import Field, hqc, parameter_set
 
-from support import SETS, bench_for, through, vectors
+from support import CORE_SETS, bench_for, through, vectors
 
 TINY_RS = hqc.ReedSolomonCode(length=7, dimension=3, field=Field(0b1011), alpha=2)
 OTHER_RS = hqc.ReedSolomonCode(length=255, dimension=249, field=Field(0x11D), alpha=2)
@@ -99,7 +99,7 @@ def test_rm_decoder_loses_nothing_behind_a_stalled_output():
     assert [t.payload for t in bench.wait("o", 50)] == list(range(50))
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("name", CORE_SETS)
 def test_vectors(name):
     params = parameter_set(name)
     for case in vectors(name, "rs"):

@@ -6,7 +6,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from mc_hw.gates import ConstantWeightSampler, RejectionSampler
+from mc_hw.gates._remainder import RemainderSampler
 from mc_hw.spec import hqc
+from mc_hw.spec.hqc._samplers import sample_remainders
 
 from support import bench_for, through
 
@@ -38,6 +40,21 @@ def test_constant_weight(length, weight):
 @given(st.lists(st.sampled_from([0, 1, 2**31, 2**32 - 1]), min_size=76, max_size=76))
 def test_constant_weight_at_the_extremes(draws):
     check_constant_weight(17669, draws, 0)
+
+
+@pytest.mark.parametrize(("length", "longest"), [(9, 7), (16, 16), (17669, 75), (57637, 149)])
+def test_remainders_at_every_weight_and_at_the_extremes(length, longest):
+    rng, bench = random.Random(length), bench_for(RemainderSampler, length=length, weight=longest)
+
+    def draw(modulus):
+        multiple = modulus * rng.choice([1, 2**32 // modulus])
+        return rng.choice([rng.getrandbits(32), 0, 2**32 - 1, multiple - 1, multiple % 2**32])
+
+    for run in range(300):
+        bench.set_stall(run % 2 / 2)
+        draws = [draw(length - i) for i in range(rng.choice([longest, 1 + run % longest]))]
+        expected = sample_remainders(reader(draws, 4), length, len(draws))
+        assert through(bench, framed(draws, 2**32), len(draws)) == framed(expected[::-1], length)
 
 
 def check_rejection(length, weight, vectors, draws, stall):

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from mc_hw import gates
+from mc_hw.gates._remainder import RemainderSampler
 from mc_hw.host import Bench, pack_frame
 from mc_hw.spec import Field, hqc
 
@@ -29,6 +30,10 @@ CASES = {
         },
     ),
     "constant_weight": (lambda: gates.ConstantWeightSampler(length=40, weight=17), noise(32, 99)),
+    "remainder": (
+        lambda: RemainderSampler(length=40, weight=17),
+        lambda rng: {"i": [rng.getrandbits(32) | (i % 9 == 8) << 32 for i in range(99)]},
+    ),
     "rejection": (
         lambda: gates.RejectionSampler(length=11, weight=6, draws=19, vectors=2),
         noise(24, 99),

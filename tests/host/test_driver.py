@@ -4,7 +4,7 @@ from mc_hw.host import CommandError, Driver
 from mc_hw.kem import Op, Status
 from mc_hw.spec import hqc
 
-from support import TOY, exchange, toy_simulator
+from support import TOY, both_revisions, exchange, toy_simulator
 
 
 def test_round_trip_with_system_randomness():
@@ -40,11 +40,12 @@ def test_a_response_prints_no_secret():
     assert "SECRET" not in repr(response)
 
 
-def test_the_reference_model_is_never_consulted(monkeypatch):
-    seed, coins, pk, sk, ct, ss = exchange(TOY, 0)
-    for name in ("xof", "multiply", "encode", "decode"):
-        monkeypatch.delattr(f"mc_hw.spec.hqc._kem.{name}")
-    driver = Driver(toy_simulator())
+@both_revisions
+def test_the_reference_model_is_never_consulted(params, monkeypatch):
+    seed, coins, pk, sk, ct, ss = exchange(params, 0)
+    for name in ("_samplers.shake_256", "_ring.multiply", "_ring.encode", "_ring.decode"):
+        monkeypatch.delattr(f"mc_hw.spec.hqc.{name}")
+    driver = Driver(toy_simulator(params=params))
     assert (driver.keygen(seed), driver.encap(pk, coins), driver.decap(ct)) == (
         (pk, sk),
         (ct, ss),

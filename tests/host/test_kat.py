@@ -5,7 +5,7 @@ import pytest
 
 from mc_hw.host import Driver, check_answer, format_rsp, known_answers, parse_rsp
 
-from support import TOY, flip, toy_simulator
+from support import ROUND_4_TOY, TOY, flip, toy_simulator
 
 ANSWERS = list(known_answers(TOY, 2))
 TEXT = format_rsp(TOY, ANSWERS)
@@ -39,7 +39,7 @@ def test_spellings_read_the_same(text):
         (re.sub("pk = .*", "pk =", TEXT), "line 5: pk is empty"),
         (TEXT.replace("count = 1\n", ""), "line 10: seed comes without a count"),
         (TEXT.replace("count = 1", "count = one"), "line 10: count is not a number"),
-        (re.sub("pk = .*", "pk = " + "00" * 2249, TEXT), "hqc-128 .revision 2023-04-30"),
+        (re.sub("pk = .*", "pk = " + "00" * 2249, TEXT), "hqc-128 .2023-04-30"),
     ],
     ids=range(9),
 )
@@ -54,3 +54,9 @@ def test_check_answer_names_what_differs():
     assert check_answer(driver, answer) == []
     assert check_answer(driver, replace(answer, ct=flip(answer.ct, 0))) == ["ct", "decapsulated ss"]
     assert check_answer(driver, replace(answer, sk=bytes(32))) == ["sk", "decapsulated ss"]
+
+
+def test_round_4_records_are_read_and_run_with_their_own_generator():
+    (answer,) = parse_rsp(ROUND_4_TOY, format_rsp(ROUND_4_TOY, known_answers(ROUND_4_TOY, 1)))
+    assert answer.seed != ANSWERS[0].seed
+    assert check_answer(Driver(toy_simulator(params=ROUND_4_TOY)), answer) == []

@@ -6,25 +6,33 @@ import pytest
 
 from mc_hw.host import CommandError, Driver, Simulator, format_rsp, known_answers
 from mc_hw.host._digests import is_official
-from mc_hw.host._drbg import NistDrbg
+from mc_hw.host._drbg import generator
 from mc_hw.kem import HQC, Op, Status
 from mc_hw.spec import hqc, parameter_set
 
-from support import SETS, differing_state, exchange, flip, real_simulator, vectors
+from support import CORE_SETS, SETS, differing_state, exchange, flip, real_simulator, vectors
 
 # KEYGEN, ENCAP, LOAD_KEY, DECAP at width 128, as the manual gives them.
 CYCLES = {
     "hqc-1": (1795, 2368, 1795, 3019),
     "hqc-3": (3851, 6150, 3851, 7604),
     "hqc-5": (6842, 11421, 6842, 14681),
+    "hqc-128": (1625, 2573, 310, 3493),
+    "hqc-192": (3646, 6457, 595, 8505),
+    "hqc-256": (6629, 11892, 936, 16106),
 }
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize(("round_4", "v5"), list(zip(SETS[3:], SETS[:3], strict=True)))
+def test_round_4_takes_at_most_a_quarter_longer(round_4, v5):
+    assert all(a <= 1.25 * b for a, b in zip(CYCLES[round_4], CYCLES[v5], strict=True))
+
+
+@pytest.mark.parametrize("name", CORE_SETS)
 def test_all_official_known_answers_come_out_of_the_core(name):
     driver, answers, cycles = Driver(real_simulator(name)), [], set()
     for official in known_answers(name):
-        random = NistDrbg(official.seed)
+        random = generator(parameter_set(name), official.seed)
         pk, sk = driver.keygen(random)
         keygen = driver.cycles
         ct, ss = driver.encap(pk, random)
@@ -58,19 +66,19 @@ def run_vectors(name, simulator):
         assert driver.decap(case["ct"]) == case["owner_ss"]
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("name", CORE_SETS)
 def test_vectors_under_stalls(name):
     run_vectors(name, real_simulator(name, stall=0.2))
 
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("width", [32, 64, 256, 512])
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("name", CORE_SETS)
 def test_vectors_at_every_width(name, width):
     run_vectors(name, Simulator(HQC(name, width=width), stall=0.1))
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("name", CORE_SETS)
 def test_any_corrupt_word_gives_the_exact_rejection_key(name):
     params, driver = parameter_set(name), Driver(real_simulator(name))
     _, _, _, sk, ct, ss = exchange(params, 1)
@@ -84,7 +92,7 @@ def test_any_corrupt_word_gives_the_exact_rejection_key(name):
     assert driver.decap(ct) == ss
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("name", CORE_SETS)
 def test_zeroize_leaves_no_trace_in_any_register_or_memory(name):
     simulators = [real_simulator(name), real_simulator(name)]
     for secret, simulator in enumerate(simulators):

@@ -7,7 +7,7 @@ from mc_hw.kem import HQC, HQCConfig, Op, Status
 from mc_hw.spec import hqc
 
 from expectation import ALL_OPS, SUBSETS, run_mixed_commands
-from support import TOY, differing_state, exchange, flip, toy_simulator
+from support import SETS, TOY, both_revisions, differing_state, exchange, flip, toy_simulator
 
 SEED, COINS, PK, SK, CT, SS = exchange(TOY, 0)
 
@@ -24,7 +24,7 @@ def test_mixed_commands_on_every_subset_of_ops(ops):
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("ops", SUBSETS, ids=lambda ops: "+".join(op.name for op in ops))
-@pytest.mark.parametrize("name", ["hqc-1", "hqc-3", "hqc-5"])
+@pytest.mark.parametrize("name", SETS)
 def test_mixed_commands_at_real_size(name, ops):
     assert Status.OK in run_mixed_commands(Simulator(HQC(name, ops=ops)), 40)
 
@@ -85,17 +85,20 @@ def test_queued_frames_stay_in_step_and_no_spare_randomness_is_taken():
     assert bench.cancel("random") == 2
 
 
+@both_revisions
 @pytest.mark.parametrize("op", [Op.KEYGEN, Op.ENCAP])
-def test_streams_come_in_order_and_none_waits_for_a_later_one(op):
-    bench = toy_simulator().bench
+def test_streams_come_in_order_and_none_waits_for_a_later_one(op, params):
+    bench = toy_simulator(params=params).bench
+    seed, coins, pk, sk, ct, ss = exchange(params, 0)
     streams = {
-        Op.KEYGEN: {"random": 4, "public_out": 30, "secret_out": 4},
-        Op.ENCAP: {"random": 3, "public_in": 30, "public_out": 52, "shared_out": 4},
+        Op.KEYGEN: {"random": seed, "public_out": pk, "secret_out": sk},
+        Op.ENCAP: {"random": coins, "public_in": pk, "public_out": ct, "shared_out": ss},
     }[op]
+    streams = {stream: len(pack_words(data, 64)) for stream, data in streams.items()}
     bench.set_stall(1)
     bench.send("cmd", [op.value])
-    bench.send("random", pack_words(SEED, 64))
-    bench.send("public_in", pack_frame(PK, 64))
+    bench.send("random", pack_words(seed, 64))
+    bench.send("public_in", pack_frame(pk, 64))
     for stream, words in {"cmd": 1, **streams, "status": 1}.items():
         bench.run(3000)
         offered = [s for s in streams if s.endswith("out") and bench.peek(f"{s}.valid")]
@@ -118,13 +121,14 @@ def test_keep_counts_and_bytes_not_kept_do_not():
     assert payloads(bench, "public_out") == pack_frame(CT, 64)
 
 
+@both_revisions
 @pytest.mark.parametrize("op", [Op.KEYGEN, Op.ENCAP, Op.LOAD_KEY, Op.DECAP, Op.ZEROIZE])
-def test_reset_at_any_moment_wipes_and_recovers(op):
-    simulators = [toy_simulator(), toy_simulator()]
+def test_reset_at_any_moment_wipes_and_recovers(op, params):
+    simulators = [toy_simulator(params=params), toy_simulator(params=params)]
     benches = [simulator.bench for simulator in simulators]
     for moment in range(1, 1100, 13):
         for secret, simulator in enumerate(simulators):
-            seed, coins, pk, sk, ct, ss = exchange(TOY, 2 * moment + secret)
+            seed, coins, pk, sk, ct, ss = exchange(params, 2 * moment + secret)
             simulator.execute(Op.LOAD_KEY, frame=sk)
             assert simulator.execute(Op.DECAP, frame=ct).shared == ss
             bench = simulator.bench

@@ -16,8 +16,9 @@ from mc_hw.spec import hqc
 from support import MCELIECE_TOY, TOY, TOY_CONFIG
 
 
-def test_every_timing_test_of_hqc_is_identical(run):
-    report = json.loads(run("leakage hqc-1 --width 128 --samples 6 --json --plot t.png").stdout)
+@pytest.mark.parametrize("name", ["hqc-1", "hqc-128"])
+def test_every_timing_test_of_hqc_is_identical(run, name):
+    report = json.loads(run(f"leakage {name} --width 128 --samples 6 --json --plot t.png").stdout)
     assert report["verdict"] == "none-found"
     assert {test["result"] for test in report["tests"]} == {"identical"}
     ops = {test["name"].partition("/")[0] for test in report["tests"]}
@@ -67,15 +68,18 @@ def test_a_missed_control_fails_the_run(run, monkeypatch):
     assert "not flagged: control/early-exit" in run(line, 1).output
 
 
-def test_rare_classes_are_what_they_say():
-    params, rng = hqc.HQC_1, Random(1)
+@pytest.mark.parametrize("params", [hqc.HQC_1, hqc.HQC_128], ids=lambda params: params.name)
+def test_rare_classes_are_what_they_say(params):
+    rng = Random(1)
     contrasts = {contrast.name: contrast for contrast in hqc_classes.contrasts(params, rng)}
 
     def draw(name, label):
         return contrasts[name].classes[label](rng)
 
     def y(seed):
-        return hqc._kem._expand(params, seed)[1]
+        if params is hqc.HQC_128:
+            return hqc._round4.sample_vectors(seed[:40], params.n, params.w, 2)[1]
+        return hqc._v5.expand(params, seed)[1]
 
     def decrypted(ciphertext):
         u = int.from_bytes(ciphertext[: params.ring_bytes], "little")

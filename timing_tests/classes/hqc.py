@@ -6,8 +6,9 @@ from random import Random
 
 from mc_hw.kem import Op
 from mc_hw.spec import HQCParameters, hqc
-from mc_hw.spec.hqc._kem import encryption_seed, key_seeds, xof
-from mc_hw.spec.hqc._parameters import SALT_BYTES, SEED_BYTES
+from mc_hw.spec.hqc import _round4, _v5
+from mc_hw.spec.hqc._parameters import ROUND_4, SALT_BYTES
+from mc_hw.spec.hqc._samplers import xof
 
 from .._contrast import Contrast, Stimulus
 
@@ -16,23 +17,34 @@ Draw = Callable[[Random], bytes]
 _POOL = 4  # rare inputs take a search, so a class has only so many of each kind
 
 
-def _key_draws(params: HQCParameters, seed: bytes) -> list[list[int]]:
-    """The candidates for y, before any is rejected."""
-    read = xof(key_seeds(params, seed)[0])
-    stream = read(3 * params.w)
-    return [
-        [int.from_bytes(stream[i : i + 3], "little") % params.n for i in range(0, len(stream), 3)]
-    ]
+def _integers(stream: bytes, size: int) -> list[int]:
+    return [int.from_bytes(stream[i : i + size], "little") for i in range(0, len(stream), size)]
+
+
+def _remainders(seed: bytes, n: int, weight: int, count: int) -> list[list[int]]:
+    """Round 4's vectors, before any duplicate is repaired."""
+    read = _round4.expander(seed)
+    vectors = [_integers(read(4 * weight), 4) for _ in range(count)]
+    return [[i + draw % (n - i) for i, draw in enumerate(draws)] for draws in vectors]
+
+
+def _key_draws(params: HQCParameters, random: bytes) -> list[list[int]]:
+    """The candidates for y, before any is rejected or repaired."""
+    if params.revision == ROUND_4:
+        return _remainders(random[: params.seed_bytes], params.n, params.w, 2)[1:]
+    read = xof(_v5.key_seeds(params, random)[0])
+    return [[draw % params.n for draw in _integers(read(3 * params.w), 3)]]
 
 
 def _encryption_draws(params: HQCParameters, public_key: bytes, coins: bytes) -> list[list[int]]:
     """The positions of r2, e and r1, before any duplicate is repaired."""
-    stream = xof(encryption_seed(public_key, coins)[1])(12 * params.wr)
-    draws = [int.from_bytes(stream[i : i + 4], "little") for i in range(0, len(stream), 4)]
-    return [
-        [i + (draw * (params.n - i) >> 32) for i, draw in enumerate(draws[start:][: params.wr])]
-        for start in range(0, len(draws), params.wr)
-    ]
+    n = params.n
+    if params.revision == ROUND_4:
+        r1, r2, e = _remainders(_round4.encryption_seed(params, public_key, coins), n, params.wr, 3)
+        return [r2, e, r1]
+    read = xof(_v5.encryption_seed(public_key, coins)[1])
+    vectors = [_integers(read(4 * params.wr), 4) for _ in range(3)]
+    return [[i + (draw * (n - i) >> 32) for i, draw in enumerate(draws)] for draws in vectors]
 
 
 def _secret_classes(
@@ -118,12 +130,15 @@ def _forgeries(params: HQCParameters, valid: Draw) -> dict[str, dict[str, Draw]]
 
 
 def contrasts(params: HQCParameters, rng: Random) -> Iterator[Contrast]:
-    public_key, secret_key = hqc.keygen(params, rng.randbytes(SEED_BYTES))
-    coin_bytes = sum(params.encap_requests)
-    seeds = _secret_classes(params.n, SEED_BYTES, partial(_key_draws, params), rng)
+    seed_bytes, coin_bytes = sum(params.keygen_requests), sum(params.encap_requests)
+    public_key, secret_key = hqc.keygen(params, rng.randbytes(seed_bytes))
+    seeds = _secret_classes(params.n, seed_bytes, partial(_key_draws, params), rng)
     coins = _secret_classes(
         params.n, coin_bytes, partial(_encryption_draws, params, public_key), rng
     )
+
+    def key_from(seed: bytes) -> bytes:
+        return hqc.keygen(params, seed)[1] if params.revision == ROUND_4 else seed
 
     def encapsulated(coins: bytes) -> bytes:
         return hqc.encap(params, public_key, coins)[0]
@@ -133,12 +148,12 @@ def contrasts(params: HQCParameters, rng: Random) -> Iterator[Contrast]:
 
     yield from _contrasts(Op.KEYGEN, seeds, lambda seed: Stimulus(random=seed))
     yield from _contrasts(Op.ENCAP, coins, lambda c: Stimulus(random=c, frame=public_key))
-    yield from _contrasts(Op.LOAD_KEY, seeds, lambda seed: Stimulus(frame=seed))
+    yield from _contrasts(Op.LOAD_KEY, seeds, lambda seed: Stimulus(frame=key_from(seed)))
     yield from _contrasts(Op.DECAP, coins, lambda c: Stimulus(frame=encapsulated(c)), secret_key)
     yield from _contrasts(
         Op.DECAP, _forgeries(params, valid), lambda c: Stimulus(frame=c), secret_key
     )
     stranger = valid(rng)
     yield from _contrasts(
-        Op.DECAP, {"key": seeds["fixed"]}, lambda seed: Stimulus(frame=stranger, key=seed)
+        Op.DECAP, {"key": seeds["fixed"]}, lambda s: Stimulus(frame=stranger, key=key_from(s))
     )

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from amaranth import Signal
 from amaranth.lib import data, wiring
 
 from ... import gates
 from ...gates._logic import ceil_div, count_up
+from ...gates._remainder import RemainderSampler
 from ...gates._scatter import Scatter
 from ...gates._streams import transfer
 from ...spec import HQCParameters
@@ -27,13 +29,17 @@ def _slotted(port: Any, field: str) -> Unit:
 
 
 class HQCEngine(Datapath):
-    """Builds the units that ``programs`` use, and runs the programs on them."""
+    """Builds the units that ``programs`` use, and runs the programs on them.
+
+    ``weights`` are those of the multiplier's sparse slots.
+    """
 
     def __init__(
         self,
         params: HQCParameters,
         config: HQCConfig,
         programs: Mapping[Op | str, Sequence[Step]],
+        weights: Sequence[int],
         width: int,
     ) -> None:
         super().__init__(programs, width)
@@ -41,21 +47,29 @@ class HQCEngine(Datapath):
         self._add_buffer(PUBLIC)
         self._add_buffer(SECRET)
         self._add_sponge(config.keccak_rounds)
-        adder = self._add_arithmetic()
+        adder = self._add_arithmetic(weights)
         if self._uses("random"):
             self._add_framer("random", self.random)
+        if self._uses("secret_words"):
+            self._add_framer("secret_words", self.secret_in)
+        if self._uses("secret_parts"):
+            self._add_secret_parts()
         if self._uses("rejection"):
             self._add_key_sampler()
+        if self._uses("constant_weight"):
+            self._add_constant_weight_sampler()
+        if self._uses("remainder"):
+            self._add_remainder_sampler(max(weights))
         if self._uses("encoder"):
             self._add_encryption(adder)
         if self._uses("decoder"):
             self._add_decryption()
 
-    def _add_arithmetic(self) -> Adder:
+    def _add_arithmetic(self, weights: Sequence[int]) -> Adder:
         params = self._params
         multiplier = gates.SparseMultiplier(
             length=params.n,
-            weights=[params.w] * self._uses("rejection") + [params.wr] * self._uses("encoder"),
+            weights=weights,
             lanes=self._config.lanes,
             width=WORD_BITS,
             dense_slots=max(self._settings("dense", "slot")) + 1,
@@ -91,20 +105,38 @@ class HQCEngine(Datapath):
             "rejection": Unit.of_vectors(sampler.o),
         }
 
-    def _add_encryption(self, adder: Adder) -> None:
+    def _add_constant_weight_sampler(self) -> None:
         params = self._params
         sampler = self._part(
             "constant_weight", gates.ConstantWeightSampler(length=params.n, weight=params.wr)
         )
+        self._units |= {
+            "weight_draws": Unit.of_words(sampler.i),
+            "constant_weight": Unit.of_vectors(sampler.o),
+        }
+
+    def _add_remainder_sampler(self, weight: int) -> None:
+        sampler = self._part("remainder", RemainderSampler(length=self._params.n, weight=weight))
+        self._units |= {
+            "remainder_draws": Unit.of_vectors(sampler.i),
+            "remainder": Unit.of_vectors(sampler.o),
+        }
+
+    def _add_secret_parts(self) -> None:
+        """A secret key that leaves in parts. Only the final one's ``last`` ends the frame."""
+        port, job, part_ends = self.secret_out, Signal(data.StructLayout({"final": 1})), Signal()
+        self._wires.d.comb += port.p.last.eq(part_ends & job.final)
+        self._units["secret_parts"] = Unit(
+            port=port, data=port.p.data, keep=port.p.keep, last=part_ends, job=job
+        )
+
+    def _add_encryption(self, adder: Adder) -> None:
+        params = self._params
         outer = self._part("rs_encoder", gates.ReedSolomonEncoder(params.rs))
         inner = self._part("rm_encoder", gates.ReedMullerEncoder(params.rm))
         wiring.connect(self._wires, outer.o, inner.i)
         wiring.connect(self._wires, inner.o, adder.code)
-        self._units |= {
-            "weight_draws": Unit.of_words(sampler.i),
-            "constant_weight": Unit.of_vectors(sampler.o),
-            "encoder": Unit.of_words(outer.i),
-        }
+        self._units["encoder"] = Unit.of_words(outer.i)
 
     def _add_decryption(self) -> None:
         params, config = self._params, self._config
@@ -117,7 +149,8 @@ class HQCEngine(Datapath):
         wiring.connect(self._wires, inner.o, outer.i)
         _, message_end = count_up(self._wires, params.k, transfer(outer.o), "decoded")
         words = ceil_div(params.n, WORD_BITS) + 8 * params.code_bytes // WORD_BITS
-        verdict = self._part("verdict", Verdict(width=WORD_BITS, words=words))
+        key_words = params.sizes.shared_secret // 8
+        verdict = self._part("verdict", Verdict(width=WORD_BITS, words=words, key_words=key_words))
         self._units |= {
             "decoder": Unit.of_words(inner.i),
             "decoded": Unit(port=outer.o, data=outer.o.payload, last=message_end),

@@ -1,12 +1,12 @@
 """HQC's parameter sets and those of its two codes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ..._checks import check_range
+from ..._checks import check_choice, check_range
 from .._field import Field
 from .._sizes import FrameSizes
 
-SEED_BYTES = 32
+V5, ROUND_4 = "v5.1", "2023-04-30"
 SALT_BYTES = 16
 
 
@@ -62,6 +62,7 @@ class HQCParameters:
 
     ``n`` is the ring's length, ``w`` the weight of x and y, and ``wr`` that of r1, r2 and e.
     ``draws`` is the number of draws that the hardware spends on y and x together.
+    ``revision`` is ``"v5.1"`` or, for round 4, ``"2023-04-30"``.
     """
 
     name: str
@@ -71,16 +72,20 @@ class HQCParameters:
     draws: int
     rs: ReedSolomonCode
     rm: ReedMullerCode
+    revision: str = V5
 
     def __post_init__(self) -> None:
+        check_choice("revision", self.revision, (V5, ROUND_4))
         check_range("n", self.n, 8 * self.code_bytes, 1 << 16)
         check_range("w", self.w, 2, self.n)
         check_range("wr", self.wr, 2, self.n)
         check_range("draws", self.draws, 2 * self.w)
+        if self.revision == ROUND_4:  # it rejects no draw
+            check_choice(f"draws in revision {ROUND_4}", self.draws, [2 * self.w])
 
     @property
-    def revision(self) -> str:
-        return "v5.1"
+    def seed_bytes(self) -> int:
+        return 40 if self.revision == ROUND_4 else 32
 
     @property
     def k(self) -> int:
@@ -99,17 +104,20 @@ class HQCParameters:
 
     @property
     def sizes(self) -> FrameSizes:
+        public_key, round_4 = self.seed_bytes + self.ring_bytes, self.revision == ROUND_4
         return FrameSizes(
-            public_key=SEED_BYTES + self.ring_bytes,
-            secret_key=SEED_BYTES,
+            public_key=public_key,
+            secret_key=self.seed_bytes + (self.k + public_key if round_4 else 0),
             ciphertext=self.ring_bytes + self.code_bytes + SALT_BYTES,
-            shared_secret=32,
+            shared_secret=64 if round_4 else 32,
         )
 
     @property
     def keygen_requests(self) -> tuple[int, ...]:
         """Bytes in each request for randomness that key generation makes."""
-        return (SEED_BYTES,)
+        if self.revision == ROUND_4:
+            return (self.seed_bytes, self.k, self.seed_bytes)  # the seed of x and y, σ, that of h
+        return (self.seed_bytes,)
 
     @property
     def encap_requests(self) -> tuple[int, ...]:
@@ -145,3 +153,23 @@ HQC_5 = HQCParameters(
     rs=ReedSolomonCode(length=90, dimension=32),
     rm=ReedMullerCode(copies=5),
 )
+
+
+def as_round_4(params: HQCParameters, *, name: str, w: int, wr: int) -> HQCParameters:
+    """The set of revision 2023-04-30 with the same lengths."""
+    return replace(
+        params,
+        name=name,
+        revision=ROUND_4,
+        w=w,
+        wr=wr,
+        draws=2 * w,
+        rs=replace(params.rs, field=Field(0x11D), alpha=0x02),
+        rm=replace(params.rm, flip=0),
+    )
+
+
+HQC_128 = as_round_4(HQC_1, name="hqc-128", w=66, wr=75)
+HQC_192 = as_round_4(HQC_3, name="hqc-192", w=100, wr=114)
+HQC_256 = as_round_4(HQC_5, name="hqc-256", w=131, wr=149)
+SETS = (HQC_1, HQC_3, HQC_5, HQC_128, HQC_192, HQC_256)

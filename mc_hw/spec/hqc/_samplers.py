@@ -1,8 +1,20 @@
-"""The two fixed-weight samplers. ``read(L)`` gives the next L bytes of a stream."""
+"""The fixed-weight samplers. ``read(L)`` gives the next L bytes of a stream."""
 
 from collections.abc import Callable
+from hashlib import shake_256
 
 Read = Callable[[int], bytes]
+
+
+def xof(seed: bytes) -> Read:
+    offset = 0
+
+    def read(size: int) -> bytes:
+        nonlocal offset
+        offset += size
+        return shake_256(seed).digest(offset)[offset - size :]
+
+    return read
 
 
 def _draw(read: Read, size: int) -> int:
@@ -25,8 +37,16 @@ def sample_rejection(read: Read, n: int, weight: int) -> list[int]:
 
 def sample_constant_weight(read: Read, n: int, weight: int) -> list[int]:
     """Positions from exactly ``weight`` draws, for r2, e and r1."""
-    positions = [i + (_draw(read, 4) * (n - i) >> 32) for i in range(weight)]
-    for i in reversed(range(weight - 1)):
+    return _repair([i + (_draw(read, 4) * (n - i) >> 32) for i in range(weight)])
+
+
+def sample_remainders(read: Read, n: int, weight: int) -> list[int]:
+    """What revision 2023-04-30 has in place of both samplers above."""
+    return _repair([i + _draw(read, 4) % (n - i) for i in range(weight)])
+
+
+def _repair(positions: list[int]) -> list[int]:
+    for i in reversed(range(len(positions) - 1)):
         if positions[i] in positions[i + 1 :]:
             positions[i] = i
     return positions
