@@ -35,6 +35,7 @@ class Cell:
     parameters: dict[str, str]
     inputs: dict[str, list[Bit]]
     outputs: dict[str, list[Bit]]
+    attributes: dict[str, str]
 
     def number(self, parameter: str) -> int:
         return int(self.parameters.get(parameter, "0").replace("x", "0") or "0", 2)
@@ -125,4 +126,4 @@ def _cell(name: str, cell: Any) -> Cell:
         {port: bits for port, bits in cell["connections"].items() if directions.get(port) == way}
         for way in ("input", "output")
     )
-    return Cell(name, cell["type"], cell["parameters"], inputs, outputs)
+    return Cell(name, cell["type"], cell["parameters"], inputs, outputs, cell["attributes"])

@@ -61,7 +61,36 @@ class AppendByte(Wipeable):
             m.d.sync += spilling.eq(i.valid & spills)
 
 
-class Sponge(Wipeable):
+class SpongePorts(Wipeable):
+    """What a sponge looks like from outside, however its permutation is built."""
+
+    def __init__(self, *, functions: Iterable[HashFunction], max_words: int) -> None:
+        functions = list(functions)
+        check_range("the number of functions", len(functions), 1)
+        for function in functions:
+            check_choice("function", function, _RATE_LANES)
+        check_range("max_words", max_words, 1)
+        self._rates = {function: _RATE_LANES[function] for function in functions}
+        self._lanes = max(self._rates.values())
+        command = data.StructLayout(
+            {"function": HashFunction, "has_domain": 1, "domain": 8, "words": range(max_words + 1)}
+        )
+        super().__init__(
+            {
+                "cmd": In(stream.Signature(command)),
+                "i": In(frame_stream(64)),
+                "o": Out(stream.Signature(64)),
+            }
+        )
+
+    @property
+    def _padding(self) -> Value:
+        """The first byte of padding for the function on ``cmd``."""
+        shake = self.cmd.p.function.as_value().matches(HashFunction.SHAKE128, HashFunction.SHAKE256)
+        return Mux(shake, _SHAKE_PADDING, _SHA3_PADDING)
+
+
+class Sponge(SpongePorts):
     """SHA-3 and SHAKE: for each ``cmd``, one frame in and ``cmd.words`` 64-bit words out.
 
     ``cmd`` names the ``function``, one of ``functions``, and asks for 1 to ``max_words`` words. If
@@ -79,25 +108,9 @@ class Sponge(Wipeable):
         rounds_per_cycle: int = 1,
         max_words: int = 65535,
     ) -> None:
-        functions = list(functions)
-        check_range("the number of functions", len(functions), 1)
-        for function in functions:
-            check_choice("function", function, _RATE_LANES)
         check_choice("rounds_per_cycle", rounds_per_cycle, ROUNDS_PER_CYCLE)
-        check_range("max_words", max_words, 1)
-        self._rates = {function: _RATE_LANES[function] for function in functions}
-        self._lanes = max(self._rates.values())
         self._rounds_per_cycle = rounds_per_cycle
-        command = data.StructLayout(
-            {"function": HashFunction, "has_domain": 1, "domain": 8, "words": range(max_words + 1)}
-        )
-        super().__init__(
-            {
-                "cmd": In(stream.Signature(command)),
-                "i": In(frame_stream(64)),
-                "o": Out(stream.Signature(64)),
-            }
-        )
+        super().__init__(functions=functions, max_words=max_words)
 
     def _build(self, m: Module) -> None:
         keccak = self._add(
@@ -135,12 +148,11 @@ class Sponge(Wipeable):
         ]
         with m.If(transfer(self.cmd)):
             cmd = self.cmd.p
-            shake = cmd.function.as_value().matches(HashFunction.SHAKE128, HashFunction.SHAKE256)
             m.d.sync += [
                 listening.eq(1),
                 domain.enable.eq(cmd.has_domain),
                 domain.byte.eq(cmd.domain),
-                padding.byte.eq(Mux(shake, _SHAKE_PADDING, _SHA3_PADDING)),
+                padding.byte.eq(self._padding),
             ]
         with m.If(transfer(self.i) & self.i.p.last):
             m.d.sync += listening.eq(0)

@@ -15,14 +15,15 @@ class Transposer(Wipeable):
     """Takes a matrix in bands of ``size`` rows, a column a cycle, and gives it row by row.
 
     ``o`` is one frame, in which each row is whole bytes and ends its last word, so that ``keep``
-    may be short in any word. A band may begin when there is ``room``; the one before leaves
-    meanwhile.
+    may be short in any word. A band may begin when there is ``room``; with ``overlap``, the one
+    before leaves meanwhile.
     """
 
-    def __init__(self, *, rows: int, columns: int, size: int) -> None:
+    def __init__(self, *, rows: int, columns: int, size: int, overlap: bool = True) -> None:
+        self._overlap = int(overlap)
         self._rows, self._columns, self._size = rows, columns, size
         self._chunks = ceil_div(columns, size)
-        self._depth = 2 * size << address_bits(self._chunks)
+        self._depth = size << overlap << address_bits(self._chunks)
         super().__init__(
             {
                 "i": In(stream.Signature(size, always_ready=True)),
@@ -46,7 +47,7 @@ class Transposer(Wipeable):
         count = delay(m, taken, "count")
         word = self._squares(m, delay(m, gate(self.i.valid, self.i.payload), "column"), step, count)
 
-        half = Signal()
+        half = Signal(self._overlap)
         place = named(m, count - latency, "place")
         row_bits = exact_log2(size)
         m.d.comb += [
@@ -59,7 +60,7 @@ class Transposer(Wipeable):
         with m.If(stored):
             m.d.sync += half.eq(~half)
         m.d.sync += waiting.eq(waiting + stored - self._send(m, bands, waiting != 0))
-        m.d.comb += self.room.eq((waiting < 2) & (taken == 0) & ~step & ~stored)
+        m.d.comb += self.room.eq((waiting <= self._overlap) & (taken == 0) & ~step & ~stored)
 
     def _squares(self, m: Module, word: Value, step: Value, count: Value) -> Value:
         """Transpose each ``size`` words. A stage swaps a bit of the time with that of the lane."""
@@ -87,7 +88,7 @@ class Transposer(Wipeable):
         row, final_row = count_up(m, self._rows, step & final_chunk, "row")
         row_in_band = Cat(row, [0] * row_bits)[:row_bits]
         band_ends = step & final_chunk & (row_in_band.all() | final_row)
-        half = Signal(name="read_half")
+        half = Signal(self._overlap, name="read_half")
         with m.If(band_ends):
             m.d.sync += half.eq(~half)
         tail = final_keep(ceil_div(self._columns, 8), self._size)

@@ -7,8 +7,10 @@ from amaranth import Module, ResetInserter, Signal, Value
 from amaranth.lib import data
 
 from .. import gates
+from ..gates._serial_sponge import SerialSponge
 from ..gates._wipe import Wipeable
 from ._buffer import Buffer, Framer
+from ._config import HashConfig
 from ._ports import INPUTS, OUTPUTS, Op
 from ._router import Router, Unit
 from ._schedule import End, Region, Schedule, Step, Store
@@ -75,29 +77,36 @@ class Datapath(Engine):
         for name, reader in buffer.readers.items():
             self._units[name] = Unit.of_frames(reader.o, job=reader.job, load=reader.load)
 
+    def _tap(self, words: Any, taker: Any) -> None:
+        """Connect one of the units that take 64-bit words from a stream, each in its turn."""
+        m = self._wires
+        m.d.comb += [taker.valid.eq(words.valid), taker.payload.eq(Value.cast(words.payload)[:64])]
+        with m.If(taker.ready):
+            m.d.comb += words.ready.eq(1)
+
     def _add_framer(self, name: str, words: Any) -> None:
         framer = self._part(name, Framer([end.job for end in self._schedule.ends(name)]))
-        self._wires.d.comb += [
-            framer.i.valid.eq(words.valid),
-            framer.i.payload.eq(Value.cast(words.payload)[:64]),
-        ]
-        with self._wires.If(framer.i.ready):
-            self._wires.d.comb += words.ready.eq(1)
+        self._tap(words, framer.i)
         self._units[name] = Unit.of_frames(framer.o, job=framer.job, load=framer.load)
 
-    def _add_sponge(self, rounds_per_cycle: int) -> None:
-        sponge = gates.Sponge(
-            functions=dict.fromkeys(self._settings("sponge_cmd", "function")),
-            rounds_per_cycle=rounds_per_cycle,
-            max_words=max(self._settings("sponge_cmd", "words")),
+    def _add_sponge(self, config: HashConfig) -> None:
+        functions = dict.fromkeys(self._settings("sponge_cmd", "function"))
+        words, rounds = max(self._settings("sponge_cmd", "words")), config.keccak_rounds
+        sponge = (
+            gates.Sponge(functions=functions, max_words=words, rounds_per_cycle=rounds)
+            if config.keccak_slices == 64
+            else SerialSponge(functions=functions, max_words=words)
         )
         self._part("sponge", sponge)
         self._add_framer("sponge_out", sponge.o)
-        # A message may come in parts. Only the final one's `last` ends it.
+        self._add_sink_in_parts("sponge_in", sponge.i)
+        self._units["sponge_cmd"] = Unit.of_commands(sponge.cmd)
+
+    def _add_sink_in_parts(self, name: str, port: Any) -> None:
+        """A sink whose frame may come in several steps. Only the ``final`` one's `last` ends it."""
         job = Signal(data.StructLayout({"final": 1}))
         part_ends = Signal()
-        self._wires.d.comb += sponge.i.p.last.eq(part_ends & job.final)
-        self._units["sponge_cmd"] = Unit.of_commands(sponge.cmd)
-        self._units["sponge_in"] = Unit(
-            port=sponge.i, data=sponge.i.p.data, keep=sponge.i.p.keep, last=part_ends, job=job
+        self._wires.d.comb += port.p.last.eq(part_ends & job.final)
+        self._units[name] = Unit(
+            port=port, data=port.p.data, keep=port.p.keep, last=part_ends, job=job
         )

@@ -73,10 +73,12 @@ def test_syndrome_encoder(rows, columns, width, rng):
     assert [word >> 9 for word in words] == [0] * (len(words) - 1) + [1]
 
 
-@pytest.mark.parametrize(("field", "t"), [(GF32, 2), (GF32, 5), (GF13, 11)])
+@pytest.mark.parametrize(
+    ("field", "t", "folds"), [(GF32, 2, 1), (GF32, 5, 1), (GF32, 4, 2), (GF13, 11, 4), (GF32, 3, 8)]
+)
 @given(rng=seeds)
-def test_double_syndrome_adds_to_held_sums(field, t, rng):
-    bench, bits = bench_for(gates.DoubleSyndrome, field, t=t), field.bits
+def test_double_syndrome_adds_to_held_sums(field, t, folds, rng):
+    bench, bits = bench_for(gates.DoubleSyndrome, field, t=t, folds=folds), field.bits
     g = [rng.getrandbits(bits) for _ in range(t)]
     support = [0, *rng.sample(range(1, 1 << bits), 11)]
     weights = map(field.inverse, mceliece.evaluate(field, g, support))
@@ -102,9 +104,14 @@ def test_berlekamp_massey(field, t, digit_bits, rng):
     assert results == [[c, j == t - 1, length == t] for j, c in enumerate(sigma)]
 
 
-@pytest.mark.parametrize(("field", "degree"), [(GF32, 1), (GF32, 7), (GF12, 40)])
-def test_evaluator(field, degree):
-    bench, rng = bench_for(gates.PolynomialEvaluator, field, degree=degree), Random(degree)
+@pytest.mark.parametrize(
+    ("field", "degree", "folds"), [(GF32, 1, 1), (GF32, 7, 4), (GF32, 8, 2), (GF12, 40, 1)]
+)
+def test_evaluator(field, degree, folds):
+    bench, rng = (
+        bench_for(gates.PolynomialEvaluator, field, degree=degree, folds=folds),
+        Random(degree),
+    )
     for _ in range(3):
         monic = [rng.getrandbits(field.bits) for _ in range(degree)]
         words = through(bench, monic, 1 << field.bits)

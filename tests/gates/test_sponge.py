@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mc_hw.gates import HashFunction, Keccak, Sponge
+from mc_hw.gates._serial_sponge import SerialSponge
 from mc_hw.host import Bench, pack_frame, pack_words
 from mc_hw.spec.keccak import keccak_f
 
@@ -25,6 +26,12 @@ def command(function, words, domain=None):
     return function.value | (domain is not None) << 3 | (domain or 0) << 4 | words << 12
 
 
+def sponge(rounds):
+    if rounds == "serial":
+        return bench_for(SerialSponge, functions=tuple(REFERENCES), max_words=65535)
+    return bench_for(Sponge, rounds_per_cycle=rounds)
+
+
 def check(bench, function, message, domain=None, words=4):
     reference = REFERENCES[function](message + (b"" if domain is None else bytes([domain])))
     expected = reference.digest() if reference.digest_size else reference.digest(8 * words)
@@ -34,10 +41,10 @@ def check(bench, function, message, domain=None, words=4):
     assert b"".join(word.to_bytes(8, "little") for word in output)[: len(expected)] == expected
 
 
-@pytest.mark.parametrize("rounds", [1, 3])
+@pytest.mark.parametrize("rounds", [1, 3, "serial"])
 @pytest.mark.parametrize("function", REFERENCES)
 def test_block_boundaries_under_stalls(function, rounds):
-    bench, rate = bench_for(Sponge, rounds_per_cycle=rounds), REFERENCES[function]().block_size
+    bench, rate = sponge(rounds), REFERENCES[function]().block_size
     for length in (0, 1, 7, 8, rate - 2, rate - 1, rate, rate + 1, 2 * rate - 1, 2 * rate):
         for domain in (None, 0, 0xA5):
             for words in (1, rate // 8 - 1, rate // 8, rate // 8 + 1, rate // 4):
@@ -51,7 +58,8 @@ def test_block_boundaries_under_stalls(function, rounds):
     st.integers(1, 90),
 )
 def test_any_message(function, message, domain, words):
-    check(bench_for(Sponge, rounds_per_cycle=1), function, message, domain, words)
+    for rounds in (1, "serial"):
+        check(sponge(rounds), function, message, domain, words)
 
 
 def test_a_block_takes_25_cycles_each_way():

@@ -4,6 +4,7 @@ import pytest
 
 from mc_hw import gates
 from mc_hw.gates._remainder import RemainderSampler
+from mc_hw.gates._serial_sponge import SerialSponge
 from mc_hw.host import Bench, pack_frame
 from mc_hw.spec import Field, hqc
 
@@ -20,6 +21,10 @@ CASES = {
     "sponge": (
         lambda: gates.Sponge(rounds_per_cycle=1),
         lambda rng: {"cmd": [1 | 99 << 12], "i": pack_frame(rng.randbytes(200), 64)},
+    ),
+    "serial_sponge": (
+        lambda: SerialSponge(functions=[gates.HashFunction.SHA3_512], max_words=99),
+        lambda rng: {"cmd": [5 | 99 << 12], "i": pack_frame(rng.randbytes(200), 64)},
     ),
     "multiplier": (
         lambda: gates.SparseMultiplier(length=131, weights=(7,), lanes=3, width=32),
@@ -52,9 +57,9 @@ CASES = {
         lambda: gates.SyndromeEncoder(rows=21, columns=99, width=16),
         lambda rng: {"e": noise(16, 16)(rng)["i"], "key": noise(16, 300)(rng)["i"]},
     ),
-    "double_syndrome": (lambda: gates.DoubleSyndrome(FIELD, t=5), noise(14, 200)),
+    "double_syndrome": (lambda: gates.DoubleSyndrome(FIELD, t=5, folds=2), noise(14, 200)),
     "berlekamp_massey": (lambda: gates.BerlekampMassey(FIELD, t=5), noise(7, 99)),
-    "evaluator": (lambda: gates.PolynomialEvaluator(FIELD, degree=5), noise(7, 20)),
+    "evaluator": (lambda: gates.PolynomialEvaluator(FIELD, degree=5, folds=2), noise(7, 20)),
     "benes": (lambda: gates.BenesNetwork(bits=5), noise(8, 99)),
     "control_bits": (
         lambda: gates.BenesControlBits(bits=4),

@@ -1,5 +1,6 @@
 """The McEliece core on toy sets: the rules of the ports, and cases that real keys never meet."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import combinations, count
 from random import Random
@@ -9,6 +10,7 @@ from amaranth.hdl import Fragment
 
 from mc_hw.host import Driver, Simulator, pack_frame, pack_words
 from mc_hw.kem import McEliece, McElieceConfig, Op, Status, frame_sizes
+from mc_hw.kem.mceliece._config import PROFILES
 from mc_hw.spec import Field, McElieceParameters, mceliece
 from mc_hw.spec.mceliece import _kem, _keygen
 
@@ -20,6 +22,7 @@ from support import differing_state, flip
 TINY = McElieceParameters(name="tiny", field=Field(0x83), n=128, t=2, extension=((1, 1), (0, 1)))
 CONFIG = McElieceConfig(block=8)
 OTHER_CONFIG = McElieceConfig(block=16, mergers=2, switches=1, bm_digit_bits=1, keccak_rounds=2)
+SMALL = replace(PROFILES["small"], block=8)
 
 
 def toy(**options):
@@ -41,6 +44,10 @@ def seed_that(params, outcome):
 
 def test_mixed_commands():
     assert run_mixed_commands(toy(), 300) == set(Status)
+
+
+def test_mixed_commands_in_the_profile_small():
+    assert run_mixed_commands(toy(profile=SMALL), 300) == set(Status)
 
 
 def test_mixed_commands_with_other_knobs_and_the_compact_key():

@@ -3,18 +3,15 @@
 from dataclasses import dataclass
 
 from ..._checks import check_choice, check_range
-from ...gates._keccak import ROUNDS_PER_CYCLE
+from .._config import HashConfig
 
 
 @dataclass(frozen=True, kw_only=True)
-class HQCConfig:
+class HQCConfig(HashConfig):
     """Trades area for cycles. No knob changes a result. The defaults are the profile ``"fast"``."""
 
     lanes: int = 16
     """Positions of a sparse vector that the multiplier handles in one pass."""
-
-    keccak_rounds: int = 1
-    """Keccak rounds in a cycle."""
 
     rm_points: int = 16
     """Values of the Reed-Muller decoder's 128-point transform in a cycle."""
@@ -23,10 +20,13 @@ class HQCConfig:
     """Bits of a field product that the Reed-Solomon decoder handles in a cycle."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_range("lanes", self.lanes, 1, 64)
-        check_choice("keccak_rounds", self.keccak_rounds, ROUNDS_PER_CYCLE)
         check_choice("rm_points", self.rm_points, (2, 4, 8, 16, 32, 64))
         check_choice("rs_digit_bits", self.rs_digit_bits, (1, 2, 4))
 
 
-PROFILES = {"fast": HQCConfig()}
+PROFILES = {
+    "fast": HQCConfig(),
+    "small": HQCConfig(keccak_slices=8, lanes=2, rm_points=4, rs_digit_bits=1),
+}

@@ -46,7 +46,7 @@ class HQCEngine(Datapath):
         self._params, self._config = params, config
         self._add_buffer(PUBLIC)
         self._add_buffer(SECRET)
-        self._add_sponge(config.keccak_rounds)
+        self._add_sponge(config)
         adder = self._add_arithmetic(weights)
         if self._uses("random"):
             self._add_framer("random", self.random)

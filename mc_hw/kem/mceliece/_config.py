@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 
 from ..._checks import check_choice, check_range
-from ...gates._keccak import ROUNDS_PER_CYCLE
+from ...gates._ring import FOLDS
+from .._config import HashConfig
 
 
 @dataclass(frozen=True, kw_only=True)
-class McElieceConfig:
+class McElieceConfig(HashConfig):
     """Trades area for cycles. No knob changes a result. The defaults are the profile ``"fast"``."""
-
-    keccak_rounds: int = 1
-    """Keccak rounds in a cycle."""
 
     mergers: int = 13
     """Levels of the field ordering's merge sort that work at once; a set has m of them."""
@@ -25,12 +23,25 @@ class McElieceConfig:
     block: int = 64
     """Columns that key generation eliminates in one sweep, and rows of the key that it makes."""
 
+    folds: int = 1
+    """Cycles for a column of the matrix, or for a value of a polynomial: fewer multipliers."""
+
+    look_ahead: bool = True
+    """Whether key generation prepares the next attempt meanwhile, in a second set of tables."""
+
     def __post_init__(self) -> None:
-        check_choice("keccak_rounds", self.keccak_rounds, ROUNDS_PER_CYCLE)
+        super().__post_init__()
         check_range("mergers", self.mergers, 1, 16)
         check_choice("switches", self.switches, (1, 2, 4, 8))
         check_range("bm_digit_bits", self.bm_digit_bits, 1, 4)
         check_choice("block", self.block, (8, 16, 32, 64))
+        check_choice("folds", self.folds, FOLDS)
+        check_choice("look_ahead", self.look_ahead, (True, False))
 
 
-PROFILES = {"fast": McElieceConfig()}
+PROFILES = {
+    "fast": McElieceConfig(),
+    "small": McElieceConfig(
+        keccak_slices=8, mergers=1, switches=1, bm_digit_bits=1, block=16, folds=4, look_ahead=False
+    ),
+}

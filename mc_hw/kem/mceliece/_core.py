@@ -67,7 +67,11 @@ class McEliece(KEM):
 
     def _engine(self) -> Engine:
         programs = Programs(
-            self.params, self.ops, export_key=self.export_key, compact=self.key_format == "compact"
+            self.params,
+            self.ops,
+            export_key=self.export_key,
+            compact=self.key_format == "compact",
+            look_ahead=self._config.look_ahead,
         )
         return McElieceEngine(self.params, self._config, programs.of(self._commands), self.width)
 

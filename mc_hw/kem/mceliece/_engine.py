@@ -7,7 +7,7 @@ from amaranth import Cat, Const, Signal
 from amaranth.lib import data, stream, wiring
 
 from ... import gates
-from ...gates._double_syndrome import Powers
+from ...gates._columns import Columns
 from ...gates._logic import count_up, delay, gate, or_all
 from ...gates._minimal_polynomial import PowerSequence
 from ...gates._resize import Joiner
@@ -43,7 +43,7 @@ class McElieceEngine(Datapath):
         super().__init__(programs, width, in_turn=["fixed_weight_cmd"])
         self._params, self._config = params, config
         self._add_buffer(TEXT)
-        self._add_sponge(config.keccak_rounds)
+        self._add_sponge(config)
         self._add_constant()
         for name in ("random", "secret_in"):
             if self._uses(name):
@@ -73,7 +73,7 @@ class McElieceEngine(Datapath):
         )
 
     def _add_encoder(self) -> None:
-        params, m = self._params, self._wires
+        params = self._params
         sampler = gates.FixedWeight(
             length=params.n, weight=params.t, draws=params.tau, bits=params.m
         )
@@ -82,10 +82,7 @@ class McElieceEngine(Datapath):
         )
         self._part("fixed_weight", sampler)
         self._part("encoder", encoder)
-        m.d.comb += sampler.i.valid.eq(self.random.valid)
-        m.d.comb += sampler.i.payload.eq(self.random.payload)
-        with m.If(sampler.i.ready):
-            m.d.comb += self.random.ready.eq(1)
+        self._tap(self.random, sampler.i)
         self._units |= {
             "fixed_weight_cmd": Unit.of_commands(sampler.cmd),
             "fixed_weight": Unit.of_vectors(sampler.o),
@@ -104,9 +101,12 @@ class McElieceEngine(Datapath):
             "list_order": range(params.q),
         }
         spans = {unit: span for unit, span in spans.items() if self._uses(unit)}
-        self._tables = tables = Tables(params, list(spans.values()), ahead=self._uses("invert"))
+        ahead = self._uses("invert") and self._config.look_ahead
+        self._tables = tables = Tables(params, list(spans.values()), ahead=ahead)
         self._walks = dict(zip(spans, tables.walk, strict=True))
-        self._evaluator = evaluator = gates.PolynomialEvaluator(params.field, degree=params.t)
+        self._evaluator = evaluator = gates.PolynomialEvaluator(
+            params.field, degree=params.t, folds=self._config.folds
+        )
         self._recurrence = recurrence = gates.BerlekampMassey(
             params.field, t=params.t, digit_bits=self._config.bm_digit_bits
         )
@@ -159,7 +159,7 @@ class McElieceEngine(Datapath):
     def _add_decoder(self) -> None:
         params, m, tables = self._params, self._wires, self._tables
         self._syndrome = syndrome = gates.DoubleSyndrome(
-            params.field, t=params.t, lends=self._uses("invert")
+            params.field, t=params.t, folds=self._config.folds, lends=self._uses("invert")
         )
         self._part("syndrome", syndrome)
         roots = self._part("roots", Roots(params))
@@ -211,7 +211,9 @@ class McElieceEngine(Datapath):
 
     def _add_goppa_polynomial(self) -> None:
         params = self._params
-        powers = PowerSequence(params.field, t=params.t, extension=params.extension)
+        # It runs once for each attempt, against many times for the matrix, so it may be narrower.
+        folds = self._config.folds**2
+        powers = PowerSequence(params.field, t=params.t, extension=params.extension, folds=folds)
         self._part("goppa_polynomial", powers)
         self._units["beta"] = Unit.of_words(powers.i, word_bits=_ELEMENT_BITS)
         self._units["powers"] = Unit.of_vectors(powers.o, word_bits=_ELEMENT_BITS)
@@ -219,16 +221,16 @@ class McElieceEngine(Datapath):
     def _add_matrix(self) -> Matrix:
         """Points become columns, columns become bands of the key, and those leave by rows."""
         params, m, block = self._params, self._wires, self._config.block
-        points = self._tables.points
-        matrix = self._part("matrix", Matrix(params, block))
-        rows = self._part(
-            "transposer", Transposer(rows=params.rows, columns=params.columns, size=block)
-        )
+        points, folds = self._tables.points, self._config.folds
+        matrix = self._part("matrix", Matrix(params, block, folds))
+        # A folded matrix takes longer between two bands than one needs to leave.
+        rows = Transposer(rows=params.rows, columns=params.columns, size=block, overlap=folds == 1)
+        self._part("transposer", rows)
         joiner = self._part("key_joiner", Joiner(block))
         powers: Any = (
             self._syndrome
             if self._uses("syndrome")
-            else self._part("powers", Powers(params.field, params.t))
+            else self._part("powers", Columns(params.field, params.t, folds))
         )
         wiring.connect(m, powers.column, matrix.columns)
         wiring.connect(m, matrix.o, rows.i)
@@ -240,6 +242,8 @@ class McElieceEngine(Datapath):
             powers.probe.payload.eq(Cat(points.p.point, points.p.weight)),
             matrix.room.eq(rows.room),
         ]
+        with m.If(~powers.probe.ready):
+            m.d.comb += points.ready.eq(0)
         pivots = stream.Signature(64).create(path=("pivots",))
         m.d.comb += [pivots.valid.eq(1), pivots.payload.eq(matrix.pivots)]
         self._units |= {
@@ -290,13 +294,8 @@ class McElieceEngine(Datapath):
     def _add_key_export(self) -> None:
         m = self._wires
         joiner = self._part("secret_joiner", Joiner(64))
-        job = Signal(data.StructLayout({"final": 1}))
-        part_ends = Signal()
-        m.d.comb += joiner.i.p.last.eq(part_ends & job.final)
         wiring.connect(m, joiner.o, wiring.flipped(self.secret_out))
-        self._units["secret_part"] = Unit(
-            port=joiner.i, data=joiner.i.p.data, keep=joiner.i.p.keep, last=part_ends, job=job
-        )
+        self._add_sink_in_parts("secret_part", joiner.i)
         if self._uses("routed"):
             router = self._part("control_bits", gates.BenesControlBits(bits=self._params.m))
             points = self._tables.points

@@ -4,6 +4,8 @@ A word of the memory is a column of that square. Read as the rows of a matrix, t
 inverted in place, a panel of ``block`` bits in each sweep. Pivots stay where they are, so the
 inverse comes out with its words and its bits permuted. The key is then the inverse times the other
 columns, which stream past ``block`` rows of it at a time.
+
+With ``folds``, a word passes in that many chunks. Panel p is tile p // folds of chunk p % folds.
 """
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
@@ -12,7 +14,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from ...gates._four_russians import TableProduct
-from ...gates._logic import ceil_div, count_up, delay, gate, named, or_all
+from ...gates._logic import ceil_div, count_up, delay, gate, named, or_all, select
 from ...gates._wipe import Wipeable, WipedMemory, address_bits
 from ...spec import McElieceParameters
 from ._search import Search
@@ -25,12 +27,14 @@ class Matrix(Wipeable):
     """``invert`` asks for the left columns and ends with ``inverted``, ``failed`` and ``pivots``.
 
     After a success, ``multiply`` asks for the right columns once for each band of the key, when
-    there is ``room`` for it, and gives the band's columns on ``o``.
+    there is ``room`` for it, and gives the band's columns on ``o``. A column must stay for
+    ``folds`` cycles.
     """
 
-    def __init__(self, params: McElieceParameters, block: int) -> None:
-        self._params, self._block = params, block
+    def __init__(self, params: McElieceParameters, block: int, folds: int = 1) -> None:
+        self._params, self._block, self._folds = params, block, folds
         self._panels = ceil_div(params.rows, block)
+        self._tiles, self._chunk_bits = ceil_div(self._panels, folds), exact_log2(folds)
         self._words = params.rows + params.spare_columns
         self._staging = self._words + -self._words % block
         super().__init__(
@@ -41,19 +45,19 @@ class Matrix(Wipeable):
                 "columns": In(stream.Signature(params.rows, always_ready=True)),
                 "o": Out(stream.Signature(block, always_ready=True)),
             },
-            deepest_memory=2 * (self._staging + block),
+            deepest_memory=max(2, folds) * (self._staging + block),
         )
         self.wipe_cycles += 2 * block
 
     def _build(self, m: Module) -> None:
         block = self._block
         self._search = search = self._add(m, "search", Search(self._params, block))
-        self._tables = self._add(
-            m, "tables", TableProduct(size=block, tiles=self._panels, fetch_cycles=_FETCH)
-        )
+        tables = TableProduct(size=block, tiles=self._tiles, fetch_cycles=_FETCH, folds=self._folds)
+        self._tables = self._add(m, "tables", tables)
+        depth = self._folds * (self._staging + block)
         self._banks = [
-            self._add(m, f"bank{panel}", WipedMemory(shape=block, depth=self._staging + block))
-            for panel in range(self._panels)
+            self._add(m, f"bank{tile}", WipedMemory(shape=block, depth=depth))
+            for tile in range(self._tiles)
         ]
         m.d.comb += [self.failed.eq(search.failed), self.pivots.eq(search.pivots)]
         self._loading = Signal(name="loading")
@@ -62,19 +66,30 @@ class Matrix(Wipeable):
         self._gathering = Signal(name="gathering")
         self._streaming = Signal(name="streaming")
         self._staged = Signal(name="staged")  # the tables are filled from beyond the words
+        self._arriving = Signal(name="arriving")  # a chunk of a column is there
+        self._column_chunk, self._column_ends = self._count_chunks(
+            m, self._arriving, "column_chunk"
+        )
+        m.d.comb += self._arriving.eq(self.columns.valid | (self._column_chunk != 0))
         self._control(m)
+
+    def _count_chunks(self, m: Module, step: Value, name: str) -> tuple[Value, Value]:
+        chunk, final = count_up(m, self._folds, step, name)
+        return chunk[: self._chunk_bits], final
 
     def _control(self, m: Module) -> None:
         params, search, tables = self._params, self._search, self._tables
         walks = Cat(self._sweeping, self._selecting, self._gathering)
         index, final_index = Signal(range(self._words)), Signal()
-        with m.If(walks.any() | (self._loading & self.columns.valid)):
+        step = walks.any() | (self._loading & self._arriving)
+        self._chunk, self._word_ends = self._count_chunks(m, step, "chunk")
+        with m.If(step & self._word_ends):
             limit = Mux(self._selecting | self._gathering, params.rows, self._words)
             m.d.sync += [
                 index.eq(gate(~final_index, index + 1)),
                 final_index.eq(index == limit - 2),
             ]
-        walked = final_index & (~self._loading | self.columns.valid)
+        walked = final_index & self._word_ends & (~self._loading | self._arriving)
         with m.If(walked):
             m.d.sync += [walks.eq(0), self._loading.eq(0)]
         drained = delay(m, walked, "drained", _DRAIN, reset=True)
@@ -142,61 +157,79 @@ class Matrix(Wipeable):
 
     def _datapath(self, m: Module, index: Value, band: Value, finishing: Value) -> None:
         block, search, tables, banks = self._block, self._search, self._tables, self._banks
-        low = exact_log2(block)
+        low, chunk_bits = exact_log2(block), self._chunk_bits
         by_column = self._selecting | self._gathering
         filling = ~self._sweeping & ~by_column
         m.d.comb += [
             search.walk.eq(self._sweeping),
+            search.step.eq(self._word_ends),
             search.column.eq(Mux(by_column, index, Cat(tables.row, search.panel))),
         ]
         # `search.word` comes two cycles behind the index, and `search.terms` three.
         staged = delay(m, Mux(self._staged & filling, Cat(tables.row, 1), 0), "staged_row", 3)
         fetched = delay(m, search.word, "fetched")
         address = Mux(staged[-1], Cat(staged[:low], Const(self._staging >> low)), fetched)
-        address = delay(m, address, "read_address")
+        chunk = delay(m, Mux(filling, tables.row_chunk, self._chunk), "fetched_chunk", 3)
+        address = delay(m, Cat(chunk, address), "read_address")
+        return_address = delay(m, address, "write_address")
         words = Cat(bank.read.data for bank in banks)
 
         # The pivots go into the tables with the identity added, which leaves in a word's panel
         # the terms that cleared it: that is the inverse, growing in place.
-        unit = delay(
-            m, gate(~self._staged, 1 << delay(m, tables.row, "unit_row", _FETCH - 1)), "unit"
-        )
-        panels = delay(m, Cat(search.panel == p for p in range(self._panels)), "panels")
+        def in_panel(address: Value) -> Value:
+            return address[:chunk_bits] == search.panel[:chunk_bits]
+
+        unit = 1 << delay(m, tables.row, "unit_row", _FETCH - 1)
+        unit = delay(m, gate(~self._staged & in_panel(address), unit), "unit")
+        panels = delay(m, Cat(search.panel[chunk_bits:] == n for n in range(self._tiles)), "panels")
         gathering = delay(m, self._gathering, "gathered", _FETCH, reset=True)
-        others = Mux(self._streaming, self.columns.payload, search.terms.replicate(self._panels))
+        column = self._chunk_of_column(m)
+        streamed = Cat(self._column_chunk, column)
+        others = Mux(self._streaming, streamed, Cat(chunk, search.terms.replicate(self._tiles)))
+        passed = self._streaming & self._arriving & self._column_ends
         m.d.comb += [
             tables.rows.eq(words ^ Cat(gate(chosen, unit) for chosen in panels)),
-            tables.vectors.eq(Mux(gathering, words, others)),
-            self.o.valid.eq(delay(m, self._streaming & self.columns.valid, "valid", 4, reset=True)),
+            Cat(tables.chunk, tables.vectors).eq(
+                Mux(gathering, Cat(return_address[:chunk_bits], words), others)
+            ),
+            self.o.valid.eq(delay(m, passed, "valid", 4, reset=True)),
             self.o.payload.eq(tables.total),
         ]
 
-        place, bits, placing = self._stage(m, index, band, by_column)
-        arrives = self._loading & self.columns.valid
+        place, bits, placing = self._stage(m, index, band, by_column & self._word_ends)
+        arrives = self._loading & self._arriving
         updating = delay(m, self._sweeping, "updating", _FETCH, reset=True)
-        target = Mux(self._loading, index, delay(m, address, "write_address"))
-        fresh = Mux(self._loading, self.columns.payload, words ^ tables.products)
-        for panel, bank in enumerate(banks):
+        target = Mux(self._loading, Cat(self._chunk, index), return_address)
+        fresh = Mux(self._loading, column, words ^ tables.products)
+        staging = Cat(place[low:][:chunk_bits], Const(0, chunk_bits))[:chunk_bits]
+        staging = Cat(staging, place[:low], Const(self._staging >> low))
+        for tile, bank in enumerate(banks):
             m.d.comb += [
                 bank.read.addr.eq(address),
-                bank.write.addr.eq(
-                    Mux(placing, Cat(place[:low], Const(self._staging >> low)), target)
+                bank.write.addr.eq(Mux(placing, staging, target)),
+                bank.write.data.eq(Mux(placing, bits, fresh.word_select(tile, block))),
+                bank.write.en.eq(
+                    arrives | updating | (placing & (place[low + chunk_bits :] == tile))
                 ),
-                bank.write.data.eq(Mux(placing, bits, fresh.word_select(panel, block))),
-                bank.write.en.eq(arrives | updating | (placing & (place[low:] == panel))),
             ]
         # What is written goes on to the search of the next panel.
         candidate = arrives | delay(m, search.walks_candidate, "candidate", _FETCH, reset=True)
+        written = (arrives | updating) & ~finishing & in_panel(target)
         m.d.comb += [
-            search.i.valid.eq(
-                delay(m, (arrives | updating) & ~finishing, "written", 2, reset=True)
-            ),
-            search.i.p.word.eq(delay(m, target, "written_word", 2)),
+            search.i.valid.eq(delay(m, written, "written", 2, reset=True)),
+            search.i.p.word.eq(delay(m, target[chunk_bits:], "written_word", 2)),
             search.i.p.candidate.eq(delay(m, candidate, "written_candidate", 2, reset=True)),
             search.i.p.bits.eq(
                 delay(m, or_all(map(gate, panels, (bank.pending for bank in banks))), "panel_bits")
             ),
         ]
+
+    def _chunk_of_column(self, m: Module) -> Value:
+        size = self._block * self._tiles * self._folds
+        column = Cat(self.columns.payload, Const(0, size - self._params.rows))
+        panels = [column[start : start + self._block] for start in range(0, size, self._block)]
+        chunks = [Cat(panels[chunk :: self._folds]) for chunk in range(self._folds)]
+        return named(m, select(self._column_chunk, chunks), "column_bits")
 
     def _stage(
         self, m: Module, index: Value, band: Value, active: Value

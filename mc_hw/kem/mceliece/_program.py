@@ -55,8 +55,15 @@ class Programs:
     """The places where a core with these ``ops`` keeps things, and its steps for each command."""
 
     def __init__(
-        self, params: McElieceParameters, ops: Collection[Op], *, export_key: bool, compact: bool
+        self,
+        params: McElieceParameters,
+        ops: Collection[Op],
+        *,
+        export_key: bool,
+        compact: bool,
+        look_ahead: bool,
     ) -> None:
+        self._look_ahead = look_ahead
         self._params, self._export_key, self._compact = params, export_key, compact
         self._keeps_s = Op.DECAP in ops or (export_key and not compact)
         self._free = 0
@@ -155,10 +162,13 @@ class Programs:
     def _keygen(self) -> Steps:
         yield from take_random(self.next_seed.body)
         yield from self.next_seed.prefix(EXPANSION)
-        yield from self._prepare()
+        if self._look_ahead:
+            yield from self._prepare()
 
     def _attempt(self) -> Steps:
-        """Eliminate the prepared attempt, and prepare the next meanwhile in case it fails."""
+        """Eliminate an attempt. Looking ahead, prepare the next meanwhile in case it fails."""
+        if not self._look_ahead:
+            yield from self._prepare()
         yield from self._promote()
         yield Step(None, End("invert", region=_MATRIX), operands=(_CURRENT,))
         yield from move(self.next_seed.body, self.seed)
@@ -166,7 +176,8 @@ class Programs:
         yield from move(self.next_g, self.g)
         if self._keeps_s:
             yield from move(self.next_s, self.s)
-        yield from self._prepare()
+        if self._look_ahead:
+            yield from self._prepare()
 
     def _finish(self) -> Steps:
         yield from move("pivots", self.pivots)

@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...gates._evaluator import value_layout
 from ...gates._lists import List
 from ...gates._logic import delay
 from ...gates._streams import element_stream, transfer
@@ -21,14 +22,13 @@ class Roots(Wipeable):
 
     def __init__(self, params: McElieceParameters) -> None:
         self._params, bits = params, params.m
-        value = data.StructLayout({"point": bits, "value": bits, "last": 1})
 
         def listed(width: int) -> wiring.Member:
             return Out(stream.Signature(data.StructLayout({"value": width, "last": 1})))
 
         super().__init__(
             {
-                "values": In(stream.Signature(value, always_ready=True)),
+                "values": In(stream.Signature(value_layout(bits), always_ready=True)),
                 "position": In(bits),
                 "weight": In(bits),
                 "positions": listed(bits),

@@ -18,9 +18,10 @@ class Search(Wipeable):
     panel's bits of each word, the candidates first and in order. ``close`` then inverts the pivots'
     own bits, and ends with ``closed``. After the final panel, ``failed`` and ``pivots`` (c) hold.
 
-    While ``walk`` is high, ``word`` runs through all words, the candidates first. Otherwise it is
-    the pivot of ``column``. It comes two cycles later, and a cycle after it ``terms``: the panel's
-    pivots that the word needs added. How many candidates are left is public; which they are is not.
+    While ``walk`` is high, ``word`` runs through all words, one for each ``step``, the candidates
+    first. Otherwise it is the pivot of ``column``. It comes two cycles later, and a cycle after it
+    ``terms``: the panel's pivots that the word needs added. How many candidates are left is public;
+    which they are is not.
     """
 
     def __init__(self, params: McElieceParameters, block: int) -> None:
@@ -31,7 +32,7 @@ class Search(Wipeable):
         entry = data.StructLayout({"bits": block, "word": self._bits, "candidate": 1})
         super().__init__(
             {
-                **dict.fromkeys(("begin", "advance", "close", "walk"), In(1)),
+                **dict.fromkeys(("begin", "advance", "close", "walk", "step"), In(1)),
                 **dict.fromkeys(("closed", "final_panel", "failed", "walks_candidate"), Out(1)),
                 "panel": Out(range(self._panels)),
                 "pivots": Out(64),
@@ -101,7 +102,7 @@ class Search(Wipeable):
         left = Signal(range(self._words + 1))  # candidates
         cursor = Signal(self._bits + 1)
         remaining = Mux(self.final_panel, self._params.spare_columns, left - self._block)
-        with m.If(self.walk):
+        with m.If(self.walk & self.step):
             turns = ~cursor[-1] & (cursor + 1 == left)
             m.d.sync += cursor.eq(Mux(turns, 1 << self._bits, cursor + 1))
         with m.If(self.advance):

@@ -5,6 +5,7 @@ from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ...gates import FieldInverter
+from ...gates._evaluator import value_layout
 from ...gates._logic import Pipeline, count_up, delay, gate, or_all
 from ...gates._streams import transfer
 from ...gates._wipe import Wipeable, WipedMemory
@@ -27,12 +28,11 @@ class Tables(Wipeable):
     def __init__(self, params: McElieceParameters, spans: list[range], *, ahead: bool) -> None:
         self._params, self._spans, self._ahead = params, spans, ahead
         bits = params.m
-        value = data.StructLayout({"point": bits, "value": bits, "last": 1})
         point = data.StructLayout({"point": bits, "weight": bits, "last": 1})
         super().__init__(
             {
                 "order": In(stream.Signature(bits)),
-                "values": In(stream.Signature(value)),
+                "values": In(stream.Signature(value_layout(bits))),
                 "exchange": In(stream.Signature(64)),
                 "promote": In(1),
                 **dict.fromkeys(("ordered", "weighed", "exchanged"), Out(1)),

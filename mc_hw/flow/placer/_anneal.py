@@ -1,0 +1,106 @@
+"""Detailed placement: a slot for each unit, improved by simulated annealing."""
+
+import ctypes
+import platform
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._tools import ToolError, cached, compiler
+from ._design import Design
+from ._fabric import COLUMN_PITCH, Fabric, Floats, Integers
+from ._units import Kind
+
+SLOTS = 8
+_SOURCE = Path(__file__).with_suffix(".c")
+_TEMPERATURES = np.geomspace(2.0, 0.1, 120)
+_ATTEMPTS = 20
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    name, cc = "anneal.dll" if sys.platform == "win32" else "anneal.so", compiler()
+    arguments = ["-O2", "-g0", "-shared", "-fPIC", str(_SOURCE), "-o", name, "-lm"]
+    inputs = [_SOURCE.read_text(), cc.version, platform.machine()]
+
+    def build(folder: Path) -> None:
+        cc.run(arguments, folder)
+
+    return ctypes.CDLL(str(cached(name, inputs, build)))
+
+
+def _call(function: str, *arguments: Any) -> int:
+    def convert(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return value.ctypes
+        return ctypes.c_int64(value) if isinstance(value, int) else ctypes.c_float(value)
+
+    return getattr(_library(), function)(*map(convert, arguments))
+
+
+class Layout:
+    """Puts each unit in a free slot near its ``position``. Slot n belongs to site n // SLOTS."""
+
+    def __init__(self, design: Design, fabric: Fabric, position: Floats, seed: int) -> None:
+        self._design, count = design, len(design.units)
+        self._position = np.ascontiguousarray(position.T, np.float32)
+        self.occupant = np.full(SLOTS * len(fabric.names), -1, np.int32)
+        below = np.full(count, -1, np.int32)
+        below[design.above[design.above >= 0]] = np.flatnonzero(design.above >= 0)
+        self._arrays = [
+            *(design.kind, design.controls, design.full, design.above, below),
+            *(fabric.kind, fabric.column, fabric.row, fabric.above, fabric.at),
+            np.ascontiguousarray(fabric.position.T),
+            *(self._position, np.zeros(count, np.int32), self.occupant),
+        ]
+        fields = [array.ctypes.data for array in self._arrays]
+        self._struct = np.array([*fields, count, len(fabric.names), *fabric.shape, seed], np.uint64)
+
+        # Those with the fewest choices go first.
+        order = np.random.default_rng(seed).permutation(
+            np.flatnonzero((below < 0) & (design.kind != Kind.PAD))
+        )
+        kind, plain = design.kind[order], design.controls[order] < 0
+        rank = np.where(kind > Kind.FLOP, -kind, np.where(plain, Kind.FLOP + 1, kind))
+        order = order[np.argsort(rank, kind="stable")].astype(np.int32)
+        if _call("settle", self._struct, order, len(order), COLUMN_PITCH) < len(order):
+            raise ToolError("the design does not fit: its cells need more slices than the part has")
+        self.wirelength = 0.0
+
+    def _edges(self) -> Any:
+        """The shortest tree of each net, and the connections that timing asks for."""
+        design = self._design
+        pins, sizes = design.pins.copy(), np.diff(design.starts)
+        neighbours, gaps = np.empty_like(pins), np.empty(len(pins), np.float32)
+        _call("span", self._struct, design.starts, len(sizes), pins, neighbours, gaps)
+        self.wirelength = float(gaps @ design.weights.repeat(sizes))
+        # A pin of a large net that moves away from its neighbour soon finds another.
+        weights = (design.weights * np.minimum(1, 0.4 + 2 / sizes)).repeat(sizes)
+        source, sink, urgency = design.timing.weigh(self._position.T)
+        edges = sparse.csr_array(
+            (
+                np.r_[weights * (pins != neighbours), urgency],
+                (np.r_[pins, source], np.r_[neighbours, sink]),
+            ),
+            shape=(len(design.units),) * 2,
+        )
+        return edges + edges.T
+
+    def anneal(self) -> None:
+        for n, temperature in enumerate(_TEMPERATURES):
+            matrix = self._edges()
+            if n % 15 == 0 or n == len(_TEMPERATURES) - 1:
+                print(
+                    n,
+                    round(temperature, 2),
+                    round(self.wirelength),
+                    round(self._design.timing.longest, 2),
+                    flush=True,
+                )
+            edges = np.rec.fromarrays([matrix.indices, matrix.data], formats="i4,f4")
+            starts: Integers = matrix.indptr.astype(np.int32)
+            _call("anneal", self._struct, starts, edges, _ATTEMPTS, float(temperature))

@@ -1,0 +1,51 @@
+"""The units and their nets as arrays."""
+
+from collections import Counter
+
+import numpy as np
+
+from ._fabric import Floats
+from ._timing import Timing
+from ._units import Kind, Packing
+
+
+class Design:
+    """Net n joins the units ``pins[starts[n]:starts[n + 1]]``. Absent numbers are -1."""
+
+    def __init__(self, packing: Packing, goal: float) -> None:
+        self.units = units = packing.units
+        index = {unit: number for number, unit in enumerate(units)}
+        sets = {c: n for n, c in enumerate(dict.fromkeys(u.controls for u in units))} | {None: -1}
+        self.kind = np.array([unit.kind for unit in units], np.int32)
+        self.controls = np.array([sets[unit.controls] for unit in units], np.int32)
+        self.full = np.array([unit.full for unit in units], np.int32)
+        self.above = np.array([index[u.above] if u.above else -1 for u in units], np.int32)
+
+        # Nets between the same units are one net of more weight.
+        nets: Counter[tuple[int, ...]] = Counter()
+        for net, driver in packing.driver.items():
+            ends = {packing.unit_of[cell] for cell in (driver, *(c for c, _ in packing.users[net]))}
+            joined = tuple(sorted(index[unit] for unit in ends if unit.kind != Kind.PAD))
+            if len(joined) > 1:
+                nets[joined] += 1
+        self.pins = np.array([unit for net in nets for unit in net], np.int32)
+        self.starts = np.cumsum([0, *map(len, nets)]).astype(np.int32)
+        self.weights = np.array(list(nets.values()), np.float32)
+        self.timing = Timing(packing, index, goal)
+
+    @property
+    def lut_area(self) -> Floats:
+        """The share of a slice's LUTs that each unit takes."""
+        return (self.kind == Kind.LOGIC) / 4 + np.isin(self.kind, (Kind.CARRY, Kind.MEMORY))
+
+    @property
+    def flop_area(self) -> Floats:
+        """The share of the slices that its set of controls needs, which no other set can use."""
+        member = (self.controls >= 0) & (self.kind <= Kind.FLOP)
+        sets, is_flop = self.controls[member], self.kind[member] == Kind.FLOP
+        paired = np.bincount(sets, ~is_flop)
+        alone = np.bincount(sets, is_flop | self.full[member])
+        slices = np.ceil((np.maximum(paired, alone) + np.minimum(paired, alone) / 2) / 4)
+        area = np.isin(self.kind, (Kind.CARRY, Kind.MEMORY)).astype(float)
+        area[member] = slices[sets] / np.bincount(sets)[sets]
+        return area
