@@ -51,7 +51,7 @@ class PolynomialEvaluator(Wipeable):
         with m.If(step & final_chunk & at_zero):
             m.d.sync += scanning.eq(0)
 
-        # All chunks get the powers of the last. Horner's rule in 1 / point then corrects the others.
+        # All chunks get the powers of the last. Horner's rule in 1 / point corrects the others.
         factors = [constants.power(j) for j in range(folds - 1, terms.size, folds)]
         scaled = gf.scale(field, terms.front, factors)
         with m.If(loads | step):

@@ -84,7 +84,7 @@ class SerialKeccak(Wipeable):
         m.d.sync += sweep.eq(gate(self.wipe, sweep + 1))
         address = delay(m, Mux(self.wipe, sweep, count[:4]), "address")
         lags = {(n, b): (ROTATIONS[n] + b) // 8 % STEPS for n in range(25) for b in range(8)}
-        stored = {}
+        stored: dict[tuple[int, int], Value] = {}
         for lag in range(STEPS):
             bits = [bit for bit in lags if lags[bit] == lag]
             m.submodules[f"lag{lag}"] = ram = memory.Memory(

@@ -1,1 +1,35 @@
-"""A placer."""
+"""A placer for the cells that nextpnr has packed.
+
+nextpnr's own placers overlook which slices can hold memory and which flip-flops can share one, and
+do not finish a design that fills most of a part. This one spreads the design out, puts it in slots,
+and anneals it, all with an eye on the longest paths. nextpnr then checks the result and routes it.
+"""
+
+from pathlib import Path
+
+from .._netlist import Netlist
+from ._anneal import Layout
+from ._bels import name_bels
+from ._design import Design
+from ._fabric import Fabric
+from ._spread import spread
+from ._units import Packing, UnknownCell
+
+__all__: list[str] = []
+
+_FEWEST_UNITS = 100
+_MARGIN = 0.8  # the router's detours come on top of the estimated delays
+
+
+def place(packed: Path, survey: Path, *, mhz: float, seed: int) -> dict[str, str]:
+    """The bel of each cell. A design that is tiny or has unusual cells is left to nextpnr."""
+    try:
+        packing = Packing(Netlist(packed))
+    except UnknownCell:
+        return {}
+    if len(packing.units) < _FEWEST_UNITS:
+        return {}
+    design, fabric = Design(packing, goal=_MARGIN * 1000 / mhz), Fabric(survey)
+    layout = Layout(design, fabric, spread(design, fabric, seed), seed)
+    layout.anneal()
+    return name_bels(design.units, fabric, layout)

@@ -16,11 +16,14 @@ enum { LOGIC_SITE, MEMORY_SITE, RAM_SITE };
 enum { QUARTERS = 4, SLOTS = 8, MAX_CHAIN = 64, NONE = -1 };
 
 typedef struct { float x, y; } Point;
-typedef struct { int32_t unit; float weight; } Edge;
+typedef struct { int32_t unit; float pull, push; } Edge;
+
+/* Up to this distance an edge pushes: a wire so long meets the hold time of block RAM. */
+#define CLEARANCE 7.0f
 
 /* A site's first four slots hold its LUTs, or one unit that takes all; the others, flip-flops. */
 typedef struct {
-    const int32_t *kind, *controls, *full, *above, *below;
+    const int32_t *kind, *controls, *above, *below;
     const int32_t *site_kind, *site_column, *site_row, *site_above, *site_at;
     const Point *site_position;
     Point *position;
@@ -44,7 +47,7 @@ static int suits(const Layout *l, int unit, int site) {
 
 /* Whether a site's units can all be there at once. */
 static int is_legal(const Layout *l, int site) {
-    int controls = NONE, bypasses = 0, units = 0, whole = 0;
+    int controls = NONE, units = 0, whole = 0;
     for (int slot = 0; slot < SLOTS; slot++) {
         int unit = l->occupant[SLOTS * site + slot];
         if (unit == NONE) continue;
@@ -52,11 +55,10 @@ static int is_legal(const Layout *l, int site) {
             if (controls != NONE && controls != l->controls[unit]) return 0;
             controls = l->controls[unit];
         }
-        bypasses += slot >= QUARTERS || l->full[unit];
         whole |= l->kind[unit] >= CARRY;
         units++;
     }
-    return bypasses <= QUARTERS && (!whole || units == 1);
+    return !whole || units == 1;
 }
 
 static int first_slot(const Layout *l, int unit) { return l->kind[unit] == FLOP ? QUARTERS : 0; }
@@ -158,15 +160,18 @@ static void exchange(Layout *l, int a, int b) {
     put(l, unit, b);
 }
 
-/* Moves a slot's unit to the site of another slot, and returns how much longer its edges get. */
+/* Moves a slot's unit to the site of another slot, and returns how much more its edges cost. */
 static float shift(Layout *l, const Move *move, int from, int to) {
     int unit = l->occupant[from];
     if (unit == NONE) return 0;
     Point old = l->position[unit], new = l->site_position[to / SLOTS];
     float change = 0;
-    for (int edge = move->starts[unit]; edge < move->starts[unit + 1]; edge++) {
-        Point other = l->position[move->edges[edge].unit];
-        change += move->edges[edge].weight * (distance(new, other) - distance(old, other));
+    for (int index = move->starts[unit]; index < move->starts[unit + 1]; index++) {
+        Edge edge = move->edges[index];
+        float before = distance(old, l->position[edge.unit]);
+        float after = distance(new, l->position[edge.unit]);
+        change += edge.pull * (after - before);
+        if (edge.push) change += edge.push * (fminf(before, CLEARANCE) - fminf(after, CLEARANCE));
     }
     l->position[unit] = new;
     return change;
@@ -209,7 +214,8 @@ static int propose(Layout *l, const Move *move, int unit) {
         for (int site;;)
             if (l->site_kind[site = draw(l, l->sites)] == RAM_SITE) return site;
     }
-    if (edges && !draw(l, 4)) centre = move->edges[move->starts[unit] + draw(l, edges)].unit, reach = 1;
+    if (edges && !draw(l, 4))
+        centre = move->edges[move->starts[unit] + draw(l, edges)].unit, reach = 1;
     int site = l->slot_of[centre] / SLOTS;
     int x = l->site_column[site] + draw(l, 2 * reach + 1) - reach;
     int y = l->site_row[site] + draw(l, 2 * reach + 3) - reach - 1;
@@ -241,6 +247,7 @@ EXPORT void anneal(Layout *l, const int32_t *starts, const Edge *edges, int64_t 
             int taken = change <= 0 || (change < 12 * temperature &&
                                         draw(l, 1 << 24) < expf(-change / temperature) * (1 << 24));
             if (!taken || (flops && !(is_legal(l, site) && is_legal(l, home))))
-                for (int i = 0; i < move.count; i += 2) exchange(l, move.slots[i], move.slots[i + 1]);
+                for (int i = 0; i < move.count; i += 2)
+                    exchange(l, move.slots[i], move.slots[i + 1]);
         }
 }

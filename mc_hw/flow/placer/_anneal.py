@@ -12,13 +12,14 @@ from scipy import sparse
 
 from .._tools import ToolError, cached, compiler
 from ._design import Design
-from ._fabric import COLUMN_PITCH, Fabric, Floats, Integers
+from ._fabric import COLUMN_PITCH, Fabric, Floats
 from ._units import Kind
 
 SLOTS = 8
 _SOURCE = Path(__file__).with_suffix(".c")
 _TEMPERATURES = np.geomspace(2.0, 0.1, 120)
 _ATTEMPTS = 20
+_PUSH = 400
 
 
 @cache
@@ -52,7 +53,7 @@ class Layout:
         below = np.full(count, -1, np.int32)
         below[design.above[design.above >= 0]] = np.flatnonzero(design.above >= 0)
         self._arrays = [
-            *(design.kind, design.controls, design.full, design.above, below),
+            *(design.kind, design.controls, design.above, below),
             *(fabric.kind, fabric.column, fabric.row, fabric.above, fabric.at),
             np.ascontiguousarray(fabric.position.T),
             *(self._position, np.zeros(count, np.int32), self.occupant),
@@ -72,7 +73,10 @@ class Layout:
         self.wirelength = 0.0
 
     def _edges(self) -> Any:
-        """The shortest tree of each net, and the connections that timing asks for."""
+        """The shortest tree of each net, and the connections that timing asks for.
+
+        The real part of an entry pulls two units together; the imaginary part keeps them apart.
+        """
         design = self._design
         pins, sizes = design.pins.copy(), np.diff(design.starts)
         neighbours, gaps = np.empty_like(pins), np.empty(len(pins), np.float32)
@@ -81,26 +85,15 @@ class Layout:
         # A pin of a large net that moves away from its neighbour soon finds another.
         weights = (design.weights * np.minimum(1, 0.4 + 2 / sizes)).repeat(sizes)
         source, sink, urgency = design.timing.weigh(self._position.T)
-        edges = sparse.csr_array(
-            (
-                np.r_[weights * (pins != neighbours), urgency],
-                (np.r_[pins, source], np.r_[neighbours, sink]),
-            ),
-            shape=(len(design.units),) * 2,
-        )
+        flops, rams = design.kept_apart
+        forces = np.r_[weights * (pins != neighbours), urgency, np.full(len(flops), 1j * _PUSH)]
+        ends = np.r_[pins, source, flops], np.r_[neighbours, sink, rams]
+        edges = sparse.csr_array((forces, ends), shape=(len(design.units),) * 2)
         return edges + edges.T
 
     def anneal(self) -> None:
-        for n, temperature in enumerate(_TEMPERATURES):
+        for temperature in _TEMPERATURES:
             matrix = self._edges()
-            if n % 15 == 0 or n == len(_TEMPERATURES) - 1:
-                print(
-                    n,
-                    round(temperature, 2),
-                    round(self.wirelength),
-                    round(self._design.timing.longest, 2),
-                    flush=True,
-                )
-            edges = np.rec.fromarrays([matrix.indices, matrix.data], formats="i4,f4")
-            starts: Integers = matrix.indptr.astype(np.int32)
+            edges = np.rec.fromarrays([matrix.indices, matrix.data], formats="i4,c8")
+            starts = matrix.indptr.astype(np.int32)
             _call("anneal", self._struct, starts, edges, _ATTEMPTS, float(temperature))

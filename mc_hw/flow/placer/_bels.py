@@ -22,7 +22,7 @@ def _bels_of_site(site: str, units: Sequence[Unit]) -> Iterator[tuple[str, str]]
     # The LUTs fill the slice from one end and the lone flip-flops from the other.
     luts = sorted(
         (unit for unit in units if unit.kind == Kind.LOGIC),
-        key=lambda unit: (not unit.full, unit.controls is None),
+        key=lambda unit: unit.controls is None,
     )
     flops: list[Unit | None] = [unit for unit in units if unit.kind == Kind.FLOP]
     for letter, lut, flop in zip_longest("ABCD", luts, [None] * (4 - len(flops)) + flops):

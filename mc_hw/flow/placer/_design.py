@@ -6,7 +6,7 @@ import numpy as np
 
 from ._fabric import Floats
 from ._timing import Timing
-from ._units import Kind, Packing
+from ._units import FLOP, RAM18, RAM36, Kind, Packing
 
 
 class Design:
@@ -18,7 +18,6 @@ class Design:
         sets = {c: n for n, c in enumerate(dict.fromkeys(u.controls for u in units))} | {None: -1}
         self.kind = np.array([unit.kind for unit in units], np.int32)
         self.controls = np.array([sets[unit.controls] for unit in units], np.int32)
-        self.full = np.array([unit.full for unit in units], np.int32)
         self.above = np.array([index[u.above] if u.above else -1 for u in units], np.int32)
 
         # Nets between the same units are one net of more weight.
@@ -31,6 +30,14 @@ class Design:
         self.pins = np.array([unit for net in nets for unit in net], np.int32)
         self.starts = np.cumsum([0, *map(len, nets)]).astype(np.int32)
         self.weights = np.array(list(nets.values()), np.float32)
+        # Block RAM needs its data held for longer than a neighbouring flip-flop holds it.
+        hasty = {
+            (index[packing.unit_of[driver]], index[packing.unit_of[cell]])
+            for net, driver in packing.driver.items()
+            for cell, port in packing.users[net]
+            if driver.type == FLOP and cell.type in (RAM18, RAM36) and port.startswith("DI")
+        }
+        self.kept_apart = np.array(sorted(hasty), np.int32).reshape(-1, 2).T
         self.timing = Timing(packing, index, goal)
 
     @property
@@ -44,7 +51,7 @@ class Design:
         member = (self.controls >= 0) & (self.kind <= Kind.FLOP)
         sets, is_flop = self.controls[member], self.kind[member] == Kind.FLOP
         paired = np.bincount(sets, ~is_flop)
-        alone = np.bincount(sets, is_flop | self.full[member])
+        alone = np.bincount(sets, is_flop)
         slices = np.ceil((np.maximum(paired, alone) + np.minimum(paired, alone) / 2) / 4)
         area = np.isin(self.kind, (Kind.CARRY, Kind.MEMORY)).astype(float)
         area[member] = slices[sets] / np.bincount(sets)[sets]

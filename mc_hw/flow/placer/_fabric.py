@@ -30,14 +30,14 @@ class Fabric:
 
     def __init__(self, survey: Path) -> None:
         found = sorted(json.loads(survey.read_text()))
-        self._columns = np.unique([x for _, _, x, _ in found])
-        self._rows = np.unique([y for _, _, _, y in found])
-        self.shape = len(self._columns), len(self._rows)
+        columns = np.unique([x for _, _, x, _ in found])
+        rows = np.unique([y for _, _, _, y in found])
+        self.shape = len(columns), len(rows)
         names, kinds, x, y = zip(*(site for site in found if site[1] in _SITES), strict=True)
         self.names: tuple[str, ...] = names
         self.kind = np.array([_SITES[kind] for kind in kinds], np.int32)
-        self.column = np.searchsorted(self._columns, x).astype(np.int32)
-        self.row = np.searchsorted(self._rows, y).astype(np.int32)
+        self.column = np.searchsorted(columns, x).astype(np.int32)
+        self.row = np.searchsorted(rows, y).astype(np.int32)
         self.row[self.kind == Site.RAM] -= _RAM_ROWS // 2  # named after its lowest row
         self.position = np.stack([COLUMN_PITCH * self.column, self.row]).astype(np.float32)
 
@@ -46,9 +46,3 @@ class Fabric:
         half = np.array([name.endswith("SLICE_X1Y0") for name in names], np.int32)
         self.at[self.column, self.row, half] = np.arange(len(names))
         self.above = np.where(self.row > 0, self.at[self.column, self.row - 1, half], -1)
-
-    def locate(self, bel: str) -> tuple[float, float]:
-        """The position of a bel of any kind, such as a pad."""
-        x, y = map(int, bel.partition("/")[0].removeprefix("X").split("Y"))
-        column, row = np.abs(self._columns - x).argmin(), np.abs(self._rows - y).argmin()
-        return COLUMN_PITCH * float(column), float(row)

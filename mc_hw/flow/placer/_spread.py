@@ -104,13 +104,12 @@ def _snap_rams(design: Design, fabric: Fabric, position: Floats) -> None:
         free = np.delete(free, chosen).repeat(2)
 
 
-def spread(design: Design, fabric: Fabric, seed: int, start: Floats | None = None) -> Floats:
+def spread(design: Design, fabric: Fabric, seed: int) -> Floats:
     """A position for each unit, such that no neighbourhood needs more than it has."""
     count, resources = len(design.units), _resources(design, fabric)
     limit = fabric.position.max(axis=1, keepdims=True)
-    if start is None:
-        centre = fabric.position[:, fabric.kind == Site.RAM].mean(axis=1, keepdims=True)
-        start = centre + np.random.default_rng(seed).normal(0, 1, (2, count))
+    centre = fabric.position[:, fabric.kind == Site.RAM].mean(axis=1, keepdims=True)
+    start = centre + np.random.default_rng(seed).normal(0, 1, (2, count))
     position = np.hstack([start, *(fabric.position[:, r.sites] for r in resources)])
     position = position.astype(np.float32)
     bounds = count + np.cumsum([0, *(len(resource.sites) for resource in resources)])
@@ -118,10 +117,12 @@ def spread(design: Design, fabric: Fabric, seed: int, start: Floats | None = Non
 
     momentum, energy = np.zeros_like(position), np.zeros_like(position)
     movable = np.ones(position.shape[1], np.float32)
-    source, sink, urgency = np.zeros(0, int), np.zeros(0, int), np.zeros(0)
+    source, sink = np.zeros((2, 0), int)
+    urgency: Floats = np.zeros(0)
     for step in range(_MAX_STEPS):
         crowding = max(resource.overflow for resource in resources[:2])
         gradient = _wire_gradient(design, position, 0.7 + 8 * crowding**2)
+        # Delays mean nothing while all units lie on top of each other.
         if crowding < 0.6 and step % 8 == 0:
             source, sink, urgency = design.timing.weigh(position)
         offset = position[:, source] - position[:, sink]
@@ -146,13 +147,6 @@ def spread(design: Design, fabric: Fabric, seed: int, start: Floats | None = Non
         if crowding < 3 * _OVERFLOW and movable.all():
             _snap_rams(design, fabric, position)
             movable[:count] = ~np.isin(design.kind, (Kind.RAM, Kind.HALF_RAM))
-        if step % 50 == 0:
-            print(
-                step,
-                [(round(float(r.overflow), 2), f"{r.strength:.2g}") for r in resources],
-                design.timing.longest,
-                flush=True,
-            )
         if crowding < _OVERFLOW:
             break
     return position[:, :count]

@@ -13,7 +13,7 @@ from ._units import CARRY, FLOP, LUT, RAM18, RAM36, Kind, Packing, Unit, pins
 _CLOCK_TO_OUTPUT = {FLOP: 0.35, RAM18: 2.45, RAM36: 2.45}
 _LUT_DELAY, _INTO_CHAIN, _ALONG_CHAIN, _OUT_OF_CHAIN = 0.13, 0.55, 0.12, 0.3
 _FLOP_SETUP, _MEMORY_SETUP = 0.1, 0.6
-_WIRE_DISTANCES, _WIRE_DELAYS = (0, 1, 6, 24, 400), (0.3, 0.45, 0.8, 1.5, 13.0)
+_WIRE_DISTANCES, _WIRE_DELAYS = (0, 1, 6, 24, 48, 400), (0.3, 0.4, 0.65, 1.35, 2.0, 10.5)
 
 _SOFTNESS = 0.2  # ns: paths this close to the longest share its weight
 _GAIN = 0.35  # for each ns that a path is late, its weight grows by this exponent
@@ -70,7 +70,7 @@ class Timing:
         self._levels = [slice(*pair) for pair in pairwise(bounds)]
         self._end_weights = np.full(nodes - len(node), _LEAST)
         self._weights = np.zeros(len(arcs))
-        self.longest = 0.0
+        self.longest = 0.0  # at the latest step
 
     def weigh(self, position: Floats) -> tuple[Integers, Integers, Floats]:
         """Take one step. Returns the units at the ends of the connections that matter, and how."""

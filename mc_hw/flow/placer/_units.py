@@ -12,7 +12,6 @@ LUT, FLOP, CARRY = "SLICE_LUTX", "SLICE_FFX", "CARRY4"
 RAM18, RAM36 = "RAMB18E1_RAMB18E1", "RAMB36E1_RAMB36E1"
 _EVERYWHERE = ("PSEUDO_GND", "PSEUDO_VCC", "BUFGCTRL")
 _MEMORY_PORT = re.compile(r"(.*)/DPR(\d)(?:_(\d))?")
-_SHARED_INPUTS = 5
 
 
 class Kind(IntEnum):
@@ -27,15 +26,14 @@ class Kind(IntEnum):
 
 @dataclass(eq=False)
 class Unit:
-    """``cells`` have the names of their bels. A ``full`` unit leaves no room for a FLOP beside it.
+    """``cells`` have the names of their bels. ``above`` continues a carry chain.
 
-    All flip-flops of a slice have the same ``controls``. ``above`` continues a carry chain.
+    All flip-flops of a slice have the same ``controls``, and the same clock as its memory.
     """
 
     kind: Kind
     cells: dict[Cell, str] = field(default_factory=dict)
     controls: tuple[object, ...] | None = None
-    full: bool = False
     above: "Unit | None" = None
 
 
@@ -45,6 +43,10 @@ class UnknownCell(Exception):
 
 def pins(ports: dict[str, list[Bit]]) -> Iterator[tuple[str, Bit]]:
     return ((port, bits[0]) for port, bits in ports.items() if bits)
+
+
+def _is_flop(cell: Cell) -> bool:
+    return cell.type == FLOP and "X_FF_AS_LATCH" not in cell.attributes
 
 
 def _controls(flop: Cell) -> tuple[object, ...]:
@@ -80,19 +82,22 @@ class Packing:
         unit.cells[cell], self.unit_of[cell] = bel, unit
         return unit
 
-    def _add_flop(self, unit: Unit, net: Sequence[Bit], bel: str, *, alone: bool) -> None:
+    def _add_flop(self, unit: Unit, net: Sequence[Bit], bel: str, *, alone: bool = False) -> None:
         """Add a flip-flop that ``net`` feeds, if need be only if it feeds nothing else."""
         users = self.users.get(net[0], []) if net else []
+        clock = next(iter(unit.cells)).inputs.get("CLK")
         for cell, port in [] if alone and len(users) > 1 else users:
-            if (cell.type, port) == (FLOP, "D") and unit.controls in (None, _controls(cell)):
+            if not _is_flop(cell) or port != "D" or (clock and clock != cell.inputs["CK"]):
+                continue
+            if unit.controls in (None, _controls(cell)):
                 self._add(unit, cell, bel).controls = _controls(cell)
                 return
 
     def _pack(self, cell: Cell) -> None:
         if cell.type == LUT and not cell.outputs.get("O5"):
             unit = self._add(Unit(Kind.LOGIC), cell, "6LUT")
-            self._add_flop(unit, cell.outputs.get("O6", ()), "FF", alone=False)
-        elif cell.type == FLOP and "X_FF_AS_LATCH" not in cell.attributes:
+            self._add_flop(unit, cell.outputs.get("O6", ()), "FF")
+        elif _is_flop(cell):
             self._add(Unit(Kind.FLOP, controls=_controls(cell)), cell, "FF")
         elif cell.type in (RAM18, RAM36) and not any(
             "CASCADE" in port and net in self._maker for port, net in pins(cell.inputs)
@@ -111,7 +116,7 @@ class Packing:
                 for port, bel in ((f"S{index}", "6LUT"), (f"DI{index}", "5LUT")):
                     for net in link.inputs.get(port, ()):
                         self._add(unit, self._maker[net], letter + bel)
-                self._add_flop(unit, link.outputs.get(f"O{index}", ()), f"{letter}FF", alone=False)
+                self._add_flop(unit, link.outputs.get(f"O{index}", ()), f"{letter}FF")
         for link in links:
             for net in link.inputs.get("CIN", ()):
                 self.unit_of[self._maker[net]].above = self.unit_of[link]
@@ -125,31 +130,5 @@ class Packing:
             letter, lower = "ABCD"[int(match[2])], match[3] == "0"
             unit = self._add(memories[match[1]], lut, letter + ("5LUT" if lower else "6LUT"))
             output = lut.outputs.get("O5" if lower else "O6", ())
-            if match[3] is None or not lower:
-                self._add_flop(unit, output, f"{letter}FF", alone=False)
-            else:
-                self._add_flop(unit, output, f"{letter}5FF", alone=True)
-
-    def inputs_of(self, unit: Unit) -> set[Bit] | None:
-        """The inputs of a unit's LUT, if they are few enough to leave room for a second LUT."""
-        if unit.kind != Kind.LOGIC or "5LUT" in unit.cells.values():
-            return None
-        nets = [net for _, net in pins(next(iter(unit.cells)).inputs)]
-        return set(nets) if len(nets) == len(set(nets)) <= _SHARED_INPUTS else None
-
-    def share(self, upper: Unit, lower: Unit) -> bool:
-        """Make one unit of two whose LUTs have five inputs between them, if the slice allows it."""
-        ours, theirs = self.inputs_of(upper), self.inputs_of(lower)
-        if ours is None or theirs is None or len(ours | theirs) > _SHARED_INPUTS:
-            return False
-        lut, *flop = lower.cells
-        # The lower LUT and its flip-flop have one way out of the slice between them.
-        if flop and (
-            len(self.users[lut.outputs["O6"][0]]) > 1
-            or upper.controls not in (None, lower.controls)
-        ):
-            return False
-        upper.full, upper.controls = upper.controls is not None, upper.controls or lower.controls
-        for cell, bel in zip(lower.cells, ("5LUT", "5FF"), strict=False):
-            self._add(upper, cell, bel)
-        return True
+            # The lower half of a LUT and its flip-flop have one way out of the slice between them.
+            self._add_flop(unit, output, letter + ("5FF" if lower else "FF"), alone=lower)
