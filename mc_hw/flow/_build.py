@@ -104,5 +104,10 @@ def build_bitstream(
             f"so no bitstream was made. Another seed may do.\n"
             f"The critical path takes {timing.critical_path}\nThe log is {timing.log}"
         )
+    if not routed.holds:
+        raise BuildError(
+            "a path is too short for its hold time, so no bitstream was made. "
+            f"Another seed may do.\nThe log is {timing.log}"
+        )
     progress("Writing the bitstream and reading it back")
     return Bitstream(data=make_bitstream(routed, part), timing=timing)

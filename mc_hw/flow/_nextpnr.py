@@ -13,8 +13,11 @@ from ._parts import Part
 from ._synthesis import Area, Synthesized
 from ._tools import ToolError, cache_path, cached
 
-# The default placer does not finish a core.
-PLACE_AND_ROUTE = ["--placer", "static", "--router", "router2"]
+# `static` leaves alone the cells that our placer has placed.
+_PLACE_AND_ROUTE = ["--placer", "static", "--router", "router2"]
+# A greedier search than the router's default, which takes far longer.
+_SETTINGS = {"router2/estimateWeight": "1.75"}
+_PLACER = Path(__file__).with_name("placer")
 MAX_SEED = 2**31 - 1
 
 Progress = Callable[[str], object]
@@ -42,6 +45,7 @@ class Routed:
     timing: Timing
     target_mhz: float
     met: bool
+    holds: bool
     fasm: Path
     block_rams: Mapping[tuple[int, int], Mapping[str, int]]
 
@@ -53,6 +57,13 @@ def pin_constraints(pins: Iterable[tuple[str, str, Mapping[str, object]]]) -> st
         for port, pin, attributes in pins
         for name, value in {"LOC": pin, **attributes}.items()
     )
+
+
+def _add_settings(netlist: Path) -> None:
+    """nextpnr has no options for these."""
+    contents = json.loads(netlist.read_text())
+    contents["modules"]["top"]["settings"] = _SETTINGS
+    netlist.write_text(json.dumps(contents))
 
 
 def _block_rams(routed: Path) -> list[tuple[list[int], dict[str, int]]]:
@@ -85,26 +96,39 @@ def place_and_route(
     check_range("seed", seed, 1, MAX_SEED)
     part.check_fit(netlist)
     router = nextpnr()
-    arguments = ["--device", str(part), "--json", "top.json", "-o", "xdc=top.xdc"]
-    arguments += ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail", *PLACE_AND_ROUTE]
+    design = ["--device", str(part), "--json", "top.json", "-o", "xdc=top.xdc", "--quiet"]
+    arguments = ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail", *_PLACE_AND_ROUTE]
     arguments += ["-o", "fasm=routing/top.fasm", "--report", "routing/report.json"]
-    arguments += ["--write", "routed.json", "--quiet"]
-    inputs = [netlist.folder.name, xdc, arguments, router.version]
+    arguments += ["--write", "routed.json"]
+    sources = [file.read_text() for file in sorted(_PLACER.glob("*.*"))]
+    inputs = [netlist.folder.name, xdc, design, arguments, _SETTINGS, sources, router.version]
     # Outside the result, so that it can be followed, and outlives a failure.
     log = cache_path("nextpnr.log", inputs)
 
     def make(folder: Path) -> None:
-        progress(f"Placing and routing on the {part}, with the log in {log}")
+        from .placer import place  # SciPy is slow to load
+
+        progress(f"Placing on the {part}")
         (folder / "routing").mkdir()
         (folder / "top.xdc").write_text(xdc)
         netlist.unpack(folder / "top.json")
-        chip = chip_database_arguments(router, part.fabric)
+        _add_settings(folder / "top.json")
+        common = [*chip_database_arguments(router, part.fabric), *design, "--log", str(log)]
+        survey, assign = (str(_PLACER / f"_{job}_hook.py") for job in ("survey", "assign"))
         try:
-            router.run([*chip, *arguments, "--log", str(log)], folder)
+            router.run(
+                [*common, "--pre-pack", survey, "--pack-only", "--write", "packed.json"], folder
+            )
+            bels = place(folder / "packed.json", folder / "sites.json", mhz=mhz, seed=seed)
+            (folder / "placement.json").write_text(json.dumps(bels))
+            progress(f"Routing, with the log in {log}")
+            router.run([*common, "--pre-place", assign, *arguments], folder)
         except ToolError as error:
             raise ToolError(f"{error}\nThe log is {log}") from error
         block_rams = _block_rams(folder / "routed.json")
         (folder / "routing/block_rams.json").write_text(json.dumps(block_rams))
+        if "Hold/min time violation" in log.read_text(errors="replace"):
+            (folder / "routing/hold_missed").touch()
 
     folder = cached("routing", inputs, make)
     report = json.loads((folder / "report.json").read_text())
@@ -129,6 +153,7 @@ def place_and_route(
         timing=timing,
         target_mhz=target,
         met=achieved >= target,
+        holds=not (folder / "hold_missed").exists(),
         fasm=folder / "top.fasm",
         block_rams={(x, y): widths for (x, y), widths in block_rams},
     )

@@ -7,7 +7,7 @@ from amaranth import Cat, Mux, Signal, Value
 
 from mc_hw._mutants import Mutant
 from mc_hw.gates import DoubleSyndrome
-from mc_hw.gates._double_syndrome import Powers
+from mc_hw.gates._columns import Powers
 from mc_hw.gates._logic import gate
 from mc_hw.gates._streams import transfer
 from mc_hw.kem import McElieceConfig
