@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from amaranth import Signal
 from amaranth.lib import data, wiring
 
 from ... import gates
@@ -53,7 +52,7 @@ class HQCEngine(Datapath):
         if self._uses("secret_words"):
             self._add_framer("secret_words", self.secret_in)
         if self._uses("secret_parts"):
-            self._add_secret_parts()
+            self._add_sink_in_parts("secret_parts", self.secret_out)
         if self._uses("rejection"):
             self._add_key_sampler()
         if self._uses("constant_weight"):
@@ -121,14 +120,6 @@ class HQCEngine(Datapath):
             "remainder_draws": Unit.of_vectors(sampler.i),
             "remainder": Unit.of_vectors(sampler.o),
         }
-
-    def _add_secret_parts(self) -> None:
-        """A secret key that leaves in parts. Only the final one's ``last`` ends the frame."""
-        port, job, part_ends = self.secret_out, Signal(data.StructLayout({"final": 1})), Signal()
-        self._wires.d.comb += port.p.last.eq(part_ends & job.final)
-        self._units["secret_parts"] = Unit(
-            port=port, data=port.p.data, keep=port.p.keep, last=part_ends, job=job
-        )
 
     def _add_encryption(self, adder: Adder) -> None:
         params = self._params
