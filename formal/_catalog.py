@@ -32,7 +32,13 @@ _LARGEST = [core for core in ALL_CORES if core.params.name in ("hqc-5", "mceliec
 _ROUND_4 = [core for core in ALL_CORES if core.params.name == "hqc-128"]
 
 # These take minutes each, and share most of what they show with proofs that do run by default.
-LEFT_TO_ALL = ("wipe/reset/mceliece", "protocol/ends/mceliece")
+LEFT_TO_ALL = (
+    "wipe/reset/mceliece",
+    "protocol/ends/mceliece",
+    "wipe/reset/hqc-round-4",
+    "wipe/zeroize/hqc-round-4",
+    "protocol/ends/hqc-round-4",
+)
 
 # The parts that only some operations need, by the first word of a proof's name.
 _PARTS_OF = {

@@ -67,8 +67,8 @@ def _whole(h: Harness) -> None:
     sent: list[Value] = []
     expected: list[Value] = []
     for weight in weights:
-        draws = [h.let(h.constant(8), 32) for _ in range(weight)]
-        remainders = h.let(Cat(h.let(draw[:8] % (n - i), 3) for i, draw in enumerate(draws)))
+        draws = [h.constant(32) for _ in range(weight)]
+        remainders = h.let(Cat(h.let(draw % (n - i), 3) for i, draw in enumerate(draws)))
         positions = h.table(partial(sample, weight), remainders, 3 * weight)
         sent += [Cat(draw, i == weight - 1) for i, draw in enumerate(draws)]
         expected += [Cat(positions.word_select(i, 3), i == 0) for i in reversed(range(weight))]
@@ -84,7 +84,7 @@ def proofs() -> Iterator[Proof]:
         size="reduced",
         build=_whole,
         method=Bounded(90),
-        assumptions=("draws below 256", "no stream stalls"),
+        assumptions=("no stream stalls",),
         mutants=(Mutant(RemainderSampler._push, ", top.eq(pushed)", ""),),
     )
 
