@@ -4,11 +4,27 @@ from pathlib import Path
 
 import click
 
-from ..flow import to_verilog
-from ..flow._verilog import DEFAULT_NAME, check_module_name
+from ..flow import companion_files, to_verilog
+from ..flow._verilog import BUSES, DEFAULT_NAME, GENERATED, check_bus, check_module_name
 from ..kem._choice import CoreChoice
 from ._common import BadInput, core_options, working
 from ._files import Output, check_outputs, write_outputs
+
+_HEADING_BYTES = 1000
+
+
+def _check_ours(path: Path) -> None:
+    """``-o main.v`` must not cost the user a ``main.c``."""
+    try:
+        if not path.exists():
+            return
+        if path.is_file():
+            with path.open("rb") as file:
+                if GENERATED.encode() in file.read(_HEADING_BYTES):
+                    return
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}") from error
+    raise BadInput(f"{path} exists and is not from mc-hw; move it, or choose another name with -o")
 
 
 @click.command()
@@ -21,27 +37,46 @@ from ._files import Output, check_outputs, write_outputs
     metavar="FILE",
     help="Where to write; - is standard output.",
 )
-@click.option("--name", "top", default=DEFAULT_NAME, show_default=True, help="The top module.")
+@click.option(
+    "--name",
+    "top",
+    default=DEFAULT_NAME,
+    show_default=True,
+    help="The top module, and the prefix of the C driver's names.",
+)
 @click.option("--resetn", is_flag=True, help="Have aclk and aresetn in place of clk and rst.")
 @click.option(
     "--bus",
-    type=click.Choice(["stream"]),
-    default="stream",
-    show_default=True,
-    expose_value=False,
-    help="The kind of ports.",
+    type=click.Choice(BUSES),
+    help="The kind of ports; stream if not given. Also writes a FuseSoC .core file beside FILE, "
+    "and for axi-lite and wishbone a C header and driver.",
 )
-def verilog(choice: CoreChoice, output: Path, top: str, resetn: bool) -> None:
-    """Write a core as one Verilog file with AXI4-Stream ports."""
-    try:
-        check_module_name(top)
-    except ValueError as error:
-        raise BadInput(str(error)) from error
+@click.option("--dma", is_flag=True, help="Beside a bus, keep the public data on AXI4-Stream.")
+def verilog(
+    choice: CoreChoice, output: Path, top: str, resetn: bool, bus: str | None, dma: bool
+) -> None:
+    """Write a core as one Verilog file, with AXI4-Stream, AXI4-Lite or Wishbone ports."""
     files = [] if str(output) == "-" else [Output(output)]
     check_outputs(files, force=True)
+    kind, companions = bus or "stream", {}
+    core = choice.build()
+    core._MustUse__silence = True  # one error is enough
+    try:
+        check_module_name(top)
+        check_bus(kind, dma=dma)
+        if bus and files and not files[0].is_stream:
+            companions = companion_files(core, output.name, name=top, bus=kind, dma=dma)
+    except ValueError as error:
+        raise BadInput(str(error)) from error
+    files += [Output(output.with_name(name)) for name in companions]
+    check_outputs(files, force=True)
+    for file in files[1:]:
+        _check_ours(file.path)
     with working(f"Exporting {choice.title}"):
-        text = to_verilog(choice.build(), name=top, resetn=resetn)
-    if files:
-        write_outputs(files, [text.encode()], force=True)
-    else:
+        text = to_verilog(core, name=top, resetn=resetn, bus=kind, dma=dma)
+    if not files:
         click.echo(text, nl=False)
+        return
+    write_outputs(files, [each.encode() for each in (text, *companions.values())], force=True)
+    if companions:
+        click.echo(f"Wrote {', '.join(str(file.path) for file in files)}", err=True)

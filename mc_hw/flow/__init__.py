@@ -1,6 +1,7 @@
 """From a core to Verilog, to area figures, to a routed clock rate, and to a bitstream."""
 
 from ._build import Bitstream, build_bitstream
+from ._companions import companion_files
 from ._nextpnr import Timing
 from ._route import route
 from ._synthesis import Area, synthesize
@@ -14,6 +15,7 @@ __all__ = [
     "Timing",
     "ToolError",
     "build_bitstream",
+    "companion_files",
     "route",
     "synthesize",
     "to_verilog",

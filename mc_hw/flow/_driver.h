@@ -1,0 +1,92 @@
+
+#ifndef PREFIX_H
+#define PREFIX_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// This core. REQUESTS are the sizes in which `random` is called; IDENTITY is the first registers.
+@core@
+
+// The registers' byte offsets, the masks of their fields, and the codes in COMMAND and STATUS.
+@registers@
+
+// What every function returns.
+enum {
+  PREFIX_OK = 0,
+  PREFIX_ERROR_ARGUMENT = -1,     // a pointer or a function that is needed is null
+  PREFIX_ERROR_NO_DEVICE = -2,    // the registers are not those of an mc-hw core
+  PREFIX_ERROR_WRONG_CORE = -3,   // the core is not the one that this driver was written for
+  PREFIX_ERROR_UNSUPPORTED = -4,  // the core was built without what this call needs
+  PREFIX_ERROR_BUSY = -5,         // an earlier command is unfinished: abort it, or zeroize
+  PREFIX_ERROR_TIMEOUT = -6,      // nothing moved in `max_polls` reads of STATUS
+  PREFIX_ERROR_RANDOM = -7,       // `random` failed, or gives bytes that are never usable
+  PREFIX_ERROR_CALLBACK = -8,     // a source, a sink or a DMA function failed
+  PREFIX_ERROR_NO_KEY = -9,       // no key is loaded
+  PREFIX_ERROR_BAD_LENGTH = -10,  // DMA sent a frame of the wrong length
+  PREFIX_ERROR_BAD_PADDING = -11, // the input's padding bits are not zero
+  PREFIX_ERROR_CANCELLED = -12,   // something else aborted the command or wiped the core
+  PREFIX_ERROR_DEVICE = -13       // an access failed, or the core did not keep to the map
+};
+
+#define PREFIX_DEFAULT_POLLS 10000000u
+
+// One core. Set what you need and leave the rest zero. Your functions return 0 for success.
+typedef struct {
+  // The registers are at `base`, unless `read` and `write` are given.
+  volatile uint32_t *base;
+  uint32_t (*read)(void *user, uint32_t offset);
+  void (*write)(void *user, uint32_t offset, uint32_t value);
+
+  // NIST's randombytes. A core whose `random` is a port does not need it.
+  int (*random)(void *user, uint8_t *bytes, size_t size);
+
+  // Only for a core with DMA. `dma_start` starts a frame to public_in and one from public_out, of
+  // which either may have size 0. If it succeeds, `dma_finish` follows: it waits until both are
+  // complete, or with `cancel` stops them.
+  int (*dma_start)(void *user, const uint8_t *in, size_t in_size, uint8_t *out, size_t out_size);
+  int (*dma_finish)(void *user, int cancel);
+
+  void *user;
+  uint32_t max_polls; // 0 stands for PREFIX_DEFAULT_POLLS
+} prefix_context;
+
+// NIST's calls. `keypair` and `dec` leave their key loaded, in a core that can decapsulate.
+// With a null `sk`, `keypair` gives no secret key; a core that does not export it needs that.
+// When a command fails, its `sk` or `ss` is zeroed.
+int prefix_keypair(const prefix_context *context, uint8_t *pk, uint8_t *sk);
+int prefix_enc(const prefix_context *context, uint8_t *ct, uint8_t *ss, const uint8_t *pk);
+int prefix_dec(const prefix_context *context, uint8_t *ss, const uint8_t *ct, const uint8_t *sk);
+
+// Load a key once, and decapsulate many times.
+int prefix_load_key(const prefix_context *context, const uint8_t *sk);
+int prefix_dec_loaded(const prefix_context *context, uint8_t *ss, const uint8_t *ct);
+
+// Keys that do not fit in memory. Their pieces come in order, and have at most PREFIX_PIECE_BYTES.
+// With DMA, public keys cannot be streamed this way.
+#define PREFIX_PIECE_BYTES 128u
+typedef int (*prefix_source)(void *argument, size_t offset, uint8_t *bytes, size_t size);
+typedef int (*prefix_sink)(void *argument, size_t offset, const uint8_t *bytes, size_t size);
+
+int prefix_keypair_stream(const prefix_context *context, prefix_sink pk, prefix_sink sk,
+                          void *argument);
+int prefix_enc_stream(const prefix_context *context, uint8_t *ct, uint8_t *ss, prefix_source pk,
+                      void *argument);
+int prefix_load_key_stream(const prefix_context *context, prefix_source sk, void *argument);
+
+// Compare the core's identity with this header. All other calls do that first.
+int prefix_check(const prefix_context *context);
+// Give up any command. A loaded key survives unless that command was replacing it.
+int prefix_abort(const prefix_context *context);
+// Erase all secrets in the core, whatever it is doing.
+int prefix_zeroize(const prefix_context *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

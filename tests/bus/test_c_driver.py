@@ -1,0 +1,257 @@
+"""The C driver against the simulated core."""
+
+import ctypes
+from random import Random
+
+import pytest
+
+from mc_hw.bus import _map
+from mc_hw.bus._map import COMMAND, CONTROL, CYCLES, STATUS, WINDOWS
+from mc_hw.flow._tools import compiler
+from mc_hw.host import known_answers, pack_words
+from mc_hw.host._drbg import generator
+from mc_hw.kem import HQC, McEliece, McElieceConfig, Op
+from mc_hw.spec import _model
+
+from c_driver import PATIENCE, STRICT, CDriver, Context, Piece, write_driver
+from support import MCELIECE_TOY, ROUND_4_TOY, flip, toy_core
+
+FRAMES = ("public_key", "secret_key", "ciphertext", "shared_secret")
+
+
+def model_answer(params, seed):
+    draw = Random(seed).randbytes
+    pk, sk = _model.keygen(params, draw)
+    return pk, sk, *_model.encap(params, pk, draw)
+
+
+def check_nist_calls(driver, draw, expected):
+    driver.draw = draw
+    pk, sk, ct, ss = frames = driver.buffers(*FRAMES)
+    assert driver.call("keypair", pk, sk) == "OK"
+    assert driver.call("enc", ct, ss, pk) == "OK"
+    assert tuple(frame.raw for frame in frames) == expected
+    assert driver.call("zeroize") == "OK"
+    (recovered,) = driver.buffers("shared_secret")
+    assert driver.call("dec", recovered, ct, sk) == "OK"
+    assert recovered.raw == ss.raw
+
+
+def source_of(data, fail_at=None):
+    def give(_argument, offset, address, size):
+        ctypes.memmove(address, data[offset : offset + size], size)
+        return fail_at is not None and offset + size > fail_at
+
+    return Piece(give)
+
+
+def sink_into(collected):
+    def take(_argument, offset, address, size):
+        in_order = offset == len(collected)
+        collected.extend(ctypes.string_at(address, size))
+        return not in_order or size > 128
+
+    return Piece(take)
+
+
+@pytest.fixture(scope="module")
+def mceliece(tmp_path_factory):
+    core = McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8))
+    return CDriver(core, tmp_path_factory.mktemp("driver"))
+
+
+@pytest.fixture
+def toy(mceliece):
+    """The toy McEliece with the key of `toy.answer` loaded."""
+    mceliece.answer = model_answer(MCELIECE_TOY, 1)
+    mceliece.draw, mceliece.context.max_polls = Random(2).randbytes, PATIENCE
+    assert mceliece.call("zeroize") == mceliece.call("load_key", mceliece.answer[1]) == "OK"
+    return mceliece
+
+
+def decapsulation(driver):
+    """What the loaded key makes of `driver.answer`'s ciphertext."""
+    (ss,) = driver.buffers("shared_secret")
+    outcome = driver.call("dec_loaded", ss, driver.answer[2])
+    assert ss.raw == (driver.answer[3] if outcome == "OK" else bytes(len(ss)))
+    return outcome
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        (HQC, "hqc-1"),
+        pytest.param(HQC, "hqc-128", marks=pytest.mark.exhaustive),
+        pytest.param(McEliece, "mceliece348864f", marks=pytest.mark.exhaustive),
+    ],
+)
+def test_official_known_answers(kind, name, tmp_path):
+    driver = CDriver(kind(name), tmp_path)
+    for answer in known_answers(name, 2):
+        draw = generator(driver.core.params, answer.seed)
+        check_nist_calls(driver, draw, (answer.pk, answer.sk, answer.ct, answer.ss))
+
+
+def test_mceliece_draws_each_round_and_no_more(toy):
+    rounds = set()
+    for seed in range(8):
+        expected, requests = Random(seed), toy.requests
+        _model.encap(
+            MCELIECE_TOY, _model.keygen(MCELIECE_TOY, expected.randbytes)[0], expected.randbytes
+        )
+        requests.clear()
+        rng = Random(seed)
+        check_nist_calls(toy, rng.randbytes, model_answer(MCELIECE_TOY, seed))
+        assert rng.getstate() == expected.getstate()
+        rounds.add(len(requests) - 1)
+    assert len(rounds) > 1
+
+
+def test_keys_stream_through_callbacks(toy):
+    pk, sk, ct, ss = toy.answer
+    toy.draw = Random(1).randbytes
+    public, secret = bytearray(), bytearray()
+    assert toy.call("keypair_stream", sink_into(public), sink_into(secret), None) == "OK"
+    assert (public, secret) == (pk, sk)
+    outputs = toy.buffers("ciphertext", "shared_secret")
+    assert toy.call("enc_stream", *outputs, source_of(pk), None) == "OK"
+    assert [output.raw for output in outputs] == [ct, ss]
+    assert toy.call("zeroize") == "OK" and decapsulation(toy) == "NO_KEY"
+    assert toy.call("load_key_stream", source_of(sk), None) == decapsulation(toy) == "OK"
+
+
+def test_a_failed_encapsulation_keeps_the_key(toy):
+    pk = toy.answer[0]
+    ct, ss = toy.buffers("ciphertext", "shared_secret")
+    for place in (0, 200, len(pk) - 1):
+        assert toy.call("enc_stream", ct, ss, source_of(pk, place), None) == "CALLBACK"
+        assert decapsulation(toy) == "OK"
+    assert toy.call("enc", ct, ss, flip(pk, 8 * len(pk) - 1)) == "BAD_PADDING"
+    for useless in (bytes, lambda size: b""):
+        toy.draw = useless
+        assert toy.call("enc", ct, ss, pk) == "RANDOM"
+    assert ss.raw == bytes(32) and decapsulation(toy) == "OK"
+
+
+def test_a_failed_change_of_key_leaves_none(toy):
+    sk = toy.answer[1]
+    assert toy.call("load_key_stream", source_of(sk, len(sk) - 1), None) == "CALLBACK"
+    assert decapsulation(toy) == "NO_KEY"
+    assert toy.call("keypair_stream", Piece(lambda *_: 1), None, None) == "CALLBACK"
+    assert decapsulation(toy) == "NO_KEY"
+
+
+def test_abort_at_any_moment(toy):
+    ct = toy.answer[2]
+    results = set()
+    for words in range(-(-len(ct) // 4) + 1):
+        for delay in (0, 30, 100, 300, 1000):
+            toy.put(COMMAND.offset, Op.DECAP.value)
+            toy.bench.run(10)
+            for word in pack_words(ct, 32)[:words]:
+                toy.put(WINDOWS["public_in"].offset, word)
+            toy.bench.run(delay)
+            assert toy.call("abort") == "OK"
+            results.add(toy.get(STATUS.offset))
+            assert toy.get(WINDOWS["shared_out"].offset) == 0
+            assert decapsulation(toy) == "OK"
+    assert results == {STATUS.pack(DONE=1, RESULT=_map.RESULTS["ABORTED"])}
+
+
+@pytest.mark.parametrize("wipe", [(CONTROL, CONTROL["WIPE"].mask), (COMMAND, Op.ZEROIZE.value)])
+def test_a_wipe_leaves_the_same_state_after_any_secrets(toy, wipe):
+    states = []
+    for seed in (3, 4):
+        check_nist_calls(toy, Random(seed).randbytes, model_answer(MCELIECE_TOY, seed))
+        states.append(toy.bench.state())
+        toy.bench.set_stall(0)  # some of the core's counters run even while it is idle
+        toy.put(wipe[0].offset, wipe[1])
+        toy.bench.run(1000)
+        assert toy.get(STATUS.offset) & 0xFFFF == STATUS["DONE"].mask
+        toy.bench.run(2)
+        states.append(toy.bench.state())
+        toy.bench.set_stall(0.1)
+    assert states[0] != states[2]
+    assert [name for name in states[1] if states[1][name] != states[3][name]] == []
+
+
+def test_waits_are_bounded(toy):
+    toy.put(COMMAND.offset, Op.ENCAP.value)
+    toy.context.max_polls = 100
+    assert decapsulation(toy) == "BUSY"
+    assert toy.call("abort") == decapsulation(toy) == "OK"
+    toy.context.max_polls = 2
+    assert decapsulation(toy) == "TIMEOUT"
+
+
+def test_the_identity_and_the_arguments_are_checked(toy):
+    words = list(_map.identity_words(toy.core, dma=False))
+
+    def check(offset, change):
+        registers = (ctypes.c_uint32 * len(words))(*words)
+        registers[offset // 4] ^= change
+        return toy.call("check", context=Context(base=ctypes.addressof(registers)))
+
+    assert check(_map.VERSION.offset, 1) == "OK"
+    assert check(_map.MAGIC.offset, 1) == "NO_DEVICE"
+    assert {check(register.offset, 1 << 16) for register in _map.IDENTITY[1:]} == {"WRONG_CORE"}
+    assert toy.call("check", context=Context()) == toy.call("load_key", None) == "ARGUMENT"
+
+
+def test_dma_and_a_random_port(tmp_path):
+    driver = CDriver(toy_core(ROUND_4_TOY, width=32, export_key=False), tmp_path, dma=True)
+    driver.answer = pk, _, ct, ss = model_answer(ROUND_4_TOY, 1)
+    draw, params = Random(1).randbytes, ROUND_4_TOY
+    for size in (*params.keygen_requests, *params.encap_requests):
+        driver.bench.send("random", pack_words(draw(size), 64))
+    public, secret, *outputs = driver.buffers(*FRAMES)
+    assert driver.call("keypair", public, secret) == "UNSUPPORTED"
+    assert driver.call("enc_stream", *outputs, source_of(pk), None) == "UNSUPPORTED"
+    assert driver.call("keypair", public, None) == driver.call("enc", *outputs, pk) == "OK"
+    assert [frame.raw for frame in (public, *outputs)] == [pk, ct, ss]
+    assert decapsulation(driver) == "OK"
+    # The generator has run dry, so not even an abort ends, and the driver wipes.
+    driver.context.max_polls = 200
+    assert driver.call("enc", *outputs, pk) == "TIMEOUT"
+    assert decapsulation(driver) == "NO_KEY"
+
+
+@pytest.mark.parametrize(
+    "width", [*(pytest.param(w, marks=pytest.mark.exhaustive) for w in (32, 128, 256)), 512]
+)
+def test_a_core_that_only_encapsulates(width, tmp_path):
+    driver = CDriver(toy_core(width=width, ops={Op.ENCAP}), tmp_path)
+    params = driver.core.params
+    pk, sk, *expected = model_answer(params, 1)
+    driver.draw = Random(1).randbytes
+    driver.draw(*params.keygen_requests)
+    assert driver.call("load_key", sk) == "UNSUPPORTED"
+    for op in (Op.LOAD_KEY, Op.DECAP, Op.KEYGEN):
+        driver.bench.run(500)
+        driver.put(COMMAND.offset, op.value)
+        driver.bench.run(50)
+        assert driver.get(STATUS.offset) == STATUS.pack(DONE=1, RESULT=_map.RESULTS["UNSUPPORTED"])
+    outputs = driver.buffers("ciphertext", "shared_secret")
+    start = driver.bench.cycle
+    assert driver.call("enc", *outputs, pk) == "OK"
+    assert [output.raw for output in outputs] == expected
+    assert 100 < driver.get(CYCLES.offset) < driver.bench.cycle - start
+
+
+def test_two_drivers_build_into_one_cortex_m4_object(tmp_path):
+    for name, core in (("hqc", HQC("hqc-1")), ("McEliece", McEliece("mceliece6960119f"))):
+        core._MustUse__silence = True
+        write_driver(core, tmp_path, name, dma=name == "hqc")
+    (tmp_path / "both.c").write_text(
+        '#include "hqc.h"\n#include "McEliece.h"\n'
+        "int both(const hqc_context *a, const McEliece_context *b);\n"
+        "int both(const hqc_context *a, const McEliece_context *b) {\n"
+        "  return hqc_check(a) == HQC_OK && McEliece_check(b) == MCELIECE_OK;\n}\n"
+    )
+    target = ["-target", "thumb-freestanding-eabi", "-mcpu=cortex_m4", "-Os"]
+    compiler().run(
+        [*STRICT, *target, "-r", "both.c", "hqc.c", "McEliece.c", "-o", "all.o"], tmp_path
+    )
+    binary = (tmp_path / "all.o").read_bytes()
+    assert binary[18:20] == b"\x28\0"  # ELF's code for Arm
+    assert b"McEliece_keypair_stream" in binary and b"alloc" not in binary
