@@ -32,7 +32,8 @@ def count_cycles(m: Module, core: Any) -> Signal:
         m.d.sync += running.eq(started)
 
     cycles = Signal(CYCLE_BITS)
-    m.d.sync += cycles.eq(cycles + delay(m, running & ~blocked & ~starved(m, core), "counts"))
+    counts = delay(m, running & ~blocked & ~starved(m, core), "counts", reset=True)
+    m.d.sync += cycles.eq(cycles + counts)
     with m.If(started):
         m.d.sync += cycles.eq(0)
     return cycles
