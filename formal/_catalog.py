@@ -9,6 +9,7 @@ from mc_hw.spec.hqc._parameters import ROUND_4
 
 from ._proof import Proof
 from .claims import (
+    buses,
     cores,
     hashing,
     keygen,
@@ -60,6 +61,7 @@ _FAMILIES = (
     keygen,
     systemizer,
     cores,
+    buses,
 )
 
 

@@ -1,0 +1,200 @@
+"""The bus front ends: constant time, and the wipe of their buffers."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal
+from amaranth.back import rtlil
+
+from mc_hw._mutants import Mutant
+from mc_hw.bus import AXI4Lite, Wishbone
+from mc_hw.bus._map import COMMAND, CONTROL, WORD_BITS, WORD_BYTES, Register
+from mc_hw.bus._registers import FrontEnd, RegisterFile
+from mc_hw.bus._station import Station
+from mc_hw.bus._windows import OutputWindow, RandomWindow
+from mc_hw.flow._netlist import FLATTEN, flat_netlist
+from mc_hw.gates._logic import or_all
+from mc_hw.gates._streams import transfer
+from mc_hw.kem import HQC, KEM, Op
+from mc_hw.kem._framing import Frame
+from mc_hw.kem._ports import INPUTS, KEM_OPS, OUTPUTS
+from mc_hw.kem._shell import Engine
+from mc_hw.spec import parameter_set
+
+from .._constant_time import timing_ports
+from .._harness import Harness
+from .._independence import Ports, require_independence
+from .._proof import Bounded, Induction, Proof
+
+_STAND_IN = "the real shell round an engine that only mixes its inputs"
+_BUSY = "registers.station.busy"
+_NOT_IDLE = (_BUSY, "registers.station.restart", "registers.station.cmd__valid")
+_ACCESS_CYCLES, _WIPE_CYCLES = 6, 84
+
+
+class _Mixer(Engine):
+    """The least engine in which every input reaches every output."""
+
+    wipe_cycles = 2
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        inputs, outputs = ([getattr(self, name) for name in names] for names in (INPUTS, OUTPUTS))
+        mixed = Signal(len(self.public_out.p.data))
+        m.d.sync += mixed.eq(mixed ^ self.random.payload ^ or_all(port.p.data for port in inputs))
+        m.d.sync += self.random.ready.eq(
+            self.start.any() | (self.random.ready & ~self.random.valid)
+        )
+        m.d.comb += [port.ready.eq(1) for port in inputs]
+        for port in outputs:
+            m.d.comb += [port.valid.eq(~transfer(self.random)), port.p.data.eq(mixed)]
+            m.d.comb += [port.p.keep.eq(-1), port.p.last.eq(1)]
+        with m.If(self.wipe):
+            m.d.sync += [mixed.eq(0), self.random.ready.eq(0)]
+        return m
+
+
+class StandIn(KEM):
+    """A core with next to nothing in it, so that a proof is about what is round it."""
+
+    def __init__(self, *, width: int, export_key: bool = True) -> None:
+        super().__init__(parameter_set("hqc-1"), ops=KEM_OPS, width=width, export_key=export_key)
+
+    def _engine(self) -> Engine:
+        return _Mixer(self._commands, self.width)
+
+    def _input_frames(self) -> Mapping[Op, Frame]:
+        sizes = self.sizes
+        frames = {Op.ENCAP: sizes.public_key, Op.LOAD_KEY: sizes.secret_key}
+        return {op: Frame(size) for op, size in (frames | {Op.DECAP: sizes.ciphertext}).items()}
+
+
+def _constant_time(h: Harness, make: Callable[[], FrontEnd]) -> None:
+    dut = make()
+    data = {"random": "random.payload", "public_in": "public_in.payload.data"}
+    secret = [port for name, port in data.items() if name in dut.signature.members]
+    if isinstance(dut, AXI4Lite):
+        secret.append("bus.w.payload.data")
+        watch = ["bus.b.payload", "bus.r.payload.resp"]
+    else:
+        secret.append("bus.dat_w")
+        watch = ["bus.ack", "bus.err"]
+    ports = timing_ports(dut, secret, [*watch, "irq"])
+    watched = {**ports.watched, "registers": dut._registers.plain}
+    require_independence(h, dut, Ports(ports.secret, watched))
+
+
+def _wipe(h: Harness, write: tuple[Register, int] | None) -> None:
+    """Two copies start from any two states, and have the same one when BUSY is low again.
+
+    Without a ``write`` there is a reset. With one, the bus starts at rest and the registers that
+    software sets start equal; a command also needs a front end that is not busy.
+    """
+    dut = AXI4Lite(StandIn(width=128))
+    netlist = flat_netlist(rtlil.convert(dut, emit_src=False), [*FLATTEN, "memory_map"])
+    module, state = netlist.module, []
+    initially_high = netlist.initially_high
+    for net in module["netnames"].values():
+        net["attributes"].pop("init", None)
+    for cell in (cell for cell in netlist.cells if cell.type == "$dff"):
+        bits = cell.outputs["Q"]
+        state += bits
+        names = {name for name, net in netlist.nets.items() if net == bits}
+        idle = write is not None and write[0] is COMMAND and not names.isdisjoint(_NOT_IDLE)
+        low = idle or any(name.endswith(".sweep") for name in names)
+        if low or (write is not None and cell.scope in ("", "registers")):
+            value = "".join(str(int(not low and bit in initially_high)) for bit in reversed(bits))
+            module["netnames"][f"$start{len(state)}"] = {
+                "bits": bits,
+                "attributes": {"init": value},
+            }
+    module["ports"] |= {
+        "state": {"direction": "output", "bits": state},
+        "busy": {"direction": "output", "bits": netlist.nets[_BUSY]},
+    }
+    module["attributes"] = {}
+    h.files["front_end.json"] = json.dumps({"modules": {"front_end": module}})
+    h.script.append("read_json front_end.json")
+
+    age = h.count(1, _ACCESS_CYCLES)
+    inputs = dict.fromkeys(netlist.inputs, 0) | {"rst": h.first & (write is None)}
+    if write is not None:
+        inputs |= dict.fromkeys(("bus__aw__valid", "bus__w__valid"), age < 2)
+        inputs["bus__aw__payload"] = write[0].offset
+        inputs["bus__w__payload"] = Cat(Const(write[1], WORD_BITS), Const(-1, WORD_BYTES))
+        inputs["bus__b__ready"] = 1
+    ports = {f"i_{n}": h.let(value, len(netlist.inputs[n])) for n, value in inputs.items()}
+    ports["i_clk"] = ClockSignal()
+    states, busy = [Signal(len(state), name=f"state_{copy}") for copy in "ab"], Signal(2)
+    for index, copy in enumerate("ab"):
+        h.m.submodules[copy] = Instance(
+            "front_end", **ports, o_state=states[index], o_busy=busy[index]
+        )
+    begun = age == _ACCESS_CYCLES
+    h.require(states[0] == states[1], when=begun & ~busy.all())
+    h.cover(begun & ~busy.any())
+
+
+def _wipe_proofs() -> Iterator[Proof]:
+    connect_random, connect_outputs = Station._connect_random, Station._connect_outputs
+    causes = {
+        "reset": (
+            "one cycle of reset",
+            None,
+            Mutant(Station._sequence, "swept == outputs.wipe_cycles", "swept == 16"),
+        ),
+        "wipe": (
+            "a write of WIPE at any moment",
+            (CONTROL, CONTROL["WIPE"].mask),
+            Mutant(connect_random, "buffer.wipe.eq(discarding & ~draining),", ""),
+        ),
+        "zeroize": (
+            "a write of ZEROIZE",
+            (COMMAND, Op.ZEROIZE.value),
+            Mutant(connect_outputs, "buffer.wipe.eq(discarding),", ""),
+        ),
+    }
+    for name, (cause, write, mutant) in causes.items():
+        kept = ["the flags and IRQ_ENABLE start at zero"] if write else []
+        yield Proof(
+            name=f"wipe/bus/{name}",
+            kind="wipe",
+            claim=f"After {cause}, no register or buffer of a front end depends on what it held",
+            config=f"AXI4-Lite, width 128, {_STAND_IN}",
+            size="reduced",
+            build=partial(_wipe, write=write),
+            method=Bounded(_WIPE_CYCLES),
+            assumptions=("no wipe is under way already", "no other access", *kept),
+            mutants=(mutant,),
+        )
+
+
+def proofs() -> Iterator[Proof]:
+    yield from _wipe_proofs()
+    claim = "No handshake, error, interrupt or register outside the windows depends on any data"
+    yield Proof(
+        name="constant-time/bus/axi-lite",
+        kind="constant-time",
+        claim=claim,
+        config="AXI4-Lite round the whole of hqc-1",
+        build=partial(_constant_time, make=lambda: AXI4Lite(HQC("hqc-1"))),
+        shallow=partial(_constant_time, make=lambda: AXI4Lite(StandIn(width=64))),
+        method=Induction(0),
+        mutants=(
+            Mutant(OutputWindow._build, "stores & ~more", "stores & (~more | (data == 0))"),
+            Mutant(RandomWindow._build, "o.valid.eq(count == 1)", "o.valid.eq(count == word[0])"),
+        ),
+    )
+    yield Proof(
+        name="constant-time/bus/wishbone",
+        kind="constant-time",
+        claim=claim,
+        config=f"Wishbone with DMA and a `random` port, width 128, {_STAND_IN}",
+        size="reduced",
+        build=partial(
+            _constant_time, make=lambda: Wishbone(StandIn(width=128, export_key=False), dma=True)
+        ),
+        method=Induction(0),
+        mutants=(Mutant(RegisterFile._read, "station.cycles", "station.readable"),),
+    )
