@@ -88,8 +88,13 @@ def decapsulation(driver):
 def test_official_known_answers(kind, name, tmp_path):
     driver = CDriver(kind(name), tmp_path)
     for answer in known_answers(name, 2):
+        driver.answer = answer.pk, answer.sk, answer.ct, answer.ss
         draw = generator(driver.core.params, answer.seed)
-        check_nist_calls(driver, draw, (answer.pk, answer.sk, answer.ct, answer.ss))
+        check_nist_calls(driver, draw, driver.answer)
+    # The abort has to make up randomness that this set accepts.
+    driver.draw = lambda size: b""
+    assert driver.call("enc", *driver.buffers(*FRAMES[2:]), answer.pk) == "RANDOM"
+    assert decapsulation(driver) == "OK"
 
 
 def test_mceliece_draws_each_round_and_no_more(toy):
