@@ -69,6 +69,10 @@ class Scope:
         self._fragment.read_port(domain="comb", addr=index, data=word, en=1, transparent_for=())
         return word
 
+    def of_width(self, width: int) -> list[Signal]:
+        """Signals in the order they were made, for those that Amaranth finds no name for."""
+        return sorted((s for s in self._driven() if len(s) == width), key=lambda s: s.duid)
+
     def series(self, stem: str, count: int) -> list[Any]:
         return [self[f"{stem}{index}"] for index in range(count)]
 

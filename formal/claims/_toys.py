@@ -5,20 +5,27 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from mc_hw._mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, Mutant
-from mc_hw.gates import BenesControlBits
+from mc_hw.gates import BenesControlBits, Sponge
 from mc_hw.gates._distinct import DistinctSampler
+from mc_hw.gates._serial_sponge import SerialSponge
 from mc_hw.gates._sorter import Merger
 from mc_hw.kem import HQC, KEM, HQCConfig, McEliece, McElieceConfig
 from mc_hw.kem._choice import CoreChoice
+from mc_hw.kem.mceliece._config import PROFILES
 from mc_hw.kem.mceliece._engine import McElieceEngine
 from mc_hw.kem.mceliece._search import Search
 from mc_hw.spec import Field, HQCParameters, McElieceParameters, hqc
 from mc_hw.spec.hqc._parameters import ROUND_4, as_round_4
 
+_KEPT_BLOCK = Mutant(Sponge._absorb, "keccak.i.ready | idle", "keccak.i.ready")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Toy:
-    """``work_cycles`` suffice for one of each command, with ``random`` if that must be chosen."""
+    """``work_cycles`` suffice for one of each command, with ``random`` if that must be chosen.
+
+    ``leaks`` break constant time, and ``residue`` breaks the wipe.
+    """
 
     scheme: str
     description: str
@@ -26,6 +33,7 @@ class Toy:
     wipe_cycles: int
     work_cycles: int
     leaks: tuple[Mutant, ...]
+    residue: Mutant = _KEPT_BLOCK
     random: bytes | None = None
     assumptions: tuple[str, ...] = ()
 
@@ -96,7 +104,32 @@ MCELIECE_TOY = Toy(
 )
 
 
+def _small(toy: Toy, build: Callable[[], KEM], description: str, wipe_cycles: int) -> Toy:
+    return replace(
+        toy,
+        scheme=f"{toy.scheme}/small",
+        description=description,
+        build=build,
+        wipe_cycles=wipe_cycles,
+        residue=Mutant(SerialSponge._build, "clear_on(m, self.wipe, block)", "pass"),
+    )
+
+
+SMALL_HQC_TOY = _small(
+    HQC_TOY, partial(HQC, _HQC, profile="small"), "n = 1283, profile `small`", wipe_cycles=110
+)
+SMALL_MCELIECE_TOY = _small(
+    MCELIECE_TOY,
+    partial(McEliece, _MCELIECE, profile=replace(PROFILES["small"], block=8), width=32),
+    f"{MCELIECE_TOY.description}, profile `small` with block 8",
+    wipe_cycles=200,
+)
+
+
 def toy_of(core: CoreChoice) -> Toy:
+    small = core.profile == "small"
     if not isinstance(core.params, HQCParameters):
-        return MCELIECE_TOY
-    return ROUND_4_TOY if core.params.revision == ROUND_4 else HQC_TOY
+        return SMALL_MCELIECE_TOY if small else MCELIECE_TOY
+    if core.params.revision == ROUND_4:
+        return ROUND_4_TOY
+    return SMALL_HQC_TOY if small else HQC_TOY

@@ -11,7 +11,6 @@ from amaranth.lib import wiring
 
 from mc_hw._mutants import Mutant
 from mc_hw.flow._netlist import FLATTEN, flat_netlist, flat_ports
-from mc_hw.gates import Sponge
 from mc_hw.gates._streams import transfer
 from mc_hw.gates._wipe import WipedMemory
 from mc_hw.host import pack_frame, pack_words
@@ -24,7 +23,15 @@ from .._constant_time import timing_ports
 from .._harness import Harness
 from .._independence import Ports, require_independence
 from .._proof import Bounded, Induction, Proof
-from ._toys import HQC_TOY, MCELIECE_TOY, ROUND_4_TOY, Toy, toy_of
+from ._toys import (
+    HQC_TOY,
+    MCELIECE_TOY,
+    ROUND_4_TOY,
+    SMALL_HQC_TOY,
+    SMALL_MCELIECE_TOY,
+    Toy,
+    toy_of,
+)
 
 MakeCore = Callable[[], KEM]
 
@@ -122,12 +129,12 @@ def _ends(h: Harness, toy: Toy) -> None:
     h.cover(done)
 
 
-def _toy_proofs(toy: Toy) -> Iterator[Proof]:
+def _wipe_proofs(toy: Toy) -> Iterator[Proof]:
     mutants = {
         True: Mutant(
             WipedMemory._build, "Mux(self.wipe, sweep + 1, 0)", "Mux(self.wipe, sweep + 2, 0)"
         ),
-        False: Mutant(Sponge._absorb, "keccak.i.ready | idle", "keccak.i.ready"),
+        False: toy.residue,
     }
     for reset, mutant in mutants.items():
         cause = "one cycle of reset" if reset else "the wipe that ZEROIZE starts"
@@ -142,7 +149,10 @@ def _toy_proofs(toy: Toy) -> Iterator[Proof]:
             assumptions=("no wipe is under way already",),
             mutants=(mutant,),
         )
-    yield Proof(
+
+
+def _ends_proof(toy: Toy) -> Proof:
+    return Proof(
         name=f"protocol/ends/{toy.scheme}",
         kind="protocol",
         claim="Each kind of command, good or failing, ends with a status",
@@ -157,7 +167,10 @@ def _toy_proofs(toy: Toy) -> Iterator[Proof]:
 
 def proofs() -> Iterator[Proof]:
     for toy in (HQC_TOY, ROUND_4_TOY, MCELIECE_TOY):
-        yield from _toy_proofs(toy)
+        yield from _wipe_proofs(toy)
+        yield _ends_proof(toy)
+    for toy in (SMALL_HQC_TOY, SMALL_MCELIECE_TOY):
+        yield from _wipe_proofs(toy)
 
 
 def proofs_for(core: CoreChoice) -> Iterator[Proof]:

@@ -9,7 +9,7 @@ from mc_hw._mutants import Mutant
 from mc_hw.gates import HashFunction, Keccak, Sponge
 from mc_hw.gates._keccak import keccak_round
 from mc_hw.gates._logic import select
-from mc_hw.gates._sponge import AppendByte
+from mc_hw.gates._sponge import AppendByte, SpongePorts
 from mc_hw.gates._streams import transfer
 from mc_hw.spec import keccak
 
@@ -17,11 +17,16 @@ from .._harness import Harness, Scope
 from .._proof import Induction, Proof, Reachability
 
 # Lanes in a block, by the standard library's account.
-_RATES = {
+RATES = {
     function: hashlib.new(function.name.lower().replace("shake", "shake_")).block_size // 8
     for function in HashFunction
 }
-_LANES = max(_RATES.values())
+_LANES = max(RATES.values())
+
+
+def padding_of(function: HashFunction) -> int:
+    """The suffix of FIPS 202 and the first bit of its padding."""
+    return 0b1_1111 if function.name.startswith("SHAKE") else 0b1_10
 
 
 def _round(h: Harness) -> None:
@@ -83,9 +88,9 @@ def _command(h: Harness) -> None:
     h.free(dut.cmd.valid, dut.cmd.payload, dut.i.valid, dut.i.payload, dut.o.ready)
     cmd, taken = dut.cmd.p, h.past(transfer(dut.cmd))
     settings = Cat(s.rate, s.domain.port.enable, s.domain.port.byte, s.padding.port.byte)
-    for function, lanes in _RATES.items():
-        padding = 0b1_1111 if function.name.startswith("SHAKE") else 0b1_10
-        expected = Cat(Const(1 << lanes - 1, _LANES), cmd.has_domain, cmd.domain, Const(padding, 8))
+    for function, lanes in RATES.items():
+        padding = Const(padding_of(function), 8)
+        expected = Cat(Const(1 << lanes - 1, _LANES), cmd.has_domain, cmd.domain, padding)
         h.require(settings == h.past(expected), when=taken & h.past(cmd.function == function))
     h.require(s.remaining == h.past(cmd.words), when=taken)
     h.require(settings == h.past(settings), when=~taken)
@@ -101,7 +106,7 @@ def _running_sponge(h: Harness) -> tuple[Sponge, Scope, Signal]:
     dut, s = h.add(Sponge())
     h.free(dut.i.valid, dut.i.payload, dut.o.ready)
     lanes = h.constant(5)
-    h.assume(lanes.matches(*_RATES.values()))
+    h.assume(lanes.matches(*RATES.values()))
     h.assume(s.rate << 1 == 1 << lanes, when=_at_work(s))
     return dut, s, lanes
 
@@ -148,7 +153,7 @@ def _squeeze(h: Harness) -> None:
 def _sequence(h: Harness) -> None:
     dut, s = h.add(Sponge())
     h.free(dut.cmd.valid, dut.cmd.payload, dut.i.valid, dut.i.payload, dut.o.ready)
-    h.assume((dut.cmd.p.function.as_value() < len(_RATES)) & (dut.cmd.p.words != 0))
+    h.assume((dut.cmd.p.function.as_value() < len(RATES)) & (dut.cmd.p.words != 0))
     permutation, padded = s.keccak.port, s.padding.port.o
     starts, copies = permutation.i.ready, s.copying & s.busy
 
@@ -197,7 +202,7 @@ def proofs() -> Iterator[Proof]:
         config="all six functions",
         build=_command,
         method=Induction(1),
-        mutants=(Mutant(Sponge._pad, "_SHAKE_PADDING, _SHA3", "_SHA3_PADDING, _SHA3"),),
+        mutants=(Mutant(vars(SpongePorts)["_padding"].fget, "_SHAKE_PADDING,", "_SHA3_PADDING,"),),
     )
     yield Proof(
         name="sponge/sequence",

@@ -1,11 +1,5 @@
 """The components of Classic McEliece's key generation."""
 
-from collections.abc import Iterator
-
-from mc_hw.kem import McElieceConfig
-from mc_hw.spec import McElieceParameters
-
-from ..._proof import Proof
 from . import (
     control_bits,
     exchange,
@@ -17,7 +11,7 @@ from . import (
     transposer,
 )
 
-_FAMILIES = (
+FAMILIES = (
     power_sequence,
     pivots,
     table_product,
@@ -27,13 +21,3 @@ _FAMILIES = (
     joiner,
     control_bits,
 )
-
-
-def proofs() -> Iterator[Proof]:
-    for family in _FAMILIES:
-        yield from family.proofs()
-
-
-def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[Proof]:
-    for family in _FAMILIES:
-        yield from family.proofs_for(params, config)

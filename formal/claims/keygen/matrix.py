@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from amaranth import Cat, Const, Mux, Value
+from amaranth.utils import exact_log2
 
 from mc_hw._mutants import Mutant
 from mc_hw.gates._logic import ceil_div, gate, xor_all
@@ -15,10 +16,11 @@ from mc_hw.spec.mceliece._keygen import _pivots
 
 from ..._harness import Harness, Scope
 from ..._proof import Bounded, Induction, Proof
-from ..mceliece._shared import cut_memories, split, toy
+from ..mceliece._shared import counts, cut_memories, folded, split, toy
 
 _CREDULOUS = Mutant(Search._judge, "& ~complete", "& ~complete & self.final_panel")
-_NO_IDENTITY = Mutant(Matrix._datapath, "gate(~self._staged, 1 <<", "gate(0, 1 <<")
+_NO_IDENTITY = Mutant(Matrix._datapath, "~self._staged & in_panel(address)", "0")
+_EVERY_CHUNK = Mutant(Matrix._datapath, " & in_panel(target)", "")
 
 
 def _small(rows: int, mu: int, spare: int) -> McElieceParameters:
@@ -30,7 +32,8 @@ def _small(rows: int, mu: int, spare: int) -> McElieceParameters:
 def _search(h: Harness, params: McElieceParameters, block: int) -> None:
     """What becomes of a word that leaves the pivot finder, whatever that and the tags say."""
     dut, s = h.add(Search(params, block))
-    h.free(dut.begin, dut.advance, dut.close, dut.walk, dut.column, dut.i.valid, dut.i.payload)
+    h.free(dut.begin, dut.advance, dut.close, dut.walk, dut.step, dut.column)
+    h.free(dut.i.valid, dut.i.payload)
     cut_memories(h)
     finder, order, terms = s.finder.port, s.order.port, s.terms_of.port
     bits, panels = len(dut.word), ceil_div(params.rows, block)
@@ -64,18 +67,18 @@ def _search(h: Harness, params: McElieceParameters, block: int) -> None:
     h.cover(dut.failed & ~h.past(dut.failed))
 
 
-def _around_search(h: Harness, params: McElieceParameters, block: int) -> Scope:
+def _around_search(h: Harness, params: McElieceParameters, block: int, folds: int) -> Scope:
     """The search and the tables give any values here: their own proofs tell which they give."""
-    dut, s = h.add(Matrix(params, block))
+    dut, s = h.add(Matrix(params, block, folds))
     h.free(dut.invert, dut.multiply, dut.room, dut.columns.valid, dut.columns.payload)
     h.script += ["hierarchy -top top", "proc", "memory_collect"]
     h.script += ["cutpoint t:$mem_v2 t:*.dut.tables t:*.dut.search"]
     return s
 
 
-def _rank(h: Harness, params: McElieceParameters, block: int) -> None:
+def _rank(h: Harness, params: McElieceParameters, block: int, folds: int) -> None:
     """By its steps from word to word, which is far easier on a solver than a count of bits."""
-    s = _around_search(h, params, block)
+    s = _around_search(h, params, block, folds)
     first, lag = params.rows - params.mu, _FETCH + 1
     word, c = s.search.port.word, s.port.pivots
     h.require(s.rank == h.past(word, lag), when=h.past(word <= first, lag))
@@ -87,23 +90,28 @@ def _rank(h: Harness, params: McElieceParameters, block: int) -> None:
     h.cover(due & (rise == 0))
 
 
-def _sweep(h: Harness, params: McElieceParameters, block: int) -> None:
+def _sweep(h: Harness, params: McElieceParameters, block: int, folds: int) -> None:
     """Follows a word from the search, through the tables, and back into the banks."""
-    s = _around_search(h, params, block)
-    search, tables, panels = s.search.port, s.tables.port, ceil_div(params.rows, block)
-    banks = [bank.port for bank in s.series("bank", panels)]
+    s = _around_search(h, params, block, folds)
+    search, tables, tiles = s.search.port, s.tables.port, ceil_div(params.rows, block * folds)
+    banks = [bank.port for bank in s.series("bank", tiles)]
     alone = h.let(~(s.loading | s.selecting | s.gathering | s.streaming))
     calm = h.let(Cat(h.past(alone, age) for age in range(_FETCH + 3)).all() & ~s.placing)
     swept = h.let(h.past(s.sweeping, _FETCH) & calm)
-    word = h.past(search.word, 3)[: len(banks[0].write.addr)]
-    h.require(h.past(tables.vectors, 2) == h.past(search.terms, 2).replicate(panels), when=swept)
+    step = s.sweeping | s.selecting | s.gathering | (s.loading & s.arriving)
+    current = counts(h, s, "chunk", folds, step)
+    chunk = h.past(current, _FETCH)[: exact_log2(folds)]
+    word = Cat(chunk, h.past(search.word, 3))[: len(banks[0].write.addr)]
+    h.require(search.step == (current == folds - 1))
+    h.require(h.past(tables.chunk, 2) == chunk, when=swept)
+    h.require(h.past(tables.vectors, 2) == h.past(search.terms, 2).replicate(tiles), when=swept)
     for bank, product in zip(banks, split(tables.products, block), strict=True):
         h.require(h.past(bank.read.addr) == word, bank.write.addr == word, when=swept)
         h.require(bank.write.en, bank.write.data == bank.read.data ^ product, when=swept)
     h.cover(swept)
 
 
-def _whole(h: Harness, params: McElieceParameters, block: int, cycles: int) -> None:
+def _whole(h: Harness, params: McElieceParameters, block: int, folds: int, cycles: int) -> None:
     """The solver picks T, and the right columns are made from it."""
     rows, words, bands = (
         params.rows,
@@ -123,7 +131,7 @@ def _whole(h: Harness, params: McElieceParameters, block: int, cycles: int) -> N
         )
         return h.let(xor_all(map(gate, chosen, split(left, rows))))
 
-    dut, _ = h.add(Matrix(params, block))
+    dut, _ = h.add(Matrix(params, block, folds))
     left, t = h.constant(rows * words), h.constant(rows)
     c = h.table(judge, left, params.nu)
     key = [t, h.let(~t)]
@@ -136,9 +144,11 @@ def _whole(h: Harness, params: McElieceParameters, block: int, cycles: int) -> N
         (dut.wants_left, split(Mux(attempts == 0, singular, left), rows)),
         (dut.wants_right, [sum_of_pivots(c, column) for column in key]),
     ):
-        for age, column in enumerate(columns, 1):
-            with h.m.If(h.past(wanted, age)):
-                h.m.d.comb += [dut.columns.valid.eq(1), dut.columns.payload.eq(column)]
+        for age in range(len(columns) * folds):
+            index, chunk = divmod(age, folds)
+            with h.m.If(h.past(wanted, 1 + age)):
+                h.m.d.comb += dut.columns.valid.eq(chunk == 0)
+                h.m.d.comb += dut.columns.payload.eq(columns[index])
 
     h.require(dut.failed == (attempts == 0) | (c == 0), when=dut.inverted)
     h.require(dut.pivots == c, when=dut.inverted & ~dut.failed)
@@ -152,18 +162,24 @@ def _whole(h: Harness, params: McElieceParameters, block: int, cycles: int) -> N
     h.cover(ended & (c != 0))
 
 
+def _described(params: McElieceParameters, block: int) -> str:
+    return f"{params.rows} rows, {params.spare_columns} spare columns, block {block}"
+
+
 def proofs() -> Iterator[Proof]:
-    for name, params, cycles, mutants in (
-        ("whole", _small(3, 3, 0), 252, (_CREDULOUS, _NO_IDENTITY)),
-        ("whole-f", _small(3, 2, 1), 258, (Mutant(Search._judge, "offset < 0", "offset < -1"),)),
+    lenient = Mutant(Search._judge, "offset < 0", "offset < -1")
+    for name, params, folds, cycles, mutants in (
+        ("whole", _small(3, 3, 0), 1, 252, (_CREDULOUS, _NO_IDENTITY)),
+        ("whole-f", _small(3, 2, 1), 1, 258, (lenient,)),
+        ("whole-folded", _small(3, 2, 1), 4, 424, (_EVERY_CHUNK,)),
     ):
         yield Proof(
             name=f"matrix/{name}",
             claim="After a failed attempt, any left columns fail just if the model finds no "
             "pivots; else it gives the model's c, and T for the pivot columns times T",
-            config=f"{params.rows} rows, {params.spare_columns} spare columns, block 2",
+            config=folded(_described(params, 2), folds),
             size="reduced",
-            build=partial(_whole, params=params, block=2, cycles=cycles),
+            build=partial(_whole, params=params, block=2, folds=folds, cycles=cycles),
             method=Bounded(cycles),
             assumptions=("no stalls", "T is any column and its complement"),
             sweep=True,
@@ -172,15 +188,15 @@ def proofs() -> Iterator[Proof]:
 
 
 def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[Proof]:
-    block = config.block
-    described = f"{params.rows} rows, {params.spare_columns} spare columns, block {block}"
+    block, folds = config.block, config.folds
+    described = folded(_described(params, block), folds)
     few = _small(11, 4, 4 * params.semi_systematic)
     yield Proof(
         name=f"matrix/search/{params.name}",
         claim="A candidate is listed as its column's pivot or as the next survivor, and a word's "
         "terms are stored; it fails just if a panel ends short of pivots or a word before the "
         "window is left over, and c lacks just the words left over",
-        config=described,
+        config=_described(params, block),
         build=partial(_search, params=params, block=block),
         shallow=partial(_search, params=few, block=8),
         method=Induction(2),
@@ -189,10 +205,10 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
     yield Proof(
         name=f"matrix/sweep/{params.name}",
         claim="In a sweep, each word that the search names is read from all banks and written "
-        "back with the tables' product of its terms added",
+        "back, chunk by chunk, with the tables' product of its terms added",
         config=described,
-        build=partial(_sweep, params=params, block=block),
-        shallow=partial(_sweep, params=few, block=8),
+        build=partial(_sweep, params=params, block=block, folds=folds),
+        shallow=partial(_sweep, params=few, block=8, folds=folds),
         method=Induction(_FETCH + 2),
         assumptions=("no other phase overlaps the sweep",),
         mutants=(Mutant(Matrix._datapath, "words ^ tables.products", "words | tables.products"),),
@@ -202,8 +218,8 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
             name=f"matrix/rank/{params.name}",
             claim="A column's row of the key is the number of pivot columns before it",
             config=described,
-            build=partial(_rank, params=params, block=block),
-            shallow=partial(_rank, params=few, block=8),
+            build=partial(_rank, params=params, block=block, folds=folds),
+            shallow=partial(_rank, params=few, block=8, folds=folds),
             method=Induction(_FETCH + 2),
             mutants=(Mutant(Matrix._rank, "word > first + j", "word >= first + j"),),
         )

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from amaranth import Cat, Mux
+from amaranth import Cat, Mux, Value
 
 from mc_hw._mutants import Mutant
-from mc_hw.gates._logic import gate
+from mc_hw.gates._logic import gate, select, xor_all
 from mc_hw.gates._minimal_polynomial import PowerSequence
 from mc_hw.gates._streams import transfer
 from mc_hw.kem import McElieceConfig
@@ -19,48 +19,63 @@ from ..mceliece._shared import (
     GF4,
     counts,
     element,
+    folded,
+    loads,
     pack,
+    ring,
     scaled,
     split,
     stages,
     times_constant,
+    turns,
     unpack,
 )
 
 _Extension = Sequence[tuple[int, int]]
 
 
-def _schedule(h: Harness, s: Scope, t: int) -> None:
-    i, o = s.port.i, s.port.o
-    counts(h, s, "loaded", t, transfer(i))
-    counts(h, s, "shifted", t, s.shifting)
+def _schedule(h: Harness, s: Scope, t: int, folds: int) -> Value:
+    """Returns the chunk that is being added to."""
+    o = s.port.o
+    chunk = counts(h, s, "chunk", folds, s.shifting)
+    counts(h, s, "shifted", t, s.shifting & (chunk == folds - 1))
     counts(h, s, "sent", 2 * t, transfer(o))
-    h.invariant(sum([i.ready, o.valid, s.shifting, *stages(s, "multiplied", 2)]) == 1)
-    h.invariant(s.loaded == 0, when=~i.ready)
-    h.invariant(s.shifted == 0, when=~s.shifting)
-    h.invariant(s.sent == 0, when=i.ready)
-    h.invariant(s.adding == (s.shifted != 0) | s.multiplied_in1)
-    h.require(o.p.last == (s.sent == 2 * t - 1))
+    h.invariant(sum([s.loading, o.valid, s.shifting, *stages(s, "multiplied", 3)]) == 1)
+    h.invariant(s.loaded == 0, when=~s.loading)
+    h.invariant(s.shifted == 0, chunk == 0, when=~s.shifting)
+    h.invariant(s.sent == 0, when=s.loading)
+    h.require(s.multiplied == h.past((s.shifted == t - 1) & (chunk == folds - 1), 3))
+    h.require(s.adding == h.past(s.shifting, 2), o.p.last == (s.sent == 2 * t - 1))
+    return h.past(chunk, 2)
 
 
-def _horner(h: Harness, field: Field, t: int, extension: _Extension) -> None:
-    dut, s = h.add(PowerSequence(field, t=t, extension=extension))
+def _horner(h: Harness, field: Field, t: int, extension: _Extension, folds: int) -> None:
+    dut, s = h.add(PowerSequence(field, t=t, extension=extension, folds=folds))
     h.free(dut.i.valid, dut.i.payload, dut.o.ready)
-    _schedule(h, s, t)
-    beta, power, product = (s.series(stem, field.bits) for stem in ("beta", "power", "product"))
-    terms = scaled(h, field, h.past(element(power, t - 1)), beta)
-    carries = {d: times_constant(h, field, f, element(product, t - 1)) for d, f in extension}
+    chunk, power = _schedule(h, s, t, folds), s.series("power", field.bits)
+    beta, product = (ring(s, name, field, folds) for name in ("beta", "product"))
+    loading, shifted = loads(h, s, s.loading, beta[0], t, folds)
+    back = [Mux(s.loading, *pair) for pair in zip(shifted, beta[0], strict=True)]
+    turns(h, beta, back, h.let(loading | s.adding))
+
+    h.require(s.picked == h.past(select(s.shifted, [element(power, j) for j in range(t)][::-1])))
+    terms = scaled(h, field, h.past(s.picked), beta[0])
+    coefficients = [element(product[j % folds], j // folds) for j in range(t)]
+    top = coefficients[-1]
+    if folds > 1:
+        top = h.let(Mux(chunk == 0, top, s.top))
+        h.require(s.top == h.past(top))
+    carries = [(degree, times_constant(h, field, factor, top)) for degree, factor in extension]
     for bit in range(field.bits):
-        carry = Cat(carries[d][bit] if d in carries else 0 for d in range(t))
-        total = Cat(0, product[bit][:-1]) ^ carry ^ terms[bit]
-        h.require(product[bit] == h.past(gate(s.adding, total)))
-        moved = Mux(s.shifting, Cat(0, power[bit][:-1]), power[bit])
-        following = Mux(dut.i.ready, int(bit == 0), Mux(s.multiplied, product[bit], moved))
-        h.require(power[bit] == h.past(following))
-        entered = Cat(beta[bit][1:], dut.i.payload[bit])
-        h.require(beta[bit] == h.past(Mux(transfer(dut.i), entered, beta[bit])))
+        below = Mux(chunk == 0, Cat(0, product[-1][bit][:-1]), h.past(product[0][bit]))
+        carry = xor_all((c[bit] & (chunk == d % folds)) << d // folds for d, c in carries)
+        planes = [planes[bit] for planes in product]
+        turned = Cat(*planes[1:], below ^ carry ^ terms[bit])
+        h.require(Cat(planes) == h.past(gate(s.adding, turned)))
+        following = Mux(s.multiplied, element(coefficients, bit), power[bit])
+        h.require(power[bit] == h.past(Mux(s.loading, int(bit == 0), following)))
     h.require(dut.o.p.element == element(power, 0))
-    h.cover(s.multiplied & product[0].any())
+    h.cover(s.multiplied & product[0][0].any())
 
 
 def _constant_terms(field: Field, beta: Sequence[int], extension: _Extension) -> Iterator[int]:
@@ -80,13 +95,13 @@ def _constant_terms(field: Field, beta: Sequence[int], extension: _Extension) ->
         power = product
 
 
-def _whole(h: Harness, t: int, runs: int, *, stalls: bool) -> None:
-    field, extension = GF4, ((t - 1, 1), (0, 2))
+def _whole(h: Harness, t: int, folds: int, runs: int, *, stalls: bool) -> None:
+    field, extension = GF4, [*((degree, 1) for degree in range(1, t)), (0, 2)]
 
     def sequence(beta: int) -> int:
         return pack([*_constant_terms(field, unpack(beta, field.bits, t), extension)], field.bits)
 
-    dut, _ = h.add(PowerSequence(field, t=t, extension=extension))
+    dut, _ = h.add(PowerSequence(field, t=t, extension=extension, folds=folds))
     betas = [h.constant(t * field.bits) for _ in range(runs)]
     h.send(dut.i, [word for beta in betas for word in split(beta, field.bits)], stalls=stalls)
     words = [
@@ -100,16 +115,18 @@ def _whole(h: Harness, t: int, runs: int, *, stalls: bool) -> None:
 def proofs() -> Iterator[Proof]:
     stale = Mutant(PowerSequence._build, "shifting.eq(~final_power)", "shifting.eq(1)")
     hasty = Mutant(PowerSequence._build, "with m.If(transfer(self.o))", "with m.If(self.o.valid)")
-    for name, cases, t, runs, stalls, cycles, mutant in (
-        ("whole-twice", "any two β in a row", 3, 2, False, 70, stale),
-        ("whole-stalled", "any β under any stalls", 2, 1, True, 26, hasty),
+    forgetful = Mutant(PowerSequence._times_y, "Mux(chunk == 0, top, held)", "top")
+    for name, cases, t, folds, runs, stalls, cycles, mutant in (
+        ("whole-twice", "any two β in a row", 3, 1, 2, False, 80, stale),
+        ("whole-stalled", "any β under any stalls", 2, 1, 1, True, 29, hasty),
+        ("whole-folded", "any two β in a row", 3, 2, 2, False, 112, forgetful),
     ):
         yield Proof(
             name=f"power-sequence/{name}",
             claim=f"For {cases}, the output is the constant coefficients of β^j mod F, j < 2t",
-            config=f"GF(4), t = {t}",
+            config=folded(f"GF(4), t = {t}", folds),
             size="reduced",
-            build=partial(_whole, t=t, runs=runs, stalls=stalls),
+            build=partial(_whole, t=t, folds=folds, runs=runs, stalls=stalls),
             method=Bounded(cycles),
             assumptions=() if stalls else ("no stalls",),
             mutants=(mutant,),
@@ -118,14 +135,16 @@ def proofs() -> Iterator[Proof]:
 
 def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[Proof]:
     short = [(degree, factor) for degree, factor in params.extension if degree < FEW]
+    folds = min(config.folds**2, params.t)
+    horner = partial(_horner, field=params.field)
     yield Proof(
         name=f"power-sequence/horner/{params.name}",
         claim="A step multiplies the product by y mod F and adds β times the power's next "
-        "coefficient; t steps from zero make the next power, and the first power is 1",
-        config=f"GF(2^{params.m}), t = {params.t}",
-        build=partial(_horner, field=params.field, t=params.t, extension=params.extension),
-        shallow=partial(_horner, field=params.field, t=FEW, extension=short),
-        method=Induction(2),
+        "coefficient, chunk by chunk; t steps from zero make the next power, and the first is 1",
+        config=folded(f"GF(2^{params.m}), t = {params.t}", folds),
+        build=partial(horner, t=params.t, extension=params.extension, folds=folds),
+        shallow=partial(horner, t=FEW, extension=short, folds=min(folds, 2)),
+        method=Induction(3),
         sweep=True,
-        mutants=(Mutant(PowerSequence._build, "element(product, t - 1)", "element(product, 0)"),),
+        mutants=(Mutant(PowerSequence._times_y, "element(self._t - 1)", "element(0)"),),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from amaranth import Cat, Mux, Signal, Value
+from amaranth import Cat, Const, Mux, Signal, Value
 from amaranth.utils import exact_log2
 
 from mc_hw._mutants import Mutant
@@ -18,15 +18,16 @@ from ..._proof import Bounded, Induction, Proof
 from ..mceliece._shared import counts, cut_memories, split
 
 _SKEWED = Mutant(Transposer._squares, "lag + distance + 1", "lag + distance")
+_CROWDED = Mutant(Transposer._build, "<= self._overlap", "<= self._overlap + 1")
 
 
 def _latency(size: int) -> int:
     return size - 1 + exact_log2(size)
 
 
-def _square(h: Harness, rows: int, columns: int, size: int) -> None:
+def _square(h: Harness, rows: int, columns: int, size: int, overlap: bool) -> None:
     """Follows one bit, which the solver picks, as far as the memory."""
-    dut, s = h.add(Transposer(rows=rows, columns=columns, size=size))
+    dut, s = h.add(Transposer(rows=rows, columns=columns, size=size, overlap=overlap))
     h.script += ["proc", "memory_collect", "cutpoint *bands/t:$mem_v2"]
     h.m.d.comb += dut.i.valid.eq(1)
     h.free(dut.i.payload)
@@ -39,15 +40,17 @@ def _square(h: Harness, rows: int, columns: int, size: int) -> None:
     h.cover(written == size)
 
 
-def _places(h: Harness, rows: int, columns: int, size: int) -> None:
-    dut, s = h.add(Transposer(rows=rows, columns=columns, size=size))
+def _places(h: Harness, rows: int, columns: int, size: int, overlap: bool) -> None:
+    dut, s = h.add(Transposer(rows=rows, columns=columns, size=size, overlap=overlap))
     h.free(dut.i.valid, dut.i.payload, dut.o.ready)
     cut_memories(h)
     o, bands, chunks, low = dut.o, s.bands.port, ceil_div(columns, size), exact_log2(size)
     h.assume(~dut.i.valid, when=s.flushing | ((s.taken == 0) & ~dut.room))
+    halves = 1 + overlap
+    half, read_half = (s.half, s.read_half) if overlap else (Const(0), Const(0))
 
     def address(row: Value, half: Value, chunk: Value) -> Value:
-        return (2 * chunk + half) * size + row[:low]
+        return (halves * chunk + half) * size + row[:low]
 
     step = dut.i.valid | s.flushing
     counts(h, s, "taken", size * chunks + _latency(size), step)
@@ -55,13 +58,13 @@ def _places(h: Harness, rows: int, columns: int, size: int) -> None:
     h.require(s.column == h.past(gate(dut.i.valid, dut.i.payload)))
     place = h.past(s.taken - _latency(size))
     h.require(bands.write.en == h.past(step) & (place >= 0))
-    h.require(bands.write.addr == address(place, s.half, place[low:]), when=bands.write.en)
+    h.require(bands.write.addr == address(place, half, place[low:]), when=bands.write.en)
 
     # The bands that wait, and the one that comes in, lie in different halves.
     filling = (s.taken != 0) + s.stored_in1 + s.stored
-    h.invariant(filling <= 1, s.waiting + filling <= 2, s.half ^ s.read_half == s.waiting[0])
+    h.invariant(filling <= 1, s.waiting + filling <= halves, half ^ read_half == s.waiting % halves)
     h.require(~dut.room, when=filling)
-    h.require(s.waiting < 2, when=bands.write.en)
+    h.require(s.waiting < halves, when=bands.write.en)
 
     advance = h.let(~o.valid | o.ready)
     reads = h.let(advance & (s.waiting != 0))
@@ -70,7 +73,7 @@ def _places(h: Harness, rows: int, columns: int, size: int) -> None:
     counts(h, s, "row", rows, reads & row_ends)
     band_ends = reads & row_ends & (ends | (s.row % size == size - 1))
     h.require(s.waiting == h.past(s.waiting + s.stored - band_ends))
-    h.require(bands.read.addr == address(s.row, s.read_half, s.chunk), bands.read.en == advance)
+    h.require(bands.read.addr == address(s.row, read_half, s.chunk), bands.read.en == advance)
     keep = Cat(s.chunk * size + 8 * byte < columns for byte in range(size // 8))
     moved = h.past(advance, 2) & h.past(advance)
     h.require(o.valid == h.past(reads, 2), when=moved)
@@ -80,9 +83,9 @@ def _places(h: Harness, rows: int, columns: int, size: int) -> None:
     h.cover(transfer(o) & o.p.last)
 
 
-def _whole(h: Harness, *, stalls: bool) -> None:
+def _whole(h: Harness, *, stalls: bool, overlap: bool) -> None:
     rows, columns, size = 17, 10, 8
-    dut, _ = h.add(Transposer(rows=rows, columns=columns, size=size))
+    dut, _ = h.add(Transposer(rows=rows, columns=columns, size=size, overlap=overlap))
     bands = [[h.constant(size) for _ in range(columns)] for _ in range(ceil_div(rows, size))]
     words = [column for band in bands for column in band]
     sent, cycle = h.count(dut.i.valid, len(words)), h.count(1, 255)
@@ -103,21 +106,25 @@ def _whole(h: Harness, *, stalls: bool) -> None:
     h.cover(received == len(expected))
 
 
+def _described(rows: int, columns: int, size: int, overlap: bool) -> str:
+    return f"{rows} x {columns}, in bands of {size}{'' if overlap else ', one at a time'}"
+
+
 def proofs() -> Iterator[Proof]:
-    crowded = Mutant(Transposer._build, "waiting < 2", "waiting < 3")
-    for name, stalls, cycles, mutant in (
-        ("whole", False, 100, _SKEWED),
-        ("whole-stalled", True, 136, crowded),
+    for name, stalls, overlap, cycles, mutant in (
+        ("whole", False, True, 100, _SKEWED),
+        ("whole-stalled", True, True, 136, _CROWDED),
+        ("whole-single-band", True, False, 184, _CROWDED),
     ):
         yield Proof(
             name=f"transposer/{name}",
             claim="Any matrix comes out row by row, each filled up with zeros",
-            config="17 x 10, in bands of 8",
+            config=_described(17, 10, 8, overlap),
             size="reduced",
-            build=partial(_whole, stalls=stalls),
+            build=partial(_whole, stalls=stalls, overlap=overlap),
             method=Bounded(cycles),
             assumptions=(
-                "one pattern of stalls, which fills both halves" if stalls else "no stalls",
+                "one pattern of stalls, which fills the memory" if stalls else "no stalls",
             ),
             mutants=(mutant,),
         )
@@ -125,24 +132,25 @@ def proofs() -> Iterator[Proof]:
 
 def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[Proof]:
     rows, columns, size = params.rows, params.columns, config.block
-    described = f"{rows} x {columns}, in bands of {size}"
+    overlap = config.folds == 1
+    described = _described(rows, columns, size, overlap)
     yield Proof(
         name=f"transposer/square/{params.name}",
         claim="Each bit of the first square goes into the memory with row and column exchanged",
         config=described,
-        build=partial(_square, rows=rows, columns=columns, size=size),
-        shallow=partial(_square, rows=8, columns=64, size=8),
+        build=partial(_square, rows=rows, columns=columns, size=size, overlap=overlap),
+        shallow=partial(_square, rows=8, columns=64, size=8, overlap=overlap),
         method=Bounded(size + _latency(size) + 2),
         assumptions=("a column in every cycle",),
         mutants=(_SKEWED,),
     )
     yield Proof(
         name=f"transposer/places/{params.name}",
-        claim="The squares' words go to their rows' places in a half that no band waits in, and "
+        claim="The squares' words go to their rows' places where no band waits, and "
         "the rows are read from there in order, with the right `keep` and `last`",
         config=described,
-        build=partial(_places, rows=rows, columns=columns, size=size),
+        build=partial(_places, rows=rows, columns=columns, size=size, overlap=overlap),
         method=Induction(2),
         assumptions=("a band begins only when there is room, and has no column too many",),
-        mutants=(Mutant(Transposer._build, "waiting < 2", "waiting < 3"),),
+        mutants=(_CROWDED,),
     )

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import cast
 
-from amaranth import Cat, Signal, Value
+from amaranth import Cat, Const, Mux, Signal, Value
 
-from mc_hw.gates._logic import gate, xor_all
+from mc_hw.gates._logic import ceil_div, gate, xor_all
 from mc_hw.spec import Field, McElieceParameters
 
 from ..._harness import Harness, Scope
@@ -80,8 +80,39 @@ def stages(s: Scope, name: str, cycles: int) -> list[Signal]:
     return [*(s[f"{name}_in{left}"] for left in range(cycles - 1, 0, -1)), s[name]]
 
 
-def counts(h: Harness, s: Scope, name: str, limit: int, event: Value) -> None:
-    """The counter ``name`` counts ``event`` modulo ``limit``."""
+def counts(h: Harness, s: Scope, name: str, limit: int, event: Value) -> Value:
+    """The counter ``name``, which counts ``event`` modulo ``limit``."""
+    if limit == 1:
+        return Const(0, 1)
     count, final = s[name], s[f"{name}_final"]
     h.invariant(count < limit, final == (count == limit - 1))
     h.require(count == h.past(gate(~(event & final), count + event)))
+    return count
+
+
+def folded(config: str, folds: int) -> str:
+    return config if folds == 1 else f"{config}, {folds} folds"
+
+
+def ring(s: Scope, name: str, field: Field, folds: int) -> list[list[Signal]]:
+    """The chunks of a ``Ring``, from its front to its back."""
+    stems = [name, *(f"{name}_behind{stage}_" for stage in range(1, folds))]
+    return [s.series(stem, field.bits) for stem in stems]
+
+
+def turns(h: Harness, chunks: Sequence[Planes], back: Planes, event: Value) -> None:
+    """On ``event`` a ring's chunks move forward and ``back`` follows them. Otherwise they stay."""
+    for chunk, following in zip(chunks, [*chunks[1:], back], strict=True):
+        for plane, new in zip(chunk, following, strict=True):
+            h.require(plane == h.past(Mux(event, new, plane)))
+
+
+def loads(
+    h: Harness, s: Scope, loading: Value, front: Planes, count: int, folds: int
+) -> tuple[Value, list[Value]]:
+    """A ring takes ``count`` elements and then zeros. Returns when it turns, and what with."""
+    i, real = s.port.i, s.loaded < count
+    event = h.let(loading & (i.valid | ~real))
+    counts(h, s, "loaded", ceil_div(count, folds) * folds, event)
+    h.require(i.ready == loading & real)
+    return event, [Cat(plane[1:], real & bit) for plane, bit in zip(front, i.payload, strict=True)]

@@ -9,61 +9,58 @@ from mc_hw._mutants import Mutant
 from mc_hw.gates import SyndromeEncoder
 from mc_hw.gates._logic import ceil_div, gate, xor_all
 from mc_hw.gates._streams import transfer
-from mc_hw.kem import McElieceConfig
 from mc_hw.spec import McElieceParameters, mceliece
 
 from ..._harness import Harness, Scope
 from ..._proof import Bounded, Induction, Proof
 from ._shared import counts, cut_memories, split, toy
 
-_WIDTH = 64
 
-
-def _open(h: Harness, params: McElieceParameters) -> Scope:
-    dut, s = h.add(SyndromeEncoder(rows=params.rows, columns=params.columns, width=_WIDTH))
+def _open(h: Harness, params: McElieceParameters, width: int) -> Scope:
+    dut, s = h.add(SyndromeEncoder(rows=params.rows, columns=params.columns, width=width))
     h.free(dut.e.valid, dut.e.payload, dut.key.valid, dut.key.payload, dut.o.ready)
     cut_memories(h)
     return s
 
 
-def _load(h: Harness, s: Scope, params: McElieceParameters) -> None:
+def _load(h: Harness, s: Scope, params: McElieceParameters, width: int) -> None:
     """Follows one column, which the solver picks. A padded row ends with the last word loaded."""
     e, line, length = s.port.e, s.line.port, 8 * params.row_bytes
-    steps = ceil_div(params.rows + length, _WIDTH)
-    wanted = s.loaded < ceil_div(params.n, _WIDTH)
+    steps = ceil_div(params.rows + length, width)
+    wanted = s.loaded < ceil_div(params.n, width)
     step = h.let(s.loading & (e.valid | ~wanted))
     counts(h, s, "loaded", steps, step)
     h.require(transfer(e) == step & wanted, line.step == step | transfer(s.port.key))
 
     column, value = h.constant(range(length)), h.constant()
     h.assume(column < length)
-    source, target = h.let(column + params.rows), h.let(column + (steps * _WIDTH - length))
-    used, word, bit = column < params.columns, source // _WIDTH, source % _WIDTH
+    source, target = h.let(column + params.rows), h.let(column + (steps * width - length))
+    used, word, bit = column < params.columns, source // width, source % width
     h.assume(e.payload.bit_select(bit, 1) == value, when=transfer(e) & (s.loaded == word))
     h.invariant(s.previous.bit_select(bit, 1) == value, when=used & (s.loaded == word + 1))
-    due = step & (s.loaded == target // _WIDTH)
-    h.require(line.i.bit_select(target % _WIDTH, 1) == value & used, when=due)
+    due = step & (s.loaded == target // width)
+    h.require(line.i.bit_select(target % width, 1) == value & used, when=due)
 
 
-def _lap(h: Harness, s: Scope, length: int) -> None:
+def _lap(h: Harness, s: Scope, length: int, width: int) -> None:
     """Follows one word round the ring, which the solver picks."""
-    line, ring, depth = s.line.port, s.line.ring, ceil_div(length, _WIDTH)
+    line, ring, depth = s.line.port, s.line.ring, ceil_div(length, width)
     h.require(line.i == s.tail, when=~s.loading)
-    age, word, address = Signal(range(depth + 2)), Signal(_WIDTH), Signal.like(ring.address)
+    age, word, address = Signal(range(depth + 2)), Signal(width), Signal.like(ring.address)
     with h.m.If(line.step & Mux(age == 0, h.any(), age <= depth)):
         h.m.d.sync += age.eq(age + 1)
     with h.m.If(age == 0):
         h.m.d.sync += [word.eq(line.i), address.eq(ring.port.write.addr)]
     for index, bit in enumerate(word):
-        steps, tap = divmod(index + length, _WIDTH)
+        steps, tap = divmod(index + length, width)
         h.require(s.tail[tap] == bit, when=age == steps)
     h.cover(age == depth)
 
     # Of the memory, only the word's own cell is kept.
-    cell, read = Signal(_WIDTH), ring.port.read
+    cell, read = Signal(width), ring.port.read
     written = h.let(ring.enable & (ring.address == address))
     h.m.d.sync += cell.eq(Mux(written, ring.port.pending, cell))
-    fetched = Signal(_WIDTH + 1)
+    fetched = Signal(width + 1)
     with h.m.If(read.en):
         h.m.d.sync += fetched.eq(Cat(cell, (read.addr == address) & (age > 1)))
     h.assume(read.data == fetched[:-1], when=fetched[-1])
@@ -76,21 +73,21 @@ def _lap(h: Harness, s: Scope, length: int) -> None:
     h.invariant(s.oldest == word, when=age == depth)
 
 
-def _ring(h: Harness, params: McElieceParameters) -> None:
-    s = _open(h, params)
-    _load(h, s, params)
-    _lap(h, s, 8 * params.row_bytes)
+def _ring(h: Harness, params: McElieceParameters, width: int) -> None:
+    s = _open(h, params, width)
+    _load(h, s, params, width)
+    _lap(h, s, 8 * params.row_bytes, width)
 
 
-def _parities(h: Harness, params: McElieceParameters) -> None:
-    s, size = _open(h, params), params.row_bytes
+def _parities(h: Harness, params: McElieceParameters, width: int) -> None:
+    s, size = _open(h, params, width), params.row_bytes
     key, o = s.port.key, s.port.o
     step = transfer(key)
     h.invariant(s.left <= size, s.loading | (s.left > 0))
     # Where in its row the word starts.
     start = h.let(size - s.left)
-    ends = h.let(start + _WIDTH // 8 >= size)
-    moved = start + _WIDTH // 8 - gate(ends, size)
+    ends = h.let(start + width // 8 >= size)
+    moved = start + width // 8 - gate(ends, size)
     h.require(start == h.past(Mux(s.loading, 0, Mux(step, moved, start))))
 
     sums = [byte.xor() for byte in split(h.let(key.payload & s.tail), 8)]
@@ -111,7 +108,7 @@ def _parities(h: Harness, params: McElieceParameters) -> None:
 
     sends, head = transfer(queue.o), s.head.port.o
     counts(h, s, "sent", params.syndrome_bytes, sends)
-    byte = queue.o.payload ^ head.payload.word_select(s.sent % (_WIDTH // 8), 8)
+    byte = queue.o.payload ^ head.payload.word_select(s.sent % (width // 8), 8)
     used = Cat(8 * s.sent + bit < params.rows for bit in range(8))
     word = Cat(byte & used, 1, s.sent == params.syndrome_bytes - 1)
     h.require(o.valid, o.payload.as_value() == h.past(word), when=h.past(sends))
@@ -180,14 +177,14 @@ def proofs() -> Iterator[Proof]:
     )
 
 
-def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[Proof]:
-    size = f"{params.rows} rows, {params.columns} columns, {_WIDTH} bits"
+def proofs_for(params: McElieceParameters, width: int) -> Iterator[Proof]:
+    size = f"{params.rows} rows, {params.columns} columns, {width} bits"
     yield Proof(
         name=f"syndrome-encoder/ring/{params.name}",
         claim="Each bit of e that meets T enters the ring at its column, and padding as zero; "
         "whatever enters is at the taps exactly a row of key bits later, and enters again",
         config=size,
-        build=partial(_ring, params=params),
+        build=partial(_ring, params=params, width=width),
         method=Induction(1),
         assumptions=("a memory reads what was last written",),
         mutants=(
@@ -200,7 +197,7 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
         claim="Each byte of a key word, masked by the ring's taps, adds to the parity of its own "
         "row; the parities are packed into bytes, and go out added to the head of e",
         config=size,
-        build=partial(_parities, params=params),
+        build=partial(_parities, params=params, width=width),
         method=Induction(4),
         sweep=True,
         mutants=(Mutant(SyndromeEncoder._parities, "left > byte", "left > byte + 1"),),
