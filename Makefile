@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo tools test test-all lint docs clean
+.PHONY: demo tools test test-all lint docs results clean
 
 demo: $(VENV)/.installed
 	$(BIN)/mc-hw demo
@@ -23,6 +23,9 @@ lint: $(VENV)/.installed-dev
 
 docs: $(VENV)/.installed
 	$(BIN)/python -m mc_hw.formal._table > docs/proof-table.md
+
+results: $(VENV)/.installed
+	$(BIN)/python benchmarks/results.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

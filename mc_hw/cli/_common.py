@@ -22,6 +22,7 @@ from ..spec import parameter_set
 Command = Callable[..., Any]
 
 SIMULATOR = "sim"
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 
 class BadInput(click.ClickException):
@@ -51,12 +52,16 @@ def _parse_profile(text: str, profiles: Mapping[str, Config]) -> Config:
     parts = [part.strip().lower() for part in text.split(",")]
     base = profiles[parts.pop(0) if parts[0] in profiles else "fast"]
     knobs = asdict(base)
+    flags = [knob for knob, value in knobs.items() if isinstance(value, bool)]
     for part in parts:
         knob, _, value = part.partition("=")
-        if knob not in knobs or not value.isdecimal():
-            names = ", ".join(f"{name}=N" for name in knobs)
+        if knob in flags and value in _TRUTHS:
+            knobs[knob] = _TRUTHS[value]
+        elif knob in knobs and knob not in flags and value.isdecimal():
+            knobs[knob] = int(value)
+        else:
+            names = ", ".join(f"{name}={'true|false' if name in flags else 'N'}" for name in knobs)
             raise ValueError(f"--profile takes {', '.join(profiles)} or {names}, not {part!r}")
-        knobs[knob] = int(value)
     return type(base)(**knobs)
 
 
@@ -71,7 +76,7 @@ def core_options(*, set_from: Command | None = None, default_width: int = 64) ->
             "--profile",
             default="fast",
             show_default=True,
-            help="A profile, or knobs such as lanes=8,rm_points=32.",
+            help="fast or small, knobs such as lanes=8,rm_points=32, or both: small,lanes=4.",
         ),
         click.option(
             "--width",

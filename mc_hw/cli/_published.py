@@ -1,45 +1,71 @@
 """The published designs that ``report`` compares with."""
 
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from ..spec import HQCParameters
 from ..spec._catalog import Parameters
 
+_HQC_COMMANDS = ("keygen", "encap", "decap")
+_MCELIECE_COMMANDS = ("keygen_mean", "encap", "load_key_and_decap")
+
+
+def microseconds(cycles: Mapping[str, int], mhz: float | None) -> dict[str, float]:
+    return {command: round(count / mhz, 1) for command, count in cycles.items()} if mhz else {}
+
 
 def _design(
-    name: str, area: tuple[float, ...] = (), mhz: int | None = None, **cycles: int
+    commands: Sequence[str],
+    name: str,
+    cycles: Sequence[int] = (),
+    area: Sequence[float] = (),
+    mhz: int | None = None,
+    *,
+    times: Sequence[int] = (),
+    compares_with: str = "fast",
 ) -> dict[str, Any]:
-    resources = dict(zip(("lut", "bram", "ff", "dsp"), area, strict=False))
-    return {"design": name, "cycles": cycles, "area": resources or None, "fmax_mhz": mhz}
+    counts = dict(zip(commands, cycles, strict=False))
+    return {
+        "design": name,
+        "compares_with": compares_with,
+        "cycles": counts,
+        "area": dict(zip(("lut", "bram", "ff", "dsp"), area, strict=False)) or None,
+        "fmax_mhz": mhz,
+        "microseconds": microseconds(counts, mhz) | dict(zip(commands, times, strict=False)),
+    }
 
 
+_hqc, _mceliece = partial(_design, _HQC_COMMANDS), partial(_design, _MCELIECE_COMMANDS)
 _BALANCED, _HIGH_SPEED = "Deshpande et al., Balanced", "Deshpande et al., HighSpeed"
 _CHEN, _MCKEYCUTTER = "Chen et al., single modules", "Mckeycutter, UltraScale+, batched"
 _DESIGNS = {
     "hqc-1": [
-        _design(_HIGH_SPEED, (15214, 24, 7293, 8), 178, keygen=15759, encap=22423, decap=37197),
-        _design(_BALANCED, (13865, 22, 6897, 8), 164, keygen=15759, encap=33438, decap=48212),
+        _hqc(_HIGH_SPEED, (15759, 22423, 37197), (15214, 24, 7293, 8), 178),
+        _hqc(_BALANCED, (15759, 33438, 48212), (13865, 22, 6897, 8), 164, compares_with="small"),
+        _hqc("Parameterizable HQC", times=(20, 40, 81)),
     ],
-    "hqc-3": [_design(_HIGH_SPEED, keygen=42106, encap=57314, decap=92773)],
-    "hqc-5": [_design(_HIGH_SPEED, keygen=82331, encap=108527, decap=179711)],
+    "hqc-3": [_hqc(_HIGH_SPEED, (42106, 57314, 92773), times=(220, 290, 500))],
+    "hqc-5": [_hqc(_HIGH_SPEED, (82331, 108527, 179711), times=(440, 550, 970))],
     "mceliece348864": [
-        _design(
-            "Chen et al., joint HS",
-            (40018, 177.5),
-            113,
-            keygen_mean=970_000,
-            encap=30_000,
-            load_key_and_decap=100_000,
+        _mceliece("Chen et al., joint HS", (970_000, 30_000, 100_000), (40018, 177.5, 61881), 113),
+        _mceliece(
+            "Chen et al., joint LW",
+            (8_880_000, 130_000, 170_000),
+            (23890, 138.5),
+            112,
+            compares_with="small",
         ),
-        _design(_CHEN, keygen_mean=1_000_000, encap=15_750, load_key_and_decap=100_200),
-        _design("Mckeycutter, keygen only", (58208, 77), 151, keygen_mean=255_000),
+        _mceliece(_CHEN, (1_000_000, 15_750, 100_200)),
+        _mceliece("Mckeycutter, keygen only", (255_000,), (58208, 77, 63561), 151),
+        _mceliece("Mckeycutter, UltraScale+", (183_000,), (69428, 64.5), 278),
     ],
-    "mceliece460896": [_design(_MCKEYCUTTER, (73765, 116), 262, keygen_mean=425_400)],
-    "mceliece6688128": [_design(_MCKEYCUTTER, (74271, 158.5), 259, keygen_mean=1_077_100)],
-    "mceliece6960119": [_design(_MCKEYCUTTER, (73821, 137), 258, keygen_mean=958_500)],
+    "mceliece460896": [_mceliece(_MCKEYCUTTER, (425_400,), (73765, 116), 262)],
+    "mceliece6688128": [_mceliece(_MCKEYCUTTER, (1_077_100,), (74271, 158.5), 259)],
+    "mceliece6960119": [_mceliece(_MCKEYCUTTER, (958_500,), (73821, 137), 258)],
     "mceliece8192128": [
-        _design(_CHEN, keygen_mean=3_100_000, encap=70_020, load_key_and_decap=219_100),
-        _design(_MCKEYCUTTER, (74110, 158.5), 259, keygen_mean=1_236_000),
+        _mceliece(_CHEN, (3_100_000, 70_020, 219_100)),
+        _mceliece(_MCKEYCUTTER, (1_236_000,), (74110, 158.5), 259),
     ],
 }
 _SAME_LEVEL = {"hqc-128": "hqc-1", "hqc-192": "hqc-3", "hqc-256": "hqc-5"}

@@ -17,7 +17,7 @@ from ..spec.mceliece._keygen import attempts_until, expand, field_ordering, succ
 from ._build import seed_option, stages
 from ._common import BadInput, core_options, json_option, print_json, print_table, simulate, working
 from ._demo import exercise
-from ._published import published
+from ._published import microseconds, published
 
 _COMMANDS = (
     "keygen",
@@ -70,15 +70,11 @@ def _cycles(choice: CoreChoice) -> dict[str, int]:
 
 
 def _rows(designs: list[dict[str, Any]]) -> list[list[object]]:
-    def microseconds(design: dict[str, Any], command: str) -> float | None:
-        cycles, fmax = design["cycles"].get(command), design.get("fmax_mhz")
-        return cycles and fmax and round(cycles / fmax, 1)
-
     rows = [[f"{c}, cycles", *(d["cycles"].get(c) for d in designs)] for c in _COMMANDS]
     for key, label in {"lut": "LUT", "ff": "FF", "bram": "BRAM36", "dsp": "DSP"}.items():
         rows.append([label, *((d.get("area") or {}).get(key) for d in designs)])
     rows.append(["Fmax, MHz", *(d.get("fmax_mhz") for d in designs)])
-    rows += [[f"{c}, µs", *(microseconds(d, c) for d in designs)] for c in _COMMANDS]
+    rows += [[f"{c}, µs", *(d["microseconds"].get(c) for d in designs)] for c in _COMMANDS]
     return [row for row in rows if any(cell is not None for cell in row[1:])]
 
 
@@ -116,6 +112,7 @@ def report(
         ours |= {"fmax_mhz": timing.fmax_mhz, "part": timing.part}
         ours |= {"critical_path": timing.critical_path, "log": str(timing.log)}
 
+    ours["microseconds"] = microseconds(cycles, ours["fmax_mhz"])
     others, notes = published(choice.params)
     if as_json:
         print_json({**choice.facts, **ours, "published": others})

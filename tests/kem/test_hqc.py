@@ -21,11 +21,16 @@ CYCLES = {
     "hqc-192": (3646, 6457, 595, 8505),
     "hqc-256": (6629, 11892, 936, 16106),
 }
+# KEYGEN, ENCAP, DECAP in the profile `small`, at width 32.
+SMALL_CYCLES = {
+    "hqc-1": (13370, 16425, 18891),
+}
 
 
 @pytest.mark.parametrize(("round_4", "v5"), list(zip(SETS[3:], SETS[:3], strict=True)))
 def test_round_4_takes_at_most_a_quarter_longer(round_4, v5):
-    assert all(a <= 1.25 * b for a, b in zip(CYCLES[round_4], CYCLES[v5], strict=True))
+    for cycles in (CYCLES, SMALL_CYCLES):
+        assert all(a <= 1.25 * b for a, b in zip(cycles[round_4], cycles[v5], strict=True))
 
 
 @pytest.mark.parametrize("name", CORE_SETS)
@@ -76,6 +81,25 @@ def test_vectors_under_stalls(name):
 @pytest.mark.parametrize("name", CORE_SETS)
 def test_vectors_at_every_width(name, width):
     run_vectors(name, Simulator(HQC(name, width=width), stall=0.1))
+
+
+def small_simulator(name, **options):
+    return Simulator(HQC(name, profile="small", width=32), **options)
+
+
+@pytest.mark.parametrize(
+    "name", [SETS[0], *(pytest.param(name, marks=pytest.mark.exhaustive) for name in SETS[1:])]
+)
+def test_vectors_and_cycles_in_the_profile_small(name):
+    run_vectors(name, small_simulator(name, stall=0.1))
+    driver, answer = Driver(small_simulator(name)), next(iter(known_answers(name)))
+    random = generator(parameter_set(name), answer.seed)
+    assert driver.keygen(random) == (answer.pk, answer.sk)
+    cycles = [driver.cycles]
+    assert driver.encap(answer.pk, random) == (answer.ct, answer.ss)
+    cycles.append(driver.cycles)
+    assert driver.decap(answer.ct) == answer.ss
+    assert (*cycles, driver.cycles) == SMALL_CYCLES[name]
 
 
 @pytest.mark.parametrize("name", CORE_SETS)

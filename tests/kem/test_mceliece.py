@@ -12,14 +12,17 @@ from mc_hw.spec import mceliece, parameter_set
 
 from support import differing_state, flip, mceliece_sets, mceliece_vectors, patched
 
-# At width 128: KEYGEN in one attempt, each further attempt, and LOAD_KEY; then ENCAP and DECAP.
+WIDTHS = {"fast": 128, "small": 32}
+# With the compact key: KEYGEN in one attempt, each further attempt, and LOAD_KEY; then ENCAP and DECAP.
 CYCLES = {
-    ("mceliece348864f", "compact"): (92953, 17971, 8934, 16649, 7059),
+    ("mceliece348864f", "fast"): (92953, 17971, 8934, 16649, 7059),
+    ("mceliece348864f", "small"): (1031617, 336130, 73956, 65886, 25548),
 }
 
 
-def build(name, key_format="standard", **options):
-    return Simulator(McEliece(name, key_format=key_format, **{"width": 128, **options}))
+def build(name, key_format="standard", profile="fast", **options):
+    options = {"width": WIDTHS[profile], **options}
+    return Simulator(McEliece(name, key_format=key_format, profile=profile, **options))
 
 
 def check_encap(simulator, pk, case):
@@ -44,10 +47,11 @@ def check_decaps(simulator, vectors, secret_keys):
     assert len(cycles - {None}) == 1
 
 
+@pytest.mark.parametrize("profile", ["fast", pytest.param("small", marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("name", mceliece_sets(quick=["mceliece6960119f"]))
-def test_vectors(name):
+def test_vectors(name, profile):
     """All keys come from the hardware; the model takes no part."""
-    simulator, vectors, secret_keys = build(name), mceliece_vectors(name), []
+    simulator, vectors, secret_keys = build(name, profile=profile), mceliece_vectors(name), []
     driver, cycles = Driver(simulator), {}
     for index, case in enumerate(vectors["cases"]):
         pk, sk = driver.keygen(case["seed"])
@@ -95,12 +99,12 @@ def test_encap_at_every_width(name, width):
         check_encap(simulator, pk, case)
 
 
-@pytest.mark.parametrize(("name", "key_format"), CYCLES)
-def test_cycles_and_the_wipe(name, key_format):
-    simulators = [build(name, key_format), build(name, key_format)]
+@pytest.mark.parametrize(("name", "profile"), CYCLES)
+def test_cycles_and_the_wipe(name, profile):
+    simulators = [build(name, "compact", profile), build(name, "compact", profile)]
     params, cases = parameter_set(name), mceliece_vectors(name)["cases"]
     for simulator, case in zip(simulators, cases[1:3], strict=True):
-        driver, (first, further, *others) = Driver(simulator), CYCLES[name, key_format]
+        driver, (first, further, *others) = Driver(simulator), CYCLES[name, profile]
         pk, sk = driver.keygen(case["seed"])
         assert sha256(pk).digest() == case["pk_sha256"]
         assert driver.cycles == first + further * (case["keygen_attempts"] - 1)
