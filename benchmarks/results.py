@@ -1,4 +1,4 @@
-"""Writes docs/results.md and its plot, from what ``mc-hw report`` measures. Run ``make results``."""
+"""``make results``: writes docs/results.md and its plot from what ``mc-hw report`` measures."""
 
 import json
 import subprocess
@@ -8,6 +8,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+import knobs
 from matplotlib.figure import Figure
 
 Design = dict[str, Any]
@@ -15,7 +16,7 @@ Design = dict[str, Any]
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
 WIDTHS = {"fast": 128, "small": 32}
-BOTH, COMPACT = tuple(WIDTHS), "--key-format compact"
+COMPACT = "--key-format compact"
 ROUTE, NO_AREA = "--route", "--no-area"
 
 # Each set with its options, and what is measured beyond cycles in the profiles `fast` and `small`.
@@ -145,6 +146,7 @@ def main() -> None:
         hqc_area=area_and_time(hqc, hqc_times),
         mceliece_cycles=cycles(mceliece, mceliece_commands),
         mceliece_area=area_and_time(mceliece, mceliece_times),
+        knobs=table(knobs.HEADINGS, knobs.rows()),
         losses="\n".join([*losses(hqc, hqc_commands), *losses(mceliece, mceliece_commands)]),
     )
     (DOCS / "results.md").write_text(page, encoding="utf-8")

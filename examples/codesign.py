@@ -1,6 +1,6 @@
 """Classic McEliece in software, with three accelerators: systemization, encoding and the syndrome.
 
-That is the split of Kostalabros et al. (FPL 2021). Here Python plays the processor, and the
+That is the split of Kostalabros et al. (2021). Here Python plays the processor, and the
 components run in the simulator. The software side is for illustration, and is not constant-time.
 """
 

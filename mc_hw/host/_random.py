@@ -16,9 +16,9 @@ Random = bytes | Callable[[int], bytes]
 
 def requests_of(params: Parameters, op: Op | None) -> Sequence[int]:
     """What a command asks for. McEliece's ENCAP asks again after each round that fails."""
-    return {Op.KEYGEN: params.keygen_requests, Op.ENCAP: params.encap_requests, None: ()}.get(
-        op, ()
-    )
+    if op is Op.KEYGEN:
+        return params.keygen_requests
+    return params.encap_requests if op is Op.ENCAP else ()
 
 
 class RandomWords:
