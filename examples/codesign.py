@@ -45,7 +45,7 @@ def encode(public_key, e):
 
 
 def syndrome(support, weights, vector, length):
-    """A position whose bit is clear goes in with the weight zero, so the time is always the same."""
+    """A position whose bit is clear goes in with the weight zero, so the time never varies."""
     words = [support[i] | weights[i] * (vector >> i & 1) << m for i in range(length)]
     words[-1] |= 1 << 2 * m  # last
     syndromes.send("i", words)

@@ -104,6 +104,8 @@ def test_doctor(run, monkeypatch):
         ("demo --key-format compact", "key_format of HQC must be one of 'standard'"),
         ("demo mceliece348864 --key-format short", "'standard', 'compact', not 'short'"),
         ("demo mceliece348864 --profile lanes=4", "mergers=N"),
+        ("demo mceliece348864 --profile small,look_ahead=2", "look_ahead=true|false"),
+        ("demo --profile small,keccak_rounds=2", "with keccak_slices=8, must be one of 1"),
         ("verilog hqc-1 -o x.v --name 9lives", "'9lives'"),
         ("kat hqc-1 absent.rsp", "cannot read absent.rsp"),
     ],

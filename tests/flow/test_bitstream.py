@@ -1,5 +1,6 @@
 """Tops on a platform, through the real tools."""
 
+import re
 import sys
 from copy import deepcopy
 
@@ -50,7 +51,10 @@ def test_the_multiplier_of_hqc_1_becomes_a_bitstream(tmp_path):
     assert (timing.part, stages[0]) == (str(PART), "Synthesizing")
     assert timing.fmax_mhz >= 100
     assert timing.area.bram >= 1
-    assert "Critical path report" in timing.log.read_text()
+    log = timing.log.read_text()
+    assert "Critical path report" in log
+    # Our placer has left nextpnr only the pins and the clock buffer.
+    assert max(map(int, re.findall(r"Strict legalising (\d+) cells", log))) < 20
     # The synchronization word, and the ID code of the 35t and not of the 50t.
     assert bytes.fromhex("aa995566") in bitstream.data[:400]
     assert bytes.fromhex("30018001 0362d093") in bitstream.data[:600]

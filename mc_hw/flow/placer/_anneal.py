@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._tools import ToolError, cached, compiler
+from .._tools import BuildError, cached, compiler
 from ._design import Design
 from ._fabric import COLUMN_PITCH, Fabric, Floats
 from ._units import Kind
@@ -69,8 +69,9 @@ class Layout:
         rank = np.where(kind > Kind.FLOP, -kind, np.where(plain, Kind.FLOP + 1, kind))
         order = order[np.argsort(rank, kind="stable")].astype(np.int32)
         if _call("settle", self._struct, order, len(order), COLUMN_PITCH) < len(order):
-            raise ToolError("the design does not fit: its cells need more slices than the part has")
-        self.wirelength = 0.0
+            raise BuildError(
+                "the design does not fit: its cells need more slices than the part has"
+            )
 
     def _edges(self) -> Any:
         """The shortest tree of each net, and the connections that timing asks for.
@@ -81,7 +82,6 @@ class Layout:
         pins, sizes = design.pins.copy(), np.diff(design.starts)
         neighbours, gaps = np.empty_like(pins), np.empty(len(pins), np.float32)
         _call("span", self._struct, design.starts, len(sizes), pins, neighbours, gaps)
-        self.wirelength = float(gaps @ design.weights.repeat(sizes))
         # A pin of a large net that moves away from its neighbour soon finds another.
         weights = (design.weights * np.minimum(1, 0.4 + 2 / sizes)).repeat(sizes)
         source, sink, urgency = design.timing.weigh(self._position.T)

@@ -70,7 +70,6 @@ class Timing:
         self._levels = [slice(*pair) for pair in pairwise(bounds)]
         self._end_weights = np.full(nodes - len(node), _LEAST)
         self._weights = np.zeros(len(arcs))
-        self.longest = 0.0  # at the latest step
 
     def weigh(self, position: Floats) -> tuple[Integers, Integers, Floats]:
         """Take one step. Returns the units at the ends of the connections that matter, and how."""
@@ -79,7 +78,6 @@ class Timing:
         arrival = self._start.copy()
         for arcs in self._levels:
             np.maximum.at(arrival, self._head[arcs], arrival[self._tail[arcs]] + delay[arcs])
-        self.longest = float(arrival.max(initial=0))
 
         lateness = np.clip(arrival[self._ends] - self._goal, -1, 2)
         ends = self._end_weights * np.exp(_GAIN * lateness)
