@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from mc_hw.flow._tools import abc, yosys, z3
+from mc_hw.flow._tools import abc, prepared_yosys, yosys, z3
 
 from ._harness import Model
 
@@ -62,7 +62,12 @@ def solve(
     project = "\n".join(f"[{name}]\n" + "\n".join(lines) + "\n" for name, lines in sections.items())
     (folder / "proof.sby").write_text(project)
 
-    tools = ["--yosys", shlex.join(yosys().require()), "--abc", shlex.join(abc().require())]
+    tools = [
+        "--yosys",
+        shlex.join(prepared_yosys().require()),
+        "--abc",
+        shlex.join(abc().require()),
+    ]
     tools += ["--witness", shlex.join([sys.executable, "-c", _WITNESS])]
     tools += ["--smtbmc", shlex.join([sys.executable, "-c", _SMTBMC])]
     path = os.pathsep.join([str(Path(z3().require()[0]).parent), *os.get_exec_path()])
