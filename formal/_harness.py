@@ -35,6 +35,9 @@ class Scope:
         name, _, rest = path.partition(".")
         parts = [Scope(part) for part, label, _ in self._fragment.subfragments if label == name]
         found = parts if rest else [s for s in self._driven() if s.name == name] or parts
+        if len(found) > 1 and not rest:
+            # A part's input is driven here too, and may have the name of a register.
+            found = [s for s in self._fragment.statements["sync"]._lhs_signals() if s.name == name]
         if len(found) != 1:
             raise LookupError(f"the proof expects one {name!r} in the component, not {len(found)}")
         return found[0][rest] if rest else found[0]

@@ -1,6 +1,7 @@
 """The real McEliece sets, on the simulated core."""
 
 from hashlib import sha256
+from random import Random
 
 import pytest
 
@@ -97,6 +98,15 @@ def test_encap_at_every_width(name, width):
     simulator.bench.set_stall(0.05)
     for case in [vectors["cases"][0], *vectors["edge_encap"]]:
         check_encap(simulator, pk, case)
+
+
+def test_the_small_encapsulator_keeps_up_with_its_port():
+    name = "mceliece8192128"
+    params, simulator = parameter_set(name), build(name, profile="small", ops={Op.ENCAP})
+    driver, pk = Driver(simulator), Random(0).randbytes(params.sizes.public_key)
+    one_round = b"".join(position.to_bytes(2, "little") for position in range(0, 8192, 64))
+    assert driver.encap(pk, one_round) == mceliece.encap(params, pk, one_round)
+    assert driver.cycles <= len(pk) // 4 + 5000
 
 
 @pytest.mark.parametrize(("name", "profile"), CYCLES)

@@ -9,16 +9,17 @@ from mc_hw.timing_tests._campaign import Campaign
 from mc_hw.timing_tests.classes import hqc as hqc_classes
 
 from mc_hw.gates import ReedSolomonEncoder
-from mc_hw.kem import McElieceConfig
-from mc_hw.kem._choice import CoreChoice
+from mc_hw.kem._choice import CoreChoice, profiles_of
 from mc_hw.spec import hqc
 
 from support import MCELIECE_TOY, TOY, TOY_CONFIG
 
 
-@pytest.mark.parametrize("name", ["hqc-1", "hqc-128"])
-def test_every_timing_test_of_hqc_is_identical(run, name):
-    report = json.loads(run(f"leakage {name} --width 128 --samples 6 --json --plot t.png").stdout)
+@pytest.mark.parametrize(
+    "core", ["hqc-1 --width 128", "hqc-128 --width 128", "hqc-1 --profile small --width 32"]
+)
+def test_every_timing_test_of_hqc_is_identical(run, core):
+    report = json.loads(run(f"leakage {core} --samples 6 --json --plot t.png").stdout)
     assert report["verdict"] == "none-found"
     assert {test["result"] for test in report["tests"]} == {"identical"}
     ops = {test["name"].partition("/")[0] for test in report["tests"]}
@@ -45,8 +46,10 @@ def test_a_campaign_depends_on_its_seed_alone():
     assert replace(campaign, seed=6).run()[0].histograms != alone.histograms
 
 
-def test_mceliece_with_its_retries():
-    core = CoreChoice(params=MCELIECE_TOY, config=McElieceConfig(block=8), width=32)
+@pytest.mark.parametrize("profile", ["fast", "small"])
+def test_mceliece_with_its_retries(profile):
+    config = replace(profiles_of(MCELIECE_TOY)[profile], block=8)
+    core = CoreChoice(params=MCELIECE_TOY, config=config, width=32)
     results = {result.name: result for result in Campaign(core=core, samples=40).run()}
     assert {result.result for result in results.values()} == {"identical"}
     assert len(results) == 16
