@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,8 @@ _PLACE_AND_ROUTE = ["--placer", "static", "--router", "router2"]
 # A greedier search than the router's default, which takes far longer.
 _SETTINGS = {"router2/estimateWeight": "1.75"}
 _PLACER = Path(__file__).with_name("placer")
+_RAM_CLOCK_HOOK = Path(__file__).with_name("_ram_clock_hook.py")
+_TWIN = "$RAMB36"  # what that hook appends to a clock's name
 MAX_SEED = 2**31 - 1
 
 Progress = Callable[[str], object]
@@ -78,6 +80,18 @@ def _block_rams(routed: Path) -> list[tuple[list[int], dict[str, int]]]:
     ]
 
 
+def _bounds(report: Mapping[str, Any]) -> Iterator[tuple[float, float, list[dict[str, Any]]]]:
+    """Each rate that bounds a clock, with that clock's target and the path that sets the rate."""
+    for found in report["critical_paths"]:
+        clocks = [found[end].partition(" ")[2] for end in ("from", "to")]
+        source, sink = (clock.removesuffix(_TWIN) for clock in clocks)
+        if source == sink and source in report["fmax"]:
+            rate = report["fmax"][source]["achieved"]
+            if clocks != [source, sink]:
+                rate = 1000 / sum(step["delay"] for step in found["path"])
+            yield rate, report["fmax"][source]["constraint"], found["path"]
+
+
 def _describe(path: list[dict[str, Any]]) -> str:
     """A path by the nets on it that have a name in the source."""
     total = sum(step["delay"] for step in path)
@@ -100,7 +114,7 @@ def place_and_route(
     arguments = ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail", *_PLACE_AND_ROUTE]
     arguments += ["-o", "fasm=routing/top.fasm", "--report", "routing/report.json"]
     arguments += ["--write", "routed.json"]
-    sources = [file.read_text() for file in sorted(_PLACER.glob("*.*"))]
+    sources = [file.read_text() for file in (*sorted(_PLACER.glob("*.*")), _RAM_CLOCK_HOOK)]
     inputs = [netlist.folder.name, xdc, design, arguments, _SETTINGS, sources, router.version]
     # Outside the result, so that it can be followed, and outlives a failure.
     log = cache_path("nextpnr.log", inputs)
@@ -122,7 +136,8 @@ def place_and_route(
             bels = place(folder / "packed.json", folder / "sites.json", mhz=mhz, seed=seed)
             (folder / "placement.json").write_text(json.dumps(bels))
             progress(f"Routing, with the log in {log}")
-            router.run([*common, "--pre-place", assign, *arguments], folder)
+            hooks = ["--pre-place", assign, "--pre-place", str(_RAM_CLOCK_HOOK)]
+            router.run([*common, *hooks, *arguments], folder)
         except ToolError as error:
             raise ToolError(f"{error}\nThe log is {log}") from error
         block_rams = _block_rams(folder / "routed.json")
@@ -132,15 +147,10 @@ def place_and_route(
 
     folder = cached("routing", inputs, make)
     report = json.loads((folder / "report.json").read_text())
-    clocks = report["fmax"]
-    if not clocks:
+    bounds = list(_bounds(report))
+    if not bounds:
         raise ValueError("the design has no path from a register to a register, so no clock rate")
-    name = min(clocks, key=lambda name: clocks[name]["achieved"] / clocks[name]["constraint"])
-    achieved, target = clocks[name]["achieved"], clocks[name]["constraint"]
-    paths = (p for p in report["critical_paths"] if p["from"].endswith(f" {name}"))
-    path: list[dict[str, Any]] = next(
-        (p["path"] for p in paths if p["to"].endswith(f" {name}")), []
-    )
+    achieved, target, path = min(bounds, key=lambda bound: bound[0] / bound[1])
     timing = Timing(
         part=str(part),
         fmax_mhz=int(achieved * 10) / 10,  # a miss must not round up to its target

@@ -106,8 +106,9 @@ def test_fasm2frames_on_path_is_used_and_its_frames_are_checked(tmp_path, monkey
 
 
 def test_a_missed_clock_gives_the_critical_path_and_no_bitstream():
-    with pytest.raises(BuildError, match=r"(?s)not its clock's 1000 MHz.*path takes \d.*\.log"):
-        build_memories(mhz=1000)
+    """Only paths from the block RAMs miss it, and nextpnr's own analysis leaves those out."""
+    with pytest.raises(BuildError, match=r"(?s)not its clock's 500 MHz.*path takes 3.*\.log"):
+        build_memories(mhz=500)
 
 
 @pytest.mark.parametrize(
