@@ -28,11 +28,18 @@ def test_example(example, tmp_path):
     assert python(example, cwd=tmp_path).strip()
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_page_has_working_code_and_links(page, tmp_path):
     text = page.read_text()
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists()
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
     code = "\n".join(re.findall(r"```python\n(.*?)```", text, re.S))
     python("-W", "ignore", "-c", code, cwd=tmp_path)
 
