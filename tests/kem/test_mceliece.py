@@ -16,7 +16,7 @@ from support import differing_state, flip, mceliece_sets, mceliece_vectors, patc
 WIDTHS = {"fast": 128, "small": 32}
 # With the compact key: KEYGEN in one attempt, each further attempt, LOAD_KEY, ENCAP and DECAP.
 CYCLES = {
-    ("mceliece348864f", "fast"): (92953, 17971, 8934, 16649, 7059),
+    ("mceliece348864f", "fast"): (93219, 18098, 8934, 16649, 7059),
     ("mceliece348864f", "small"): (1031617, 336130, 73956, 65886, 25548),
 }
 

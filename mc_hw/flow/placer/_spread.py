@@ -15,6 +15,8 @@ _GROWTH = 1.02
 _OVERFLOW = 0.06
 _MAX_STEPS = 1200
 _DENSITY = 0.8  # of the LUTs, where the part has room: it leaves the router a choice
+_WIRE_LIMIT = 75  # the density of wires above which the router makes long detours
+_MOST_SWELLING = 1.5
 
 
 class _Resource:
@@ -24,6 +26,7 @@ class _Resource:
         self, fabric: Fabric, capacity: Floats, area: Floats, density: float, blur: float
     ) -> None:
         self.members = np.flatnonzero(area)
+        self._needs = area[self.members]
         density = max(density, 1.02 * area.sum() / capacity.sum())
         fillers = int(density * capacity.sum() - area.sum())
         self._area = np.concatenate([area[self.members], np.ones(fillers)]).astype(np.float32)
@@ -49,6 +52,11 @@ class _Resource:
     def _charge(self, bins: Floats, shares: Floats, area: Floats) -> Floats:
         total = np.bincount(bins.ravel(), (shares * area).ravel(), np.prod(self._shape))
         return ndimage.gaussian_filter(total.reshape(self._shape), self._blur)
+
+    def rescale(self, factors: Floats) -> None:
+        """Change the members' shares of the area that they take together."""
+        area = self._needs * factors
+        self._area[: len(area)] = area * (self._needs.sum() / area.sum())
 
     def gradient(self, position: Floats) -> Floats:
         """For the members and then the fillers."""
@@ -76,10 +84,14 @@ def _resources(design: Design, fabric: Fabric) -> list[_Resource]:
     return [_Resource(fabric, *need) for need in needs if need[1].any()]
 
 
+def _tree_weights(design: Design) -> Floats:
+    """From a net's bounding box to the length of the tree that it holds."""
+    return design.weights * np.maximum(1, 0.55 * np.sqrt(np.diff(design.starts), dtype=np.float32))
+
+
 def _wire_gradient(design: Design, position: Floats, smoothing: float) -> Floats:
-    """That of the nets' bounding boxes, with soft corners, scaled to the trees that they hold."""
-    sizes, starts = np.diff(design.starts), design.starts[:-1]
-    weights = design.weights * np.maximum(1, 0.55 * np.sqrt(sizes, dtype=np.float32))
+    """That of the nets' bounding boxes, with soft corners."""
+    sizes, starts, weights = np.diff(design.starts), design.starts[:-1], _tree_weights(design)
     gradient = np.zeros_like(position)
     for axis, pins in enumerate(position[:, design.pins] / np.float32(smoothing)):
         pull = np.zeros_like(pins)
@@ -91,6 +103,19 @@ def _wire_gradient(design: Design, position: Floats, smoothing: float) -> Floats
             pull += nearness * (sign * weights / np.add.reduceat(nearness, starts)).repeat(sizes)
         gradient[axis] = np.bincount(design.pins, pull, position.shape[1])
     return gradient
+
+
+def _wire_density(design: Design, position: Floats) -> Floats:
+    """Around each unit, if each net's wire were spread evenly over its bounding box."""
+    bins = (position / _BIN).astype(int)
+    pins, starts = bins[:, design.pins], design.starts[:-1]
+    low, high = np.minimum.reduceat(pins, starts, 1), np.maximum.reduceat(pins, starts, 1) + 1
+    extent = (high - low) * _BIN
+    density = _tree_weights(design) * (extent - _BIN).sum(axis=0) / extent.prod(axis=0)
+    corners = np.zeros(bins.max(axis=1) + 2)
+    for x, y, sign in ((low, low, 1), (low, high, -1), (high, low, -1), (high, high, 1)):
+        np.add.at(corners, (x[0], y[1]), sign * density)
+    return ndimage.gaussian_filter(corners.cumsum(0).cumsum(1), 2)[*bins]
 
 
 def _snap_rams(design: Design, fabric: Fabric, position: Floats) -> None:
@@ -119,12 +144,18 @@ def spread(design: Design, fabric: Fabric, seed: int) -> Floats:
     movable = np.ones(position.shape[1], np.float32)
     source, sink = np.zeros((2, 0), int)
     urgency: Floats = np.zeros(0)
+    luts, swelling = resources[0], np.ones(count)
     for step in range(_MAX_STEPS):
         crowding = max(resource.overflow for resource in resources[:2])
         gradient = _wire_gradient(design, position, 0.7 + 8 * crowding**2)
         # Delays mean nothing while all units lie on top of each other.
         if crowding < 0.6 and step % 8 == 0:
             source, sink, urgency = design.timing.weigh(position)
+        # Where the wires crowd, the units swell and so make room for them.
+        if crowding < 0.3 and step % 8 == 0:
+            excess = _wire_density(design, position[:, :count]) / _WIRE_LIMIT
+            swelling = np.clip(swelling * excess**0.3, 1, _MOST_SWELLING)
+            luts.rescale(swelling[luts.members])
         offset = position[:, source] - position[:, sink]
         for axis, pull in enumerate(urgency * offset / np.hypot(offset, 1.5)):
             gradient[axis] += np.bincount(np.r_[source, sink], np.r_[pull, -pull], len(movable))
