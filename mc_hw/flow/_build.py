@@ -1,7 +1,9 @@
 """From a top on an Amaranth platform to a bitstream."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from amaranth import Elaboratable
 from amaranth.back import rtlil
@@ -10,10 +12,13 @@ from amaranth.vendor import XilinxPlatform
 from .._checks import check_range
 from ._artix7 import bitread, frames2bit, nextpnr
 from ._bitstream import make_bitstream
-from ._nextpnr import MAX_SEED, Progress, Timing, pin_constraints, place_and_route
+from ._nextpnr import MAX_SEED, Progress, Routed, Timing, pin_constraints, place_and_route
 from ._parts import Part
 from ._synthesis import Synthesized, run_synthesis
-from ._tools import BuildError
+from ._tools import BuildError, ToolError
+
+# Of the clock rate. A miss above this is most often one wire's detour through a crowded region.
+_NEAR_MISS = 0.7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +68,19 @@ def _synthesize(design: _Design, part: Part, progress: Progress) -> Synthesized:
     return netlist
 
 
+def _route(
+    design: _Design, netlist: Synthesized, part: Part, seed: int, progress: Progress
+) -> Routed:
+    mhz = max(design.clocks_hz) / 1e6
+    run = partial(place_and_route, netlist, part, design.xdc, mhz=mhz, seed=seed, progress=progress)
+    routed = run()
+    if not routed.met and routed.timing.fmax_mhz >= _NEAR_MISS * routed.target_mhz:
+        progress(f"Reached {routed.timing.fmax_mhz} MHz; trying again, with late paths rerouted")
+        with suppress(ToolError):  # the first miss stands
+            return run(reroute_late=True)
+    return routed
+
+
 def synthesize_top(top: Elaboratable, platform: XilinxPlatform, progress: Progress) -> Synthesized:
     """The first half of :func:`build_bitstream`, which needs only Yosys."""
     part = part_of(platform)
@@ -95,8 +113,7 @@ def build_bitstream(
     if not design.clocks_hz:
         raise ValueError("the design has no clock constraint; give its clock's resource a Clock")
     netlist = _synthesize(design, part, progress)
-    mhz = max(design.clocks_hz) / 1e6
-    routed = place_and_route(netlist, part, design.xdc, mhz=mhz, seed=seed, progress=progress)
+    routed = _route(design, netlist, part, seed, progress)
     timing = routed.timing
     if not routed.met:
         raise BuildError(

@@ -20,6 +20,8 @@ _SETTINGS = {"router2/estimateWeight": "1.75"}
 _PLACER = Path(__file__).with_name("placer")
 _RAM_CLOCK_HOOK = Path(__file__).with_name("_ram_clock_hook.py")
 _TWIN = "$RAMB36"  # what that hook appends to a clock's name
+# Left alone, nextpnr would reroute a hopeless path for 1,500 rounds.
+_LAST_REROUTE = "iter=250 wires"
 MAX_SEED = 2**31 - 1
 
 Progress = Callable[[str], object]
@@ -104,9 +106,19 @@ def _describe(path: list[dict[str, Any]]) -> str:
 
 
 def place_and_route(
-    netlist: Synthesized, part: Part, xdc: str, *, mhz: float, seed: int, progress: Progress
+    netlist: Synthesized,
+    part: Part,
+    xdc: str,
+    *,
+    mhz: float,
+    seed: int,
+    progress: Progress,
+    reroute_late: bool = False,
 ) -> Routed:
-    """``mhz`` is the target of all clocks that ``xdc`` does not constrain. The result is cached."""
+    """``mhz`` is the target of all clocks that ``xdc`` does not constrain. The result is cached.
+
+    With ``reroute_late``, the router goes on until no path is late, or fails.
+    """
     check_range("seed", seed, 1, MAX_SEED)
     part.check_fit(netlist)
     router = nextpnr()
@@ -114,6 +126,9 @@ def place_and_route(
     arguments = ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail", *_PLACE_AND_ROUTE]
     arguments += ["-o", "fasm=routing/top.fasm", "--report", "routing/report.json"]
     arguments += ["--write", "routed.json"]
+    if reroute_late:
+        arguments.append("--tmg-ripup")
+        design.remove("--quiet")  # so that it prints its rounds
     sources = [file.read_text() for file in (*sorted(_PLACER.glob("*.*")), _RAM_CLOCK_HOOK)]
     inputs = [netlist.folder.name, xdc, design, arguments, _SETTINGS, sources, router.version]
     # Outside the result, so that it can be followed, and outlives a failure.
@@ -137,7 +152,7 @@ def place_and_route(
             (folder / "placement.json").write_text(json.dumps(bels))
             progress(f"Routing, with the log in {log}")
             hooks = ["--pre-place", assign, "--pre-place", str(_RAM_CLOCK_HOOK)]
-            router.run([*common, *hooks, *arguments], folder)
+            router.run([*common, *hooks, *arguments], folder, give_up_at=_LAST_REROUTE)
         except ToolError as error:
             raise ToolError(f"{error}\nThe log is {log}") from error
         block_rams = _block_rams(folder / "routed.json")

@@ -43,9 +43,13 @@ class Tool:
             raise ToolError(f"{self.name} is missing: {self.remedy}")
         return self.command
 
-    def run(self, arguments: Sequence[str], folder: Path) -> str:
-        """Run the program in ``folder`` and return all that it printed."""
-        result = subprocess.run(
+    def run(self, arguments: Sequence[str], folder: Path, *, give_up_at: str = "") -> str:
+        """Run the program in ``folder`` and return all that it printed.
+
+        It is stopped, and so fails, once it prints ``give_up_at``.
+        """
+        lines = []
+        with subprocess.Popen(
             [*self.require(), *arguments],
             cwd=folder,
             env={**os.environ, **self.environment},
@@ -54,11 +58,19 @@ class Tool:
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
-        )
-        if result.returncode:
-            tail = "\n".join(line[:200] for line in result.stdout.splitlines()[-_LOG_LINES:])
-            raise ToolError(f"{self.name} failed with status {result.returncode}:\n{tail}")
-        return result.stdout
+        ) as process:
+            try:
+                for line in process.stdout or ():
+                    lines.append(line)
+                    if give_up_at and give_up_at in line:
+                        raise ToolError(f"{self.name} was stopped at {give_up_at!r}")
+                status = process.wait()
+            finally:
+                process.kill()
+        if status:
+            tail = "\n".join(line.rstrip()[:200] for line in lines[-_LOG_LINES:])
+            raise ToolError(f"{self.name} failed with status {status}:\n{tail}")
+        return "".join(lines)
 
     def at(self, command: tuple[str, ...], environment: Mapping[str, str]) -> "Tool":
         """This tool, found as ``command``. Its version is the first line that it says of that."""

@@ -25,7 +25,7 @@ def tools():
     need_artix7_tools()
 
 
-def build_memories(mhz=100):
+def build_memories(mhz=100, **options):
     """Block RAMs of width 9, 1 and 36, between pins at the ends of two banks, one at 1.8 V."""
 
     class Platform(ArtyA7_35Platform):
@@ -35,7 +35,7 @@ def build_memories(mhz=100):
         resources.append(Resource("low", 0, Pins("K6", dir="i"), Attrs(IOSTANDARD="LVCMOS18")))
 
     top = OnPins(Memories([(9, 4096), (1, 32768), (36, 1024)]), source="low")
-    return build_bitstream(top, Platform())
+    return build_bitstream(top, Platform(), **options)
 
 
 def frames_of(bitstream, folder):
@@ -105,10 +105,13 @@ def test_fasm2frames_on_path_is_used_and_its_frames_are_checked(tmp_path, monkey
         build_memories()
 
 
-def test_a_missed_clock_gives_the_critical_path_and_no_bitstream():
+@pytest.mark.parametrize(("mhz", "near"), [(350, True), (500, False)])
+def test_a_missed_clock_gives_the_critical_path_and_no_bitstream(mhz, near):
     """Only paths from the block RAMs miss it, and nextpnr's own analysis leaves those out."""
-    with pytest.raises(BuildError, match=r"(?s)not its clock's 500 MHz.*path takes 3.*\.log"):
-        build_memories(mhz=500)
+    stages = []
+    with pytest.raises(BuildError, match=rf"(?s)not its clock's {mhz} MHz.*path takes 3.*\.log"):
+        build_memories(mhz, progress=stages.append)
+    assert any("trying again" in stage for stage in stages) == near
 
 
 @pytest.mark.parametrize(
