@@ -6,9 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from amaranth import Const
 from amaranth.back import rtlil
+from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
+from ._netlist import flat_ports
 from ._tools import cached, run_yosys, yosys
 
 SYNTHESIS = "synth_xilinx -family xc7 -flatten -abc9 -nowidelut -nosrl -nodsp -top top"
@@ -95,4 +98,10 @@ def run_synthesis(design: str, files: Mapping[str, str | bytes] | None = None) -
 
 def synthesize(component: wiring.Component) -> Area:
     """The area of a component under Yosys. A core takes minutes; the result is cached."""
-    return run_synthesis(rtlil.convert(component, emit_src=False)).area
+    directions = {wiring.In: PortDirection.Input, wiring.Out: PortDirection.Output}
+    ports = {
+        name.replace(".", "__"): (value, directions[flow])
+        for name, (flow, value) in flat_ports(component).items()
+        if not isinstance(value, Const)  # such as the `ready` of a stream that is always ready
+    }
+    return run_synthesis(rtlil.convert(component, ports=ports, emit_src=False)).area

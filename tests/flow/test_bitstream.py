@@ -105,7 +105,7 @@ def test_fasm2frames_on_path_is_used_and_its_frames_are_checked(tmp_path, monkey
         build_memories()
 
 
-@pytest.mark.parametrize(("mhz", "near"), [(350, True), (500, False)])
+@pytest.mark.parametrize(("mhz", "near"), [(312.5, True), (500, False)])
 def test_a_missed_clock_gives_the_critical_path_and_no_bitstream(mhz, near):
     """Only paths from the block RAMs miss it, and nextpnr's own analysis leaves those out."""
     stages = []

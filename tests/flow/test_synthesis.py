@@ -1,6 +1,6 @@
 import pytest
 from amaranth import Instance, Module
-from amaranth.lib import io
+from amaranth.lib import io, stream, wiring
 from amaranth_boards.arty_a7 import ArtyA7_35Platform
 
 from mc_hw.flow import Area, ToolError, route, synthesize
@@ -22,6 +22,19 @@ def test_a_lane_costs_luts_and_block_ram():
     )
     assert two.lut > one.lut > 0
     assert two.bram == one.bram + 0.5
+
+
+def test_a_stream_may_be_always_ready():
+    class Register(wiring.Component):
+        i: wiring.In(stream.Signature(8, always_ready=True))
+        o: wiring.Out(8)
+
+        def elaborate(self, platform):
+            m = Module()
+            m.d.sync += self.o.eq(self.i.payload)
+            return m
+
+    assert synthesize(Register()) == Area(lut=0, ff=8, bram=0)
 
 
 def test_a_top_may_use_the_platforms_verilog_but_no_platform_twice():
