@@ -73,9 +73,18 @@ def table(headings: Iterable[str], rows: Iterable[Sequence[Any]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def row_name(design: Design, designs: list[Design]) -> str:
+    """A paper's design has one name at all sizes, so its size goes in front."""
+    if "published" in design:
+        return design["design"]
+    rival = next(d for d in designs if design in d.get("published", ()))
+    return f"{rival['set'].removeprefix('mceliece').removesuffix('f')}: {design['design']}"
+
+
 def cycles(designs: list[Design], commands: dict[str, str]) -> str:
     return table(
-        commands.values(), ([d["design"], *map(d["cycles"].get, commands)] for d in designs)
+        commands.values(),
+        ([row_name(d, designs), *map(d["cycles"].get, commands)] for d in designs),
     )
 
 
@@ -84,7 +93,7 @@ def area_and_time(designs: list[Design], commands: dict[str, str]) -> str:
         [*RESOURCES.values(), "MHz", *(f"{label}, µs" for label in commands.values())],
         (
             [
-                design["design"],
+                row_name(design, designs),
                 *map((design["area"] or {}).get, RESOURCES),
                 design["fmax_mhz"],
                 *map(design["microseconds"].get, commands),

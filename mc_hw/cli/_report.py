@@ -61,11 +61,10 @@ def _cycles(choice: CoreChoice) -> dict[str, int]:
     if not all(result.matches for result in results.values()):
         raise click.ClickException("the core and the reference model differ")
     cycles = {command: results[command].cycles for command in _COMMANDS if command in results}
-    if isinstance(params, McElieceParameters):
-        if "keygen" in cycles:
-            cycles |= _retries(choice, params, cycles["keygen"])
-        if "decap" in cycles:
-            cycles["load_key_and_decap"] = cycles["load_key"] + cycles["decap"]
+    if isinstance(params, McElieceParameters) and "keygen" in cycles:
+        cycles |= _retries(choice, params, cycles["keygen"])
+    if "decap" in cycles:
+        cycles["load_key_and_decap"] = cycles["load_key"] + cycles["decap"]
     return cycles
 
 
