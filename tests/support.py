@@ -91,12 +91,13 @@ def vectors(name, kind):
     ]
 
 
+def cases(values, *, quick):
+    """Parameters for a test. Those not among ``quick`` are left to the exhaustive run."""
+    return [pytest.param(v, marks=[] if v in quick else [pytest.mark.exhaustive]) for v in values]
+
+
 def mceliece_sets(*, quick):
-    """All twenty names. Those not among ``quick`` are left to the exhaustive run."""
-    return [
-        pytest.param(params.name, marks=[] if params.name in quick else [pytest.mark.exhaustive])
-        for params in mceliece.SETS
-    ]
+    return cases([params.name for params in mceliece.SETS], quick=quick)
 
 
 def mceliece_vectors(name):

@@ -15,6 +15,7 @@ def test_lut_ram_and_half_blocks_are_counted():
     assert area_of(cells) == Area(lut=19, ff=6, bram=1.5)
 
 
+@pytest.mark.exhaustive
 def test_a_lane_costs_luts_and_block_ram():
     one, two = (
         synthesize(SparseMultiplier(length=9000, weights=[9], lanes=lanes, width=32))

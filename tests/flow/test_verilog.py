@@ -22,6 +22,7 @@ def test_known_answer_beside_a_second_export(tmp_path):
     run_known_answer(toy_core(), tmp_path, name="server", resetn=True, others=[other])
 
 
+@pytest.mark.exhaustive
 def test_mceliece_known_answer(tmp_path):
     core = McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8))
     run_known_answer(core, tmp_path, name="mc_hw_kem", resetn=False)

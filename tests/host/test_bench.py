@@ -54,7 +54,9 @@ class Operators(wiring.Component):
         return m
 
 
-@pytest.mark.parametrize("width", [10, 63, 64, 65, 150])
+@pytest.mark.parametrize(
+    "width", [10, 64, 65, *(pytest.param(w, marks=pytest.mark.exhaustive) for w in (63, 150))]
+)
 def test_agrees_with_amaranths_simulator(width):
     dut, bench, rng = Operators(width), Bench(Operators(width)), random.Random(width)
 

@@ -10,12 +10,12 @@ from mc_hw.host import Driver, Simulator
 from mc_hw.kem import HQC, McEliece
 from mc_hw.spec import mceliece
 
-from support import flip, need_program, unavailable
+from support import cases, flip, need_program, unavailable
 
 # Bouncy Castle's names of the v5.1 sets are those that we give to the round-4 ones.
 HQC_NAMES = {"hqc-1": "hqc128", "hqc-3": "hqc192", "hqc-5": "hqc256"}
 ISO_SETS = [params.name for params in mceliece.SETS if params.m == 13]
-QUICK = [*HQC_NAMES, "mceliece6960119f"]
+QUICK = ["hqc-1", "mceliece6960119f"]
 
 
 @pytest.fixture
@@ -35,13 +35,7 @@ def peer(name):
         yield ask
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[] if name in QUICK else [pytest.mark.exhaustive])
-        for name in (*HQC_NAMES, *ISO_SETS)
-    ],
-)
+@pytest.mark.parametrize("name", cases([*HQC_NAMES, *ISO_SETS], quick=QUICK))
 def test_keys_and_ciphertexts_cross_in_both_directions(name, peer):
     ours = Driver(Simulator((HQC if name in HQC_NAMES else McEliece)(name, width=128)))
     for pk, sk in (ours.keygen(), peer("keygen")):

@@ -109,8 +109,9 @@ def test_the_small_encapsulator_keeps_up_with_its_port():
     assert driver.cycles <= len(pk) // 4 + 5000
 
 
-@pytest.mark.parametrize(("name", "profile"), CYCLES)
-def test_cycles_and_the_wipe(name, profile):
+@pytest.mark.parametrize("profile", ["fast", pytest.param("small", marks=pytest.mark.exhaustive)])
+def test_cycles_and_the_wipe(profile):
+    name = "mceliece348864f"
     simulators = [build(name, "compact", profile), build(name, "compact", profile)]
     params, cases = parameter_set(name), mceliece_vectors(name)["cases"]
     for simulator, case in zip(simulators, cases[1:3], strict=True):

@@ -7,17 +7,19 @@ from mc_hw.kem import HQC, HQCConfig, Op, Status
 from mc_hw.spec import hqc
 
 from expectation import ALL_OPS, SUBSETS, run_mixed_commands
-from support import SETS, TOY, both_revisions, differing_state, exchange, flip, toy_simulator
+from support import SETS, TOY, both_revisions, cases, differing_state, exchange, flip, toy_simulator
 
 SEED, COINS, PK, SK, CT, SS = exchange(TOY, 0)
 
 
-@pytest.mark.parametrize("width", [32, 64, 128, 256, 512])
+@pytest.mark.parametrize("width", cases([32, 64, 128, 256, 512], quick=[32, 64, 512]))
 def test_mixed_commands_at_every_width(width):
     assert run_mixed_commands(toy_simulator(width=width), 300) == set(Status)
 
 
-@pytest.mark.parametrize("ops", SUBSETS[:-1], ids=lambda ops: "+".join(op.name for op in ops))
+@pytest.mark.parametrize(
+    "ops", cases(SUBSETS[:-1], quick=SUBSETS[:3]), ids=lambda ops: "+".join(op.name for op in ops)
+)
 def test_mixed_commands_on_every_subset_of_ops(ops):
     assert {Status.OK, Status.UNSUPPORTED} <= run_mixed_commands(toy_simulator(ops=ops))
 

@@ -16,7 +16,12 @@ from support import MCELIECE_TOY, TOY, TOY_CONFIG
 
 
 @pytest.mark.parametrize(
-    "core", ["hqc-1 --width 128", "hqc-128 --width 128", "hqc-1 --profile small --width 32"]
+    "core",
+    [
+        "hqc-1 --width 128",
+        pytest.param("hqc-128 --width 128", marks=pytest.mark.exhaustive),
+        "hqc-1 --profile small --width 32",
+    ],
 )
 def test_every_timing_test_of_hqc_is_identical(run, core):
     report = json.loads(run(f"leakage {core} --samples 6 --json --plot t.png").stdout)
