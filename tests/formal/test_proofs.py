@@ -12,13 +12,11 @@ from mc_hw._mutants import Mutant
 from mc_hw.gates._wipe import Wipeable
 from mc_hw.kem._verdict import Verdict
 
-from support import ROOT
+from support import ROOT, cases
 
 PROOFS = {proof.name: proof for proof in catalog(ALL_CORES)}
 QUICK = ["constant-time/hqc-1", "field/arithmetic", "sponge/pad", "verdict/hqc-5"]
-CASES = [
-    pytest.param(name, marks=[] if name in QUICK else [pytest.mark.exhaustive]) for name in PROOFS
-]
+CASES = cases(PROOFS, quick=QUICK)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -13,6 +13,8 @@ from vcd.reader import TokenKind, tokenize
 from mc_hw.gates._streams import SkidBuffer
 from mc_hw.host import Bench, SimulationError
 
+from support import cases
+
 
 class Operators(wiring.Component):
     """Every operator that Amaranth has, on both sides of a limb's edge."""
@@ -54,9 +56,7 @@ class Operators(wiring.Component):
         return m
 
 
-@pytest.mark.parametrize(
-    "width", [10, 64, 65, *(pytest.param(w, marks=pytest.mark.exhaustive) for w in (63, 150))]
-)
+@pytest.mark.parametrize("width", cases([10, 63, 64, 65, 150], quick=[10, 64, 65]))
 def test_agrees_with_amaranths_simulator(width):
     dut, bench, rng = Operators(width), Bench(Operators(width)), random.Random(width)
 
