@@ -16,8 +16,15 @@ from ._runner import Outcome, run_proofs
 from ._sby import require_tools
 
 
+def _matching(proofs: list[Proof], pattern: str) -> list[Proof]:
+    return [p for p in proofs if any(fnmatchcase(p.name, g) for g in (pattern, f"{pattern}/*"))]
+
+
 class Selection:
-    """The proofs whose names, or leading parts of them, match ``pattern``."""
+    """The proofs whose names, or leading parts of them, match ``pattern``.
+
+    If none of the default run does, those of every set are tried.
+    """
 
     def __init__(
         self, pattern: str, *, core: CoreChoice | None = None, every_set: bool = False
@@ -27,11 +34,10 @@ class Selection:
             self._catalog = partial(catalog, [core], generic=False)
         elif every_set:
             self._catalog = partial(catalog, ALL_CORES)
-        self.proofs = [
-            proof
-            for proof in self._catalog()
-            if fnmatchcase(proof.name, pattern) or fnmatchcase(proof.name, f"{pattern}/*")
-        ]
+        self.proofs = _matching(self._catalog(), pattern)
+        if not self.proofs and self._catalog is default_catalog:
+            self._catalog = partial(catalog, ALL_CORES)
+            self.proofs = _matching(self._catalog(), pattern)
         if not self.proofs:
             raise LookupError(f"no proof matches {pattern!r}")
         self._outcomes: dict[str, Outcome] = {}

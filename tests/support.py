@@ -15,10 +15,16 @@ from mc_hw.kem import HQC, HQCConfig
 from mc_hw.spec import Field, hqc, mceliece
 from mc_hw.spec.hqc._parameters import as_round_4
 
+
+def cases(values, *, quick):
+    """Parameters for a test. Those not among ``quick`` are left to the exhaustive run."""
+    return [pytest.param(v, marks=[] if v in quick else [pytest.mark.exhaustive]) for v in values]
+
+
 ROOT = Path(__file__).parents[1]
 SETS = ["hqc-1", "hqc-3", "hqc-5", "hqc-128", "hqc-192", "hqc-256"]
 # Each set on the core takes a simulator of its own.
-CORE_SETS = [*SETS[:4], *(pytest.param(name, marks=pytest.mark.exhaustive) for name in SETS[4:])]
+CORE_SETS = cases(SETS, quick=SETS[:4])
 VECTORS = Path(os.environ.get("MC_HW_VECTORS", ROOT.parent / "shared/vectors"))
 
 # Insecure, and quick. Its padding, word tails and skews all differ from those of the real sets.
@@ -33,6 +39,7 @@ TOY = hqc.HQCParameters(
 )
 ROUND_4_TOY = as_round_4(TOY, name="toy", w=5, wr=7)
 both_revisions = pytest.mark.parametrize("params", [TOY, ROUND_4_TOY], ids=lambda p: p.revision)
+both_profiles = pytest.mark.parametrize("profile", cases(["fast", "small"], quick=["fast"]))
 TOY_CONFIG = HQCConfig(lanes=2, rm_points=4, rs_digit_bits=4)
 
 # Rows and ciphertexts have padding, the last panel is partial, and the key's fields are unaligned.
@@ -89,11 +96,6 @@ def vectors(name, kind):
         }
         for entry in entries
     ]
-
-
-def cases(values, *, quick):
-    """Parameters for a test. Those not among ``quick`` are left to the exhaustive run."""
-    return [pytest.param(v, marks=[] if v in quick else [pytest.mark.exhaustive]) for v in values]
 
 
 def mceliece_sets(*, quick):

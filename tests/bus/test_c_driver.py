@@ -14,7 +14,7 @@ from mc_hw.kem import HQC, McEliece, McElieceConfig, Op
 from mc_hw.spec import _model
 
 from c_driver import PATIENCE, STRICT, CDriver, Context, Piece, write_driver
-from support import MCELIECE_TOY, ROUND_4_TOY, flip, toy_core
+from support import MCELIECE_TOY, ROUND_4_TOY, cases, flip, toy_core
 
 FRAMES = ("public_key", "secret_key", "ciphertext", "shared_secret")
 
@@ -221,9 +221,7 @@ def test_dma_and_a_random_port(tmp_path):
     assert decapsulation(driver) == "NO_KEY"
 
 
-@pytest.mark.parametrize(
-    "width", [*(pytest.param(w, marks=pytest.mark.exhaustive) for w in (32, 128, 256)), 512]
-)
+@pytest.mark.parametrize("width", cases([32, 128, 256, 512], quick=[512]))
 def test_a_core_that_only_encapsulates(width, tmp_path):
     driver = CDriver(toy_core(width=width, ops={Op.ENCAP}), tmp_path)
     params = driver.core.params

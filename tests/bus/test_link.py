@@ -16,7 +16,7 @@ from mc_hw.kem import KEMSignature, McEliece, McElieceConfig, Op, Status
 from mc_hw.spec import mceliece
 
 from expectation import run_mixed_commands
-from support import MCELIECE_TOY, TOY, toy_core, toy_simulator
+from support import MCELIECE_TOY, TOY, cases, toy_core, toy_simulator
 
 
 def mceliece_toy():
@@ -30,7 +30,7 @@ DESIGNS = {
     "narrow": (mceliece_toy, 8),
     "widest": (lambda: toy_core(width=512), 16),
 }
-SMALL = ["wide", "narrow", pytest.param("widest", marks=pytest.mark.exhaustive)]
+SMALL = cases(["wide", "narrow", "widest"], quick=["wide", "narrow"])
 
 
 @cache

@@ -11,7 +11,7 @@ from mc_hw.host import SerialDevice, format_rsp, known_answers
 from mc_hw.kem import HQC, McEliece, McElieceConfig, Op
 from mc_hw.spec import hqc, parameter_set
 
-from support import MCELIECE_TOY, TOY, toy_core
+from support import MCELIECE_TOY, TOY, cases, toy_core
 
 CORES = {
     "toy": toy_core,
@@ -38,7 +38,7 @@ def toy_names_and_patience(monkeypatch):
     monkeypatch.setattr("mc_hw.cli._device.SerialDevice", partial(SerialDevice, timeout=120))
 
 
-@pytest.mark.parametrize("name", ["toy", pytest.param("hqc-1", marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("name", cases(["toy", "hqc-1"], quick=["toy"]))
 def test_every_command(run, name):
     params = TOY if name == "toy" else parameter_set(name)
     with Board(bench(name)) as board:

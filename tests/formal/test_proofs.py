@@ -100,6 +100,14 @@ def test_set_chooses_exactly_that_core(run):
     assert all(part in config for part in ("lanes=3", "--width 32", "--ops encap"))
 
 
+@pytest.mark.parametrize(
+    ("pattern", "name"), [("adder", "adder/sum/hqc-1"), ("adder/*/hqc-256", "adder/sum/hqc-256")]
+)
+def test_a_name_outside_the_default_run_is_found_too(run, pattern, name):
+    rows = json.loads(run(f"prove {pattern} --list --json").stdout)
+    assert [row["name"] for row in rows] == [name]
+
+
 def test_a_time_out_is_no_pass(run):
     output = run("prove field/arithmetic --timeout 0.01 --workdir .", 1).stdout
     assert "unknown: timed out" in output

@@ -10,7 +10,7 @@ from mc_hw.host._drbg import generator
 from mc_hw.kem import HQC, Op, Status
 from mc_hw.spec import hqc, parameter_set
 
-from support import CORE_SETS, SETS, differing_state, exchange, flip, real_simulator, vectors
+from support import CORE_SETS, SETS, cases, differing_state, exchange, flip, real_simulator, vectors
 
 # KEYGEN, ENCAP, LOAD_KEY, DECAP at width 128, as the manual gives them.
 CYCLES = {
@@ -92,9 +92,7 @@ def small_simulator(name, **options):
     return Simulator(HQC(name, profile="small", width=32), **options)
 
 
-@pytest.mark.parametrize(
-    "name", [SETS[0], *(pytest.param(name, marks=pytest.mark.exhaustive) for name in SETS[1:])]
-)
+@pytest.mark.parametrize("name", cases(SETS, quick=SETS[:1]))
 def test_vectors_and_cycles_in_the_profile_small(name):
     run_vectors(name, small_simulator(name, stall=0.1))
     driver, answer = Driver(small_simulator(name)), next(iter(known_answers(name)))
@@ -121,9 +119,7 @@ def test_any_corrupt_word_gives_the_exact_rejection_key(name):
     assert driver.decap(ct) == ss
 
 
-@pytest.mark.parametrize("name", CORE_SETS)
-def test_zeroize_leaves_no_trace_in_any_register_or_memory(name):
-    simulators = [real_simulator(name), real_simulator(name)]
+def check_wipe(simulators):
     for secret, simulator in enumerate(simulators):
         seed, coins, pk, _, ct, _ = exchange(simulator.params, secret)
         simulator.execute(Op.KEYGEN, random=seed)
@@ -134,3 +130,13 @@ def test_zeroize_leaves_no_trace_in_any_register_or_memory(name):
     for simulator in simulators:
         assert simulator.execute(Op.ZEROIZE).status is Status.OK
     assert differing_state(*benches) == []
+
+
+@pytest.mark.parametrize("name", CORE_SETS)
+def test_zeroize_leaves_no_trace_in_any_register_or_memory(name):
+    check_wipe([real_simulator(name), real_simulator(name)])
+
+
+@pytest.mark.parametrize("name", cases(SETS, quick=SETS[:1]))
+def test_zeroize_leaves_no_trace_in_the_profile_small(name):
+    check_wipe([small_simulator(name), small_simulator(name)])

@@ -11,7 +11,7 @@ from mc_hw.host._drbg import NistDrbg
 from mc_hw.kem import McEliece, Op, Status
 from mc_hw.spec import mceliece, parameter_set
 
-from support import differing_state, flip, mceliece_sets, mceliece_vectors, patched
+from support import both_profiles, differing_state, flip, mceliece_sets, mceliece_vectors, patched
 
 WIDTHS = {"fast": 128, "small": 32}
 # With the compact key: KEYGEN in one attempt, each further attempt, LOAD_KEY, ENCAP and DECAP.
@@ -48,7 +48,7 @@ def check_decaps(simulator, vectors, secret_keys):
     assert len(cycles - {None}) == 1
 
 
-@pytest.mark.parametrize("profile", ["fast", pytest.param("small", marks=pytest.mark.exhaustive)])
+@both_profiles
 @pytest.mark.parametrize("name", mceliece_sets(quick=["mceliece6960119f"]))
 def test_vectors(name, profile):
     """All keys come from the hardware; the model takes no part."""
@@ -109,7 +109,7 @@ def test_the_small_encapsulator_keeps_up_with_its_port():
     assert driver.cycles <= len(pk) // 4 + 5000
 
 
-@pytest.mark.parametrize("profile", ["fast", pytest.param("small", marks=pytest.mark.exhaustive)])
+@both_profiles
 def test_cycles_and_the_wipe(profile):
     name = "mceliece348864f"
     simulators = [build(name, "compact", profile), build(name, "compact", profile)]

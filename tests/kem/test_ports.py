@@ -36,6 +36,12 @@ def test_mixed_commands_with_other_knobs_and_a_key_that_stays_inside():
     assert run_mixed_commands(toy_simulator(profile=config, export_key=False)) == set(Status)
 
 
+@both_revisions
+def test_mixed_commands_in_the_profile_small(params):
+    simulator = toy_simulator(params=params, profile="small", width=32)
+    assert run_mixed_commands(simulator) == set(Status)
+
+
 def test_unneeded_logic_is_not_built():
     def parts(*ops):
         return {

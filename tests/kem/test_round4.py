@@ -9,7 +9,7 @@ from mc_hw.kem import HQCConfig, Op, Status
 from mc_hw.spec import hqc
 
 from expectation import SUBSETS, run_mixed_commands
-from support import ROUND_4_TOY, exchange, flip, toy_simulator
+from support import ROUND_4_TOY, cases, exchange, flip, toy_simulator
 
 SEED, COINS, PK, SK, CT, SS = exchange(ROUND_4_TOY, 0)
 
@@ -18,11 +18,7 @@ def simulator(**options):
     return toy_simulator(**{"params": ROUND_4_TOY, **options})
 
 
-def exhaustive(*values):
-    return [pytest.param(value, marks=pytest.mark.exhaustive) for value in values]
-
-
-@pytest.mark.parametrize("width", [64, *exhaustive(32, 128, 256, 512)])
+@pytest.mark.parametrize("width", cases([32, 64, 128, 256, 512], quick=[64]))
 def test_mixed_commands_at_every_width(width):
     assert run_mixed_commands(simulator(width=width), 300) == set(Status)
 
