@@ -13,7 +13,7 @@ from mc_hw.host import Bench, pack_frame, unpack_frame
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror"]
 # Far below the driver's default, so that a hung core fails a test soon.
 PATIENCE = 20_000
-Piece = CFUNCTYPE(c_int, c_void_p, c_size_t, c_void_p, c_size_t)
+Piece = CFUNCTYPE(c_int, c_void_p, c_uint32, c_void_p, c_size_t)
 _HOOKS = {
     "read": CFUNCTYPE(c_uint32, c_void_p, c_uint32),
     "write": CFUNCTYPE(None, c_void_p, c_uint32, c_uint32),

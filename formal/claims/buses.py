@@ -156,7 +156,7 @@ def _wipe_proofs() -> Iterator[Proof]:
         ),
     }
     for name, (cause, write, mutant) in causes.items():
-        kept = ["the flags and IRQ_ENABLE start at zero"] if write else []
+        kept = ["the bus starts at rest, and the flags and IRQ_ENABLE at zero"] if write else []
         yield Proof(
             name=f"wipe/bus/{name}",
             kind="wipe",

@@ -193,6 +193,8 @@ class Station(wiring.Component):
             port = getattr(core, name)
             m.d.comb += [sink.valid.eq(port.valid & ~discarding), sink.payload.eq(port.payload)]
             m.d.comb += port.ready.eq(sink.ready | discarding)
+        if self._dma:  # a port shows no data while it is not valid
+            m.d.comb += self.public_out.p.eq(gate(~discarding, core.public_out.p.as_value()))
         m.d.comb += [
             buffer.wipe.eq(discarding),
             buffer.read.eq(self._show(m, buffer, list(widths))),

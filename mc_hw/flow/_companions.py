@@ -80,9 +80,10 @@ def companion_files(
     """
     check_module_name(name)
     check_bus(bus, dma=dma)
-    if not re.fullmatch(r"\w[\w .+-]*", verilog):
+    if not re.fullmatch(r"\w[\w .+-]*", verilog, re.ASCII):
         raise ValueError(
-            f"the file's name must have only letters, digits, spaces and _.+-, unlike {verilog!r}"
+            "the file's name must have only ASCII letters, digits, spaces and _.+-, "
+            f"unlike {verilog!r}"
         )
     stem = verilog.rpartition(".")[0] or verilog
     has_driver = bus != "stream"

@@ -21,7 +21,7 @@ static const Window RANDOM = {WINDOW(RANDOM)}, PUBLIC_IN = {WINDOW(PUBLIC_IN)},
 // A frame on its way: from `from` or `source`, or to `to` or `sink`, or else to nowhere.
 typedef struct {
   const Window *window;
-  size_t size, moved;
+  uint32_t size, moved; // a key may be larger than a small processor's size_t
   const uint8_t *from;
   uint8_t *to;
   prefix_source source;
@@ -66,13 +66,23 @@ static int control(const prefix_context *c, uint32_t action) {
   return await_idle(c);
 }
 
+// The bits of an identity register that this driver relies on.
+static uint32_t relied_on(uint32_t offset) {
+  switch (offset) {
+  case PREFIX_REG_VERSION: return PREFIX_VERSION_MAJOR;
+  case PREFIX_REG_OPS: return PREFIX_BUILT_OPS;
+  case PREFIX_REG_FEATURES:
+    return PREFIX_FEATURES_EXPORT_KEY | PREFIX_FEATURES_COMPACT_KEY | PREFIX_FEATURES_RANDOM_PORT |
+           PREFIX_FEATURES_DMA;
+  default: return UINT32_MAX;
+  }
+}
+
 int prefix_check(const prefix_context *c) {
   static const uint32_t identity[] = {PREFIX_IDENTITY};
   if (!c || !(c->base || (c->read && c->write))) return PREFIX_ERROR_ARGUMENT;
   for (uint32_t offset = 0; offset < sizeof identity; offset += 4) {
-    uint32_t difference = get(c, offset) ^ identity[offset / 4];
-    if (offset == PREFIX_REG_VERSION) difference &= PREFIX_VERSION_MAJOR;
-    if (difference)
+    if ((get(c, offset) ^ identity[offset / 4]) & relied_on(offset))
       return offset == PREFIX_REG_MAGIC ? PREFIX_ERROR_NO_DEVICE : PREFIX_ERROR_WRONG_CORE;
   }
   return PREFIX_OK;
@@ -91,10 +101,10 @@ int prefix_zeroize(const prefix_context *c) {
 // Moves as much of a frame as its window's count allows.
 static int move(const prefix_context *c, Frame *frame, void *argument) {
   uint8_t piece[PREFIX_PIECE_BYTES] = {0};
-  uint32_t words = get(c, frame->window->count);
-  size_t size = words < sizeof piece / 4 ? 4 * words : sizeof piece, offset = frame->moved;
+  uint32_t words = get(c, frame->window->count), offset = frame->moved;
+  size_t size = words < sizeof piece / 4 ? 4 * (size_t)words : sizeof piece;
   int failed = 0;
-  if (size > frame->size - offset) size = frame->size - offset;
+  if (size > frame->size - offset) size = (size_t)(frame->size - offset);
   if (!size) return PREFIX_ERROR_DEVICE;
   if (frame->from || frame->source) {
     if (frame->source) failed = frame->source(argument, offset, piece, size);
@@ -111,7 +121,7 @@ static int move(const prefix_context *c, Frame *frame, void *argument) {
     for (size_t i = 0; i < size && frame->to; i++) frame->to[offset + i] = piece[i];
   }
   erase(piece, (size + 3) / 4 * 4);
-  frame->moved += size;
+  frame->moved += (uint32_t)size;
   return failed ? PREFIX_ERROR_CALLBACK : PREFIX_OK;
 }
 
@@ -120,8 +130,8 @@ static int give_random(const prefix_context *c, Job *job) {
   static const uint16_t keygen[] = {PREFIX_KEYGEN_REQUESTS}, encap[] = {PREFIX_ENCAP_REQUESTS};
   if (job->random.moved == job->random.size) {
     uint32_t index = job->requests++;
-    size_t size = job->op == PREFIX_OP_KEYGEN ? keygen[index % COUNT_OF(keygen)]
-                                              : encap[index % COUNT_OF(encap)];
+    uint16_t size = job->op == PREFIX_OP_KEYGEN ? keygen[index % COUNT_OF(keygen)]
+                                                : encap[index % COUNT_OF(encap)];
     if (index == MAX_REQUESTS || !c->random || c->random(c->user, job->drawn, size))
       return PREFIX_ERROR_RANDOM;
     job->random = (Frame){.window = &RANDOM, .size = PADDED(size), .from = job->drawn};
@@ -183,36 +193,38 @@ static int prepare(const prefix_context *c, const Job *job) {
 
 static int execute(const prefix_context *c, Job *job) {
   const Frame *in = &job->input, *out = &job->public_output;
+  int sets_key = job->op == PREFIX_OP_KEYGEN || job->op == PREFIX_OP_LOAD_KEY;
   int dma = by_dma(in) || by_dma(out), error;
-  if (dma && c->dma_start(c->user, in->from, in->size, out->to, out->size))
+  if (dma && c->dma_start(c->user, in->from, (size_t)in->size, out->to, (size_t)out->size))
     return PREFIX_ERROR_CALLBACK;
   put(c, PREFIX_REG_STATUS, PREFIX_STATUS_ERROR);
   put(c, PREFIX_REG_COMMAND, job->op);
   error = serve(c, job);
   erase(job->drawn, sizeof job->drawn);
   if (dma && c->dma_finish(c->user, error != PREFIX_OK) && !error) error = PREFIX_ERROR_CALLBACK;
-  // An abort waits for the core, which may wait for its `random` port. A wipe waits for nothing.
-  if (error && control(c, PREFIX_CONTROL_ABORT)) control(c, PREFIX_CONTROL_WIPE);
+  // An abort would leave a new key loaded once its command has ended. It also waits for the core,
+  // which may wait for its `random` port. A wipe waits for nothing.
+  if (error && (sets_key || control(c, PREFIX_CONTROL_ABORT))) control(c, PREFIX_CONTROL_WIPE);
   return error;
 }
 
-static int run(const prefix_context *c, Job *job) {
-  int error = prepare(c, job);
+static int run(const prefix_context *c, Job *job, int has_arguments) {
+  const Frame *secret = &job->secret_output;
+  int error = has_arguments ? prepare(c, job) : PREFIX_ERROR_ARGUMENT;
   if (!error) error = execute(c, job);
-  if (error && job->secret_output.to) erase(job->secret_output.to, job->secret_output.size);
+  if (error && secret->to) erase(secret->to, (size_t)secret->size);
   return error;
 }
 
 static int keypair(const prefix_context *c, Frame pk, Frame sk, void *argument) {
   Job job = {.op = PREFIX_OP_KEYGEN, .public_output = pk, .secret_output = sk};
-  if (!pk.to && !pk.sink) return PREFIX_ERROR_ARGUMENT;
   if (!HAS(EXPORT_KEY) && (sk.to || sk.sink)) return PREFIX_ERROR_UNSUPPORTED;
   job.argument = argument;
   job.public_output.window = &PUBLIC_OUT;
   job.public_output.size = PREFIX_PUBLIC_KEY_BYTES;
   job.secret_output.window = &SECRET_OUT;
   job.secret_output.size = HAS(EXPORT_KEY) ? PREFIX_SECRET_KEY_BYTES : 0;
-  return run(c, &job);
+  return run(c, &job, pk.to || pk.sink);
 }
 
 static int enc(const prefix_context *c, uint8_t *ct, uint8_t *ss, Frame pk, void *argument) {
@@ -225,14 +237,14 @@ static int enc(const prefix_context *c, uint8_t *ct, uint8_t *ss, Frame pk, void
   };
   job.input.window = &PUBLIC_IN;
   job.input.size = PREFIX_PUBLIC_KEY_BYTES;
-  return ct && ss && (pk.from || pk.source) ? run(c, &job) : PREFIX_ERROR_ARGUMENT;
+  return run(c, &job, ct && ss && (pk.from || pk.source));
 }
 
 static int load_key(const prefix_context *c, Frame sk, void *argument) {
   Job job = {.op = PREFIX_OP_LOAD_KEY, .input = sk, .argument = argument};
   job.input.window = &SECRET_IN;
   job.input.size = PREFIX_SECRET_KEY_BYTES;
-  return sk.from || sk.source ? run(c, &job) : PREFIX_ERROR_ARGUMENT;
+  return run(c, &job, sk.from || sk.source);
 }
 
 int prefix_keypair(const prefix_context *c, uint8_t *pk, uint8_t *sk) {
@@ -266,7 +278,7 @@ int prefix_dec_loaded(const prefix_context *c, uint8_t *ss, const uint8_t *ct) {
       .input = {.window = &PUBLIC_IN, .size = PREFIX_CIPHERTEXT_BYTES, .from = ct},
       .secret_output = {.window = &SHARED_OUT, .size = PREFIX_SHARED_SECRET_BYTES, .to = ss},
   };
-  return ss && ct ? run(c, &job) : PREFIX_ERROR_ARGUMENT;
+  return run(c, &job, ss && ct);
 }
 
 int prefix_dec(const prefix_context *c, uint8_t *ss, const uint8_t *ct, const uint8_t *sk) {

@@ -1,6 +1,6 @@
 
-#ifndef PREFIX_H
-#define PREFIX_H
+#ifndef PREFIX_MC_HW_DRIVER_H
+#define PREFIX_MC_HW_DRIVER_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -33,7 +33,7 @@ enum {
   PREFIX_ERROR_DEVICE = -13       // an access failed, or the core did not keep to the map
 };
 
-#define PREFIX_DEFAULT_POLLS 10000000u
+#define PREFIX_DEFAULT_POLLS 100000000u
 
 // One core. Set what you need and leave the rest zero. Your functions return 0 for success.
 typedef struct {
@@ -57,7 +57,7 @@ typedef struct {
 
 // NIST's calls. `keypair` and `dec` leave their key loaded, in a core that can decapsulate.
 // With a null `sk`, `keypair` gives no secret key; a core that does not export it needs that.
-// When a command fails, its `sk` or `ss` is zeroed.
+// A call that fails zeroes the `sk` or `ss` that it was to give.
 int prefix_keypair(const prefix_context *context, uint8_t *pk, uint8_t *sk);
 int prefix_enc(const prefix_context *context, uint8_t *ct, uint8_t *ss, const uint8_t *pk);
 int prefix_dec(const prefix_context *context, uint8_t *ss, const uint8_t *ct, const uint8_t *sk);
@@ -69,8 +69,8 @@ int prefix_dec_loaded(const prefix_context *context, uint8_t *ss, const uint8_t 
 // Keys that do not fit in memory. Their pieces come in order, and have at most PREFIX_PIECE_BYTES.
 // With DMA, public keys cannot be streamed this way.
 #define PREFIX_PIECE_BYTES 128u
-typedef int (*prefix_source)(void *argument, size_t offset, uint8_t *bytes, size_t size);
-typedef int (*prefix_sink)(void *argument, size_t offset, const uint8_t *bytes, size_t size);
+typedef int (*prefix_source)(void *argument, uint32_t offset, uint8_t *bytes, size_t size);
+typedef int (*prefix_sink)(void *argument, uint32_t offset, const uint8_t *bytes, size_t size);
 
 int prefix_keypair_stream(const prefix_context *context, prefix_sink pk, prefix_sink sk,
                           void *argument);
@@ -78,7 +78,8 @@ int prefix_enc_stream(const prefix_context *context, uint8_t *ct, uint8_t *ss, p
                       void *argument);
 int prefix_load_key_stream(const prefix_context *context, prefix_source sk, void *argument);
 
-// Compare the core's identity with this header. All other calls do that first.
+// Compare the core's identity with this header. All other calls do that first. A core may have
+// another width, more operations, or a later minor version of the map.
 int prefix_check(const prefix_context *context);
 // Give up any command. A loaded key survives unless that command was replacing it.
 int prefix_abort(const prefix_context *context);

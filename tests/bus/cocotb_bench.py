@@ -240,9 +240,10 @@ async def awkward_masters(dut):
     host = await Host().open(dut)
     if CASE["bus"] == "axi-lite":
         # Reads and writes at once: neither may starve or get the other's answer.
-        reads = [host.get(_map.MAGIC) for _ in range(20)]
-        answers = await gather(*reads, *(host.put(IRQ_ENABLE, DONE) for _ in range(20)))
-        assert list(answers[:20]) == [_map.MAGIC_WORD] * 20
+        reads = [host.get(IRQ_ENABLE) for _ in range(20)]
+        writes = [host.put(IRQ_ENABLE, count << 8) for count in range(1, 21)]
+        seen = list(await gather(*reads, *writes))[:20]
+        assert seen == sorted(seen) and len(set(seen)) > 5
         return
     # A cycle that is given up gets no answer, then or later.
     for patience in (1, 2):

@@ -8,7 +8,7 @@ import pytest
 from mc_hw.bus import _map
 from mc_hw.bus._map import COMMAND, CONTROL, CYCLES, STATUS, WINDOWS
 from mc_hw.flow._tools import compiler
-from mc_hw.host import known_answers, pack_words
+from mc_hw.host import known_answers, pack_frame, pack_words
 from mc_hw.host._drbg import generator
 from mc_hw.kem import HQC, McEliece, McElieceConfig, Op
 from mc_hw.spec import _model
@@ -142,8 +142,10 @@ def test_a_failed_change_of_key_leaves_none(toy):
     sk = toy.answer[1]
     assert toy.call("load_key_stream", source_of(sk, len(sk) - 1), None) == "CALLBACK"
     assert decapsulation(toy) == "NO_KEY"
-    assert toy.call("keypair_stream", Piece(lambda *_: 1), None, None) == "CALLBACK"
-    assert decapsulation(toy) == "NO_KEY"
+    at_the_end = Piece(lambda _argument, offset, _address, size: offset + size == len(sk))
+    for sinks in ((Piece(lambda *_: 1), None), (sink_into(bytearray()), at_the_end)):
+        assert toy.call("keypair_stream", *sinks, None) == "CALLBACK"
+        assert decapsulation(toy) == "NO_KEY"
 
 
 def test_abort_at_any_moment(toy):
@@ -189,18 +191,56 @@ def test_waits_are_bounded(toy):
     assert decapsulation(toy) == "TIMEOUT"
 
 
-def test_the_identity_and_the_arguments_are_checked(toy):
-    words = list(_map.identity_words(toy.core, dma=False))
+def memory_like(core):
+    """Plain memory with a core's identity in it, and a context whose `base` is there."""
+    registers = (ctypes.c_uint32 * 1024)(*_map.identity_words(core, dma=False))
+    return registers, Context(base=ctypes.addressof(registers))
 
-    def check(offset, change):
-        registers = (ctypes.c_uint32 * len(words))(*words)
-        registers[offset // 4] ^= change
-        return toy.call("check", context=Context(base=ctypes.addressof(registers)))
 
-    assert check(_map.VERSION.offset, 1) == "OK"
-    assert check(_map.MAGIC.offset, 1) == "NO_DEVICE"
-    assert {check(register.offset, 1 << 16) for register in _map.IDENTITY[1:]} == {"WRONG_CORE"}
+def test_the_identity_is_checked_as_far_as_the_driver_relies_on_it(toy):
+    def check(register, bit):
+        registers, context = memory_like(toy.core)
+        registers[register.offset // 4] ^= 1 << bit
+        return toy.call("check", context=context)
+
+    later = [(_map.VERSION, 0), (_map.OPS, 6), (_map.FEATURES, 4), (_map.FEATURES, 24)]
+    assert {check(*change) for change in later} == {"OK"}
+    assert check(_map.MAGIC, 0) == "NO_DEVICE"
+    other = [(_map.VERSION, 16), (_map.OPS, 4), *((_map.FEATURES, bit) for bit in range(4))]
+    other += [(register, 16) for register in _map.IDENTITY[4:]]
+    assert {check(*change) for change in other} == {"WRONG_CORE"}
+
+
+def test_writes_go_through_base(toy):
+    registers, context = memory_like(toy.core)
+    assert toy.call("zeroize", context=context) == "OK"
+    assert registers[0x104 // 4] == 2
+
+
+def test_a_missing_argument_zeroes_the_secret(toy):
     assert toy.call("check", context=Context()) == toy.call("load_key", None) == "ARGUMENT"
+    for function, kind, before, after in (
+        ("keypair", "secret_key", [None], []),
+        ("enc", "shared_secret", [None], [toy.answer[0]]),
+        ("dec_loaded", "shared_secret", [], [None]),
+    ):
+        (secret,) = toy.buffers(kind)
+        assert toy.call(function, *before, secret, *after) == "ARGUMENT"
+        assert not any(secret.raw)
+
+
+def test_an_unaligned_address_is_a_bus_error(toy):
+    toy.bench.send("bus.ar", [_map.MAGIC.offset + 1])
+    assert toy.bench.wait("bus.r", limit=1000)[0].payload == 0b10 << 32
+    assert toy.get(STATUS.offset) & STATUS["ERROR"].mask
+
+
+@pytest.mark.exhaustive
+def test_the_compact_key(tmp_path):
+    core = McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8), key_format="compact")
+    pk, sk, ct, ss = model_answer(MCELIECE_TOY, 1)
+    expected = pk, sk[: core.sizes.secret_key], ct, ss
+    check_nist_calls(CDriver(core, tmp_path), Random(1).randbytes, expected)
 
 
 def test_dma_and_a_random_port(tmp_path):
@@ -215,6 +255,15 @@ def test_dma_and_a_random_port(tmp_path):
     assert driver.call("keypair", public, None) == driver.call("enc", *outputs, pk) == "OK"
     assert [frame.raw for frame in (public, *outputs)] == [pk, ct, ss]
     assert decapsulation(driver) == "OK"
+    # An aborted command's output stays off the port.
+    driver.bench.send("random", pack_words(bytes(32), 64)[:3])
+    driver.put(COMMAND.offset, Op.ENCAP.value)
+    driver.bench.set_stall(1, "public_out")
+    driver.bench.send("public_in", pack_frame(pk, 32))
+    driver.bench.run(200)
+    assert driver.call("abort") == "OK"
+    assert driver.bench.faults("public_out") == []
+    driver.bench.set_stall(0.1)
     # The generator has run dry, so not even an abort ends, and the driver wipes.
     driver.context.max_polls = 200
     assert driver.call("enc", *outputs, pk) == "TIMEOUT"
@@ -239,6 +288,14 @@ def test_a_core_that_only_encapsulates(width, tmp_path):
     assert driver.call("enc", *outputs, pk) == "OK"
     assert [output.raw for output in outputs] == expected
     assert 100 < driver.get(CYCLES.offset) < driver.bench.cycle - start
+
+
+def test_the_largest_key_streams_on_a_16_bit_processor(tmp_path):
+    core = McEliece("mceliece8192128")
+    core._MustUse__silence = True
+    write_driver(core, tmp_path, "kem")
+    compiler().run([*STRICT, "-target", "msp430-freestanding", "-Os", "-c", "kem.c"], tmp_path)
+    assert b"kem_enc_stream" in (tmp_path / "kem.o").read_bytes()
 
 
 def test_two_drivers_build_into_one_cortex_m4_object(tmp_path):
