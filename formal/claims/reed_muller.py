@@ -15,6 +15,9 @@ from mc_hw.spec import HQCParameters, hqc
 from .._harness import Harness, Scope
 from .._proof import Bounded, Induction, Method, Proof, Reachability
 
+_TIE_WITHIN_A_PHASE = Mutant(_reed_muller._higher, "right.height > left", "right.height >= left")
+_TIE_BETWEEN_PHASES = Mutant(ReedMullerDecoder._build, "height > height", "height >= height")
+
 
 def _levels(points: int) -> int:
     return points.bit_length() - 1
@@ -49,9 +52,14 @@ def _counts(s: Scope, stem: str, code: hqc.ReedMullerCode) -> list[Value]:
     return [Cat(plane[j] for plane in planes) for j in range(code.length)]
 
 
+def _sums(s: Scope, code: hqc.ReedMullerCode, level: int) -> list[Value]:
+    planes = s.series(f"fold{level}_", (code.copies << level + 1).bit_length())
+    return [Cat(plane[j] for plane in planes) for j in range(code.length >> level + 1)]
+
+
 def _folded(s: Scope, code: hqc.ReedMullerCode, points: int) -> list[Value]:
-    planes = s.series(f"fold{_folds(points) - 1}_", (code.copies << _folds(points)).bit_length())
-    return [Cat(plane[j ^ code.flip] for plane in planes) for j in range(points)]
+    sums = _sums(s, code, _folds(points) - 1)
+    return [sums[(j ^ code.flip) % points] for j in range(points)]
 
 
 def _count(h: Harness, code: hqc.ReedMullerCode, points: int) -> None:
@@ -74,10 +82,16 @@ def _fold(h: Harness, code: hqc.ReedMullerCode, points: int) -> None:
     counts = _counts(s, "held", code)
     h.assume(Cat(count <= code.copies for count in counts).all())
     codeword = h.let(hqc.rm_encode(code, s.phase * points), code.length)
-    for low, value in enumerate(_folded(s, code, points)):
-        bits = [point ^ code.flip for point in range(low, code.length, points)]
-        terms = [h.let(Mux(codeword[j], code.copies - counts[j], counts[j]), 3) for j in bits]
-        h.require(value == h.past(sum(terms), _folds(points)))
+    terms = [
+        h.let(Mux(bit, code.copies - n, n), 3) for bit, n in zip(codeword, counts, strict=True)
+    ]
+    # A level at a time: solvers stall on a long sum.
+    for level in range(_folds(points)):
+        sums = _sums(s, code, level)
+        for j, total in enumerate(sums):
+            h.invariant(total <= code.copies << level + 1)
+            h.require(total == h.past(terms[j] + terms[j + len(sums)]))
+        terms = sums
     h.cover(_folded(s, code, points)[0] == code.copies << _folds(points))
 
 
@@ -140,7 +154,7 @@ def proofs() -> Iterator[Proof]:
             size="reduced",
             build=partial(_whole_decoder, code=code),
             method=Bounded(22),
-            mutants=(Mutant(ReedMullerDecoder._build, "height > height", "height >= height"),),
+            mutants=(_TIE_BETWEEN_PHASES,),
         )
 
 
@@ -160,9 +174,9 @@ def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
             Mutant(decoder._count, "carry &= gate(~first, plane)", "carry &= plane"),
         ),
         "rm-decoder/fold": (
-            "The first levels of the transform count the differences from the model's codeword",
+            "The first levels of the transform add up the differences from the model's codeword",
             partial(_fold, points=points),
-            Induction(_folds(points)),
+            Induction(1),
             Mutant(decoder._fold, "(j ^ code.flip) // points", "j // points // 2"),
         ),
         "rm-decoder/butterflies": (
@@ -175,7 +189,7 @@ def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
             "Each level of the search keeps the largest magnitude, and the lower symbol on a tie",
             partial(_peak, points=points),
             Induction(2),
-            Mutant(_reed_muller._higher, "right.height > left", "right.height >= left"),
+            _TIE_WITHIN_A_PHASE if points > 2 else _TIE_BETWEEN_PHASES,
         ),
     }
     for name, (claim, build, method, mutant) in steps.items():
