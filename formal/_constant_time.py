@@ -81,4 +81,5 @@ def check_constant_time(
     )
     if folder is not None:
         Path(folder).mkdir(parents=True, exist_ok=True)
-    return run_proof(proof, Path(tempfile.mkdtemp(prefix="mc-hw-", dir=folder)), seconds=seconds)
+    scratch = Path(tempfile.mkdtemp(prefix="mc-hw-constant-time-", dir=folder))
+    return run_proof(proof, scratch, seconds=seconds)

@@ -1,13 +1,13 @@
 """Runs proofs, their covers and their mutants."""
 
-import os
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from dataclasses import dataclass, replace
-from multiprocessing import get_context
 from pathlib import Path
+
+from mc_hw._workers import Workers
 
 from ._harness import Harness
 from ._proof import Bounded, Build, Induction, Proof
@@ -139,8 +139,7 @@ def run_proofs(
 ) -> Iterator[tuple[str, Outcome]]:
     """Run proofs on all cores, and yield each as it ends. ``catalog`` must be picklable."""
     require_tools()
-    workers = min(jobs or os.cpu_count() or 1, len(names))
-    pool = ProcessPoolExecutor(workers, mp_context=get_context("spawn"))
+    pool = Workers(tasks=len(names), jobs=jobs)
     try:
         futures = {
             pool.submit(_run_by_name, catalog, name, folder, seconds, mutants): name

@@ -58,11 +58,13 @@ class Selection:
         outcomes = run_proofs(
             self._catalog, list(ordered), scratch, seconds=seconds, mutants=mutants
         )
-        for name, outcome in outcomes:
-            self._outcomes[name] = outcome
-            yield self._row(ordered[name])
-        with suppress(OSError):
-            scratch.rmdir()
+        try:
+            for name, outcome in outcomes:
+                self._outcomes[name] = outcome
+                yield self._row(ordered[name])
+        finally:
+            with suppress(OSError):
+                scratch.rmdir()
 
     def _row(self, proof: Proof) -> dict[str, Any]:
         outcome = self._outcomes.get(proof.name)

@@ -6,7 +6,8 @@ from collections.abc import Collection
 def check_choice(name: str, value: object, allowed: Collection[object]) -> None:
     # `64.0 == 64` and `True == 1`, but neither is a usable size.
     if not any(type(value) is type(choice) and value == choice for choice in allowed):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
+        choices = "one of " * (len(allowed) > 1) + ", ".join(map(repr, allowed))
+        raise ValueError(f"{name} must be {choices}, not {value!r}")
 
 
 def check_range(name: str, value: object, low: int, high: int | None = None) -> None:

@@ -1,18 +1,17 @@
 """Runs a core's tests, in chunks that have their own seeds, on all processors."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
-from multiprocessing import get_context
 from random import Random
 
 import numpy as np
 
+from mc_hw._workers import Workers
 from mc_hw.host import CommandError, Device, Simulator
 from mc_hw.kem import Op, Status
 from mc_hw.kem._choice import CoreChoice
@@ -103,13 +102,12 @@ class Campaign:
     def _measure_all(self, chunks: list[tuple[str, int]], jobs: int | None) -> Iterator[Tally]:
         """In order, and only a few ahead, so that finished chunks do not pile up."""
         Simulator(self.core.build()).close()  # compiled once, before the workers ask for it
-        workers = min(jobs or os.cpu_count() or 1, len(chunks))
-        pool = ProcessPoolExecutor(workers, mp_context=get_context("spawn"))
+        pool = Workers(tasks=len(chunks), jobs=jobs)
         pending = deque[Future[Tally]]()
         try:
             for chunk in chunks:
                 pending.append(pool.submit(self._measure, *chunk))
-                if len(pending) > 2 * workers:
+                if len(pending) > 2 * pool.count:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

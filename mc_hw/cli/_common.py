@@ -4,8 +4,9 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from functools import wraps
-from typing import Any
+from functools import partial, wraps
+from threading import Timer
+from typing import Any, Literal
 
 import click
 from click.core import ParameterSource
@@ -22,6 +23,7 @@ from ..spec import parameter_set
 Command = Callable[..., Any]
 
 SIMULATOR = "sim"
+_SLOW_SECONDS = 3
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -152,13 +154,18 @@ device_option = click.option(
 def working(message: str, *, announce: bool = False) -> Iterator[Callable[[str], None]]:
     """Show a spinner on standard error, and yield a way to change its text.
 
-    A log file gets no spinner; with ``announce``, for work that takes minutes, it gets the message.
+    A log file gets the message instead: once the work turns out slow, or with ``announce`` now.
     """
     console = Console(stderr=True)
-    if announce and not console.is_terminal:
-        click.echo(f"{message}...", err=True)
-    with console.status(message) as status:
-        yield status.update
+    log = partial(click.echo, f"{message}...", err=True)
+    timer = Timer(_SLOW_SECONDS, log)
+    if not console.is_terminal:
+        (log if announce else timer.start)()
+    try:
+        with console.status(message) as status:
+            yield status.update
+    finally:
+        timer.cancel()
 
 
 def print_json(result: object) -> None:
@@ -171,7 +178,9 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for index, column in enumerate(columns):
         numeric = any(isinstance(row[index], int | float) for row in rows)
-        table.add_column(column, justify="right" if numeric else "left", overflow="fold")
+        # The first column has names, which people copy.
+        justify: Literal["right", "left"] = "right" if numeric else "left"
+        table.add_column(column, justify=justify, overflow="fold", no_wrap=index == 0)
     for row in rows:
         table.add_row(
             *(

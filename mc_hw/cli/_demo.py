@@ -59,7 +59,10 @@ def exercise(choice: CoreChoice, random: tuple[bytes, bytes] | None = None) -> d
 @core_options(set_from=click.argument("name", metavar="[SET]", default="hqc-1"), default_width=128)
 @json_option
 def demo(choice: CoreChoice, as_json: bool) -> None:
-    """Run the KEM on the simulated core, beside the reference model."""
+    """Run the KEM on the simulated core, beside the reference model.
+
+    Without a SET, it takes hqc-1.
+    """
     results = exercise(choice)
     if as_json:
         print_json({**choice.facts, "results": {op: r._asdict() for op, r in results.items()}})

@@ -29,6 +29,13 @@ def _figure(t: float | None) -> float | str:
 
 
 def _print_tests(tests: list[dict[str, Any]]) -> None:
+    if all(test["result"] == "identical" for test in tests):
+        rows = [
+            (t["name"], " / ".join(t["classes"]), min(t["samples"]), t["result"]) for t in tests
+        ]
+        print_table(["test", "classes", "samples", "result"], rows)
+        click.echo("\nIn each test both classes gave the same counts, so there is no t to compute.")
+        return
     print_table(
         ["test", "classes", "samples", "points", "largest |t|", "threshold", "result"],
         [
@@ -90,7 +97,7 @@ def leakage(
     device: str,
     as_json: bool,
 ) -> None:
-    """Test whether the core's timing, or its switching, tells two classes of secrets apart."""
+    """Test whether timing or switching tells secrets apart."""
     if power and stall:
         raise BadInput("--power and --stall exclude each other: traces must line up")
     if device != SIMULATOR and (power or stall):
@@ -112,10 +119,13 @@ def leakage(
             if device != SIMULATOR:
                 target = stack.enter_context(open_target(choice, device, choice.ops))
                 title, facts, board = target.title, target.facts, target.driver.device
-            with working(f"Running {len(campaign.names)} tests", announce=True) as show:
-                results = campaign.run(
-                    lambda name, done: show(f"{name}: {done} runs a class"), device=board
-                )
+            names = campaign.names
+            with working(f"Running {len(names)} tests, which takes minutes", announce=True) as show:
+
+                def progress(name: str, done: int) -> None:
+                    show(f"[{names.index(name) + 1}/{len(names)}] {name}: {done} runs a class")
+
+                results = campaign.run(progress, device=board)
     except ValueError as error:
         raise BadInput(str(error)) from error
     planted = []

@@ -5,16 +5,24 @@ from dataclasses import asdict, astuple
 import click
 
 from ..flow._parts import DEVICES
+from ..kem import frame_sizes
 from ..kem._choice import PROFILES
-from ..spec import PARAMETER_SETS
+from ..spec import PARAMETER_SETS, HQCParameters, McElieceParameters
 from ._build import boards
 from ._common import json_option, print_json, print_table
+
+
+def _row(params: HQCParameters | McElieceParameters) -> tuple[object, ...]:
+    public_key, secret_key, *others = astuple(params.sizes)
+    has_compact = isinstance(params, McElieceParameters)
+    compact = frame_sizes(params, "compact").secret_key if has_compact else None
+    return params.name, params.revision, public_key, secret_key, compact, *others
 
 
 @click.command("list")
 @json_option
 def list_sets(as_json: bool) -> None:
-    """Show the parameter sets, their sizes, the profiles and the boards."""
+    """Show the parameter sets, the profiles and the boards."""
     sets = PARAMETER_SETS.values()
     profiles = {
         scheme: {name: asdict(config) for name, config in named.items()}
@@ -33,10 +41,10 @@ def list_sets(as_json: bool) -> None:
         print_json({"sets": rows, "profiles": profiles, "boards": fpgas})
         return
     print_table(
-        ["set", "revision", "public key", "secret key", "ciphertext", "shared secret"],
-        [(p.name, p.revision, *astuple(p.sizes)) for p in sets],
+        ["set", "revision", "public key", "secret key", "compact", "ciphertext", "shared"],
+        map(_row, sets),
     )
-    click.echo("\nSizes are in bytes. A compact McEliece secret key has 40 + 2t.\n")
+    click.echo("\nSizes are in bytes. `compact` is the secret key under --key-format compact.\n")
     for scheme, named in profiles.items():
         for name, knobs in named.items():
             click.echo(

@@ -18,6 +18,8 @@ from ._prove import prove
 from ._report import report
 from ._verilog import verilog
 
+_INTERRUPTED = 130  # as shells report it; Click's 1 would say that a check has failed
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -26,6 +28,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted", err=True)
+            raise click.exceptions.Exit(_INTERRUPTED) from None
         except (ToolError, CommandError) as error:
             raise BadInput(str(error)) from error
         except BuildError as error:

@@ -1,5 +1,6 @@
 """``prove``: the formal proofs."""
 
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import click
 
 from ..kem._choice import CoreChoice
-from ._common import BadInput, core_options, json_option, print_json, print_table
+from ._common import BadInput, core_options, json_option, print_json, print_table, working
 
 
 @click.command()
@@ -50,14 +51,18 @@ def prove(
     try:
         chosen = selection.Selection(pattern, core=choice, every_set=every_set)
     except LookupError as error:
-        raise BadInput(f"{error}; `mc-hw prove --list --all` shows their names") from error
+        advice = "`--list --all` shows their names, and `--set SET` takes those of one core"
+        raise BadInput(f"{error}; {advice}") from error
 
     rows: list[dict[str, Any]] = chosen.rows()
     if not only_list:
         try:
-            for done, row in enumerate(chosen.run(workdir, seconds=timeout, mutants=mutants), 1):
-                line = f"[{done}/{len(rows)}] {row['name']}: {row['result']} in {row['seconds']} s"
-                click.echo(line, err=True)
+            with working(f"Running {len(rows)} of the proofs; a whole core takes minutes"):
+                ended = chosen.run(workdir, seconds=timeout, mutants=mutants)
+                for done, row in enumerate(ended, 1):
+                    result = f"{row['name']}: {row['result']} in {row['seconds']} s"
+                    # Unlike Click's echo, this goes above the spinner.
+                    print(f"[{done}/{len(rows)}] {result}", file=sys.stderr)
         except OSError as error:
             raise BadInput(f"cannot use {error.filename}: {error.strerror}") from error
         rows = chosen.rows()

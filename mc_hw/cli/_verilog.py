@@ -14,17 +14,18 @@ _HEADING_BYTES = 1000
 
 
 def _check_ours(path: Path) -> None:
-    """``-o main.v`` must not cost the user a ``main.c``."""
+    """``-o main.v`` must not cost the user a ``main.v`` or a ``main.c``."""
     try:
         if not path.exists():
             return
         if path.is_file():
             with path.open("rb") as file:
-                if GENERATED.encode() in file.read(_HEADING_BYTES):
-                    return
+                heading = file.read(_HEADING_BYTES)
+            if not heading or GENERATED.encode() in heading:
+                return
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from error
-    raise BadInput(f"{path} exists and is not from mc-hw; move it, or choose another name with -o")
+    raise BadInput(f"{path} exists and is not from mc-hw; use --force to overwrite it")
 
 
 @click.command()
@@ -52,10 +53,20 @@ def _check_ours(path: Path) -> None:
     "and for axi-lite and wishbone a C header and driver.",
 )
 @click.option("--dma", is_flag=True, help="Beside a bus, keep the public data on AXI4-Stream.")
+@click.option("--force", is_flag=True, help="Overwrite files that mc-hw did not write.")
 def verilog(
-    choice: CoreChoice, output: Path, top: str, resetn: bool, bus: str | None, dma: bool
+    choice: CoreChoice,
+    output: Path,
+    top: str,
+    resetn: bool,
+    bus: str | None,
+    dma: bool,
+    force: bool,
 ) -> None:
-    """Write a core as one Verilog file, with AXI4-Stream, AXI4-Lite or Wishbone ports."""
+    """Write a core as one Verilog file.
+
+    Its ports are AXI4-Stream, AXI4-Lite or Wishbone.
+    """
     files = [] if str(output) == "-" else [Output(output)]
     check_outputs(files, force=True)
     kind, companions = bus or "stream", {}
@@ -68,15 +79,20 @@ def verilog(
             companions = companion_files(core, output.name, name=top, bus=kind, dma=dma)
     except ValueError as error:
         raise BadInput(str(error)) from error
+    if output.name in companions:
+        raise BadInput(f"--bus writes a {output.suffix} file of its own; give -o a name in .v")
     files += [Output(output.with_name(name)) for name in companions]
     check_outputs(files, force=True)
-    for file in files[1:]:
-        _check_ours(file.path)
+    for file in files:
+        if not (force or file.is_stream):
+            _check_ours(file.path)
+    if bus and not companions:
+        click.echo("Only the Verilog is written; the files beside it need -o FILE", err=True)
     with working(f"Exporting {choice.title}"):
         text = to_verilog(core, name=top, resetn=resetn, bus=kind, dma=dma)
     if not files:
         click.echo(text, nl=False)
         return
     write_outputs(files, [each.encode() for each in (text, *companions.values())], force=True)
-    if companions:
+    if not files[0].is_stream:
         click.echo(f"Wrote {', '.join(str(file.path) for file in files)}", err=True)

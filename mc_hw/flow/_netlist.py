@@ -105,10 +105,12 @@ class Netlist:
         )
 
 
-def flat_netlist(design: str, commands: Sequence[str] = FLATTEN) -> Netlist:
+def flat_netlist(
+    design: str, commands: Sequence[str] = FLATTEN, *, native: bool = False
+) -> Netlist:
     """The netlist that Yosys's ``commands`` make of a design in RTLIL."""
     with tempfile.TemporaryDirectory() as scratch:
-        run_yosys(Path(scratch), design, *commands, "write_json netlist.json")
+        run_yosys(Path(scratch), design, *commands, "write_json netlist.json", native=native)
         return Netlist(Path(scratch, "netlist.json"))
 
 

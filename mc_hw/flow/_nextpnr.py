@@ -70,6 +70,11 @@ def _add_settings(netlist: Path) -> None:
     netlist.write_text(json.dumps(contents))
 
 
+def _give_up_in_time(line: str) -> None:
+    if _LAST_REROUTE in line:
+        raise ToolError(f"nextpnr was stopped at {_LAST_REROUTE!r}")
+
+
 def _block_rams(routed: Path) -> list[tuple[list[int], dict[str, int]]]:
     (module,) = json.loads(routed.read_text())["modules"].values()
     return [
@@ -152,7 +157,7 @@ def place_and_route(
             (folder / "placement.json").write_text(json.dumps(bels))
             progress(f"Routing, with the log in {log}")
             hooks = ["--pre-place", assign, "--pre-place", str(_RAM_CLOCK_HOOK)]
-            router.run([*common, *hooks, *arguments], folder, give_up_at=_LAST_REROUTE)
+            router.run([*common, *hooks, *arguments], folder, watch=_give_up_in_time)
         except ToolError as error:
             raise ToolError(f"{error}\nThe log is {log}") from error
         block_rams = _block_rams(folder / "routed.json")

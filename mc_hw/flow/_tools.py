@@ -43,10 +43,16 @@ class Tool:
             raise ToolError(f"{self.name} is missing: {self.remedy}")
         return self.command
 
-    def run(self, arguments: Sequence[str], folder: Path, *, give_up_at: str = "") -> str:
+    def run(
+        self,
+        arguments: Sequence[str],
+        folder: Path,
+        *,
+        watch: Callable[[str], None] = lambda line: None,
+    ) -> str:
         """Run the program in ``folder`` and return all that it printed.
 
-        It is stopped, and so fails, once it prints ``give_up_at``.
+        ``watch`` sees each line as it comes, and stops the program if it raises.
         """
         lines = []
         with subprocess.Popen(
@@ -62,8 +68,7 @@ class Tool:
             try:
                 for line in process.stdout or ():
                     lines.append(line)
-                    if give_up_at and give_up_at in line:
-                        raise ToolError(f"{self.name} was stopped at {give_up_at!r}")
+                    watch(line)
                 status = process.wait()
             finally:
                 process.kill()
@@ -114,11 +119,22 @@ def prepared_yosys() -> Tool:
     """
     tool = yosys()
 
+    def explain(line: str) -> None:
+        if line.startswith("Preparing to run"):
+            print("Preparing Yosys, once; this takes a few minutes...", file=sys.stderr)
+
     def run_once(folder: Path) -> None:
-        (folder / "yosys-prepared").write_text(tool.run(["-V"], folder), encoding="utf-8")
+        version = tool.run(["-V"], folder, watch=explain)
+        (folder / "yosys-prepared").write_text(version, encoding="utf-8")
 
     cached("yosys-prepared", [tool.version, tool.require()], run_once)
     return tool
+
+
+def native_yosys() -> Tool:
+    """A Yosys that needs no preparation. Not all platforms have it, so no figure may rest on it."""
+    script = "import sys; from pyosys import libyosys; libyosys.run_pass('script ' + sys.argv[-1])"
+    return _from_package("Yosys", "simulation", "pyosys", "-c", script)
 
 
 def compiler() -> Tool:
@@ -148,11 +164,15 @@ def z3() -> Tool:
     return from_path("Z3", "waveforms of failed proofs", "run `pip install z3-solver`", program)
 
 
-def run_yosys(folder: Path, design: str, *commands: str) -> str:
-    """Run ``commands`` on a design in RTLIL. Files that they name are in ``folder``."""
+def run_yosys(folder: Path, design: str, *commands: str, native: bool = False) -> str:
+    """Run ``commands`` on a design in RTLIL. Files that they name are in ``folder``.
+
+    With ``native``, that Yosys runs them if it is installed.
+    """
     (folder / "design.il").write_text(design, encoding="utf-8")
     (folder / "script.ys").write_text("\n".join(["read_rtlil design.il", *commands]) + "\n")
-    return prepared_yosys().run(["-q", "script.ys"], folder)
+    tool = native_yosys() if native and native_yosys().command else prepared_yosys()
+    return tool.run(["-q", "script.ys"], folder)
 
 
 def cache_folder() -> Path:

@@ -42,7 +42,8 @@ def test_known_answers_from_a_file(run, encoding):
 
 
 def test_verilog(run):
-    run("verilog hqc-1 --ops keygen --profile fast,lanes=1 --name mine --resetn -o core.v")
+    Path("core.v").write_text("module other; endmodule")
+    run("verilog hqc-1 --ops keygen --profile fast,lanes=1 --name mine --resetn -o core.v --force")
     ports = re.search(r"module mine\((.*?)\);", Path("core.v").read_text(), re.S)[1]
     assert {"aclk", "aresetn", "public_out_tkeep", "status_tdata"} < set(re.findall(r"\w+", ports))
 
@@ -101,11 +102,11 @@ def test_doctor(run, monkeypatch):
         ("demo --profile tiny", "not 'tiny'"),
         ("demo --profile lanes=0", "lanes must be from 1 to 64"),
         ("demo --width 48", "48"),
-        ("demo --key-format compact", "key_format of HQC must be one of 'standard'"),
+        ("demo --key-format compact", "key_format of HQC must be 'standard'"),
         ("demo mceliece348864 --key-format short", "'standard', 'compact', not 'short'"),
         ("demo mceliece348864 --profile lanes=4", "mergers=N"),
         ("demo mceliece348864 --profile small,look_ahead=2", "look_ahead=true|false"),
-        ("demo --profile small,keccak_rounds=2", "with keccak_slices=8, must be one of 1"),
+        ("demo --profile small,keccak_rounds=2", "with keccak_slices=8, must be 1, not 2"),
         ("verilog hqc-1 -o x.v --name 9lives", "'9lives'"),
         ("kat hqc-1 absent.rsp", "cannot read absent.rsp"),
     ],

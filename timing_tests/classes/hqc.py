@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from random import Random
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mc_hw.kem import Op
 from mc_hw.spec import HQCParameters, hqc
 from mc_hw.spec.hqc import _round4, _v5
 from mc_hw.spec.hqc._parameters import ROUND_4, SALT_BYTES
-from mc_hw.spec.hqc._samplers import xof
+from mc_hw.spec.hqc._samplers import Read, xof
 
 from .._contrast import Contrast, Stimulus
 
@@ -21,11 +24,15 @@ def _integers(stream: bytes, size: int) -> list[int]:
     return [int.from_bytes(stream[i : i + size], "little") for i in range(0, len(stream), size)]
 
 
+def _words(read: Read, weight: int, count: int) -> NDArray[np.uint32]:
+    """A row of draws for each vector. In NumPy, since a search takes many thousands."""
+    return np.frombuffer(b"".join(read(4 * weight) for _ in range(count)), "<u4").reshape(count, -1)
+
+
 def _remainders(seed: bytes, n: int, weight: int, count: int) -> list[list[int]]:
     """Round 4's vectors, before any duplicate is repaired."""
-    read = _round4.expander(seed)
-    vectors = [_integers(read(4 * weight), 4) for _ in range(count)]
-    return [[i + draw % (n - i) for i, draw in enumerate(draws)] for draws in vectors]
+    i = np.arange(weight, dtype=np.int64)
+    return (i + _words(_round4.expander(seed), weight, count) % (n - i)).tolist()
 
 
 def _key_draws(params: HQCParameters, random: bytes) -> list[list[int]]:
@@ -43,8 +50,8 @@ def _encryption_draws(params: HQCParameters, public_key: bytes, coins: bytes) ->
         r1, r2, e = _remainders(_round4.encryption_seed(params, public_key, coins), n, params.wr, 3)
         return [r2, e, r1]
     read = xof(_v5.encryption_seed(public_key, coins)[1])
-    vectors = [_integers(read(4 * params.wr), 4) for _ in range(3)]
-    return [[i + (draw * (n - i) >> 32) for i, draw in enumerate(draws)] for draws in vectors]
+    i = np.arange(params.wr, dtype=np.int64)
+    return (i + (_words(read, params.wr, 3) * (n - i) >> 32)).tolist()
 
 
 def _secret_classes(
