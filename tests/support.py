@@ -24,7 +24,7 @@ def cases(values, *, quick):
 ROOT = Path(__file__).parents[1]
 SETS = ["hqc-1", "hqc-3", "hqc-5", "hqc-128", "hqc-192", "hqc-256"]
 # Each set on the core takes a simulator of its own.
-CORE_SETS = cases(SETS, quick=SETS[:4])
+CORE_SETS = cases(SETS, quick=["hqc-1", "hqc-5", "hqc-128"])
 VECTORS = Path(os.environ.get("MC_HW_VECTORS", ROOT.parent / "shared/vectors"))
 
 # Insecure, and quick. Its padding, word tails and skews all differ from those of the real sets.

@@ -10,7 +10,7 @@ from mc_hw.gates._serial_sponge import SerialSponge
 from mc_hw.host import Bench, pack_frame, pack_words
 from mc_hw.spec.keccak import keccak_f
 
-from support import bench_for, through
+from support import bench_for, cases, through
 
 REFERENCES = {
     HashFunction.SHAKE128: hashlib.shake_128,
@@ -71,7 +71,7 @@ def test_a_block_takes_25_cycles_each_way():
     assert taken[17 * 4].cycle - taken[17 * 3].cycle == 25
 
 
-@pytest.mark.parametrize("rounds", [1, 12])
+@pytest.mark.parametrize("rounds", cases([1, 2, 12], quick=[1, 2]))
 def test_permutation(rounds):
     bench, rng = Bench(Keccak(rounds_per_cycle=rounds)), random.Random(rounds)
     blocks, state = [rng.randbytes(200) for _ in range(3)], [0] * 25

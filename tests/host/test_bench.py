@@ -112,7 +112,7 @@ def test_misuse_is_named():
     bench = Bench(SkidBuffer(70))
     with pytest.raises(SimulationError, match="o moved 0 of 1 words in 9 cycles"):
         bench.wait("o", limit=9)
-    with pytest.raises(ValueError, match="one of 'i', not 'o'"):
+    with pytest.raises(ValueError, match="must be 'i', not 'o'"):
         bench.send("o", [1])
     with pytest.raises(ValueError, match="fit 70 bits"):
         bench.send("i", [2**70])

@@ -7,12 +7,22 @@ from mc_hw.kem import HQC, HQCConfig, Op, Status
 from mc_hw.spec import hqc
 
 from expectation import ALL_OPS, SUBSETS, run_mixed_commands
-from support import SETS, TOY, both_revisions, cases, differing_state, exchange, flip, toy_simulator
+from support import (
+    ROUND_4_TOY,
+    SETS,
+    TOY,
+    both_revisions,
+    cases,
+    differing_state,
+    exchange,
+    flip,
+    toy_simulator,
+)
 
 SEED, COINS, PK, SK, CT, SS = exchange(TOY, 0)
 
 
-@pytest.mark.parametrize("width", cases([32, 64, 128, 256, 512], quick=[32, 64, 512]))
+@pytest.mark.parametrize("width", cases([32, 64, 128, 256, 512], quick=[32, 64]))
 def test_mixed_commands_at_every_width(width):
     assert run_mixed_commands(toy_simulator(width=width), 300) == set(Status)
 
@@ -36,7 +46,9 @@ def test_mixed_commands_with_other_knobs_and_a_key_that_stays_inside():
     assert run_mixed_commands(toy_simulator(profile=config, export_key=False)) == set(Status)
 
 
-@both_revisions
+@pytest.mark.parametrize(
+    "params", cases([TOY, ROUND_4_TOY], quick=[ROUND_4_TOY]), ids=lambda params: params.revision
+)
 def test_mixed_commands_in_the_profile_small(params):
     simulator = toy_simulator(params=params, profile="small", width=32)
     assert run_mixed_commands(simulator) == set(Status)

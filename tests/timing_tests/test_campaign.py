@@ -12,19 +12,14 @@ from mc_hw.gates import ReedSolomonEncoder
 from mc_hw.kem._choice import CoreChoice, profiles_of
 from mc_hw.spec import hqc
 
-from support import MCELIECE_TOY, TOY, TOY_CONFIG
+from support import MCELIECE_TOY, SETS, TOY, TOY_CONFIG, cases
 
 
-@pytest.mark.parametrize(
-    "core",
-    [
-        "hqc-1 --width 128",
-        pytest.param("hqc-128 --width 128", marks=pytest.mark.exhaustive),
-        "hqc-1 --profile small --width 32",
-    ],
-)
-def test_every_timing_test_of_hqc_is_identical(run, core):
-    report = json.loads(run(f"leakage {core} --samples 6 --json --plot t.png").stdout)
+@pytest.mark.parametrize("profile", ["fast --width 128", "small --width 32"])
+@pytest.mark.parametrize("name", cases(SETS, quick=["hqc-1"]))
+def test_every_timing_test_of_hqc_is_identical(run, name, profile):
+    line = f"leakage {name} --profile {profile} --samples 6 --json --plot t.png"
+    report = json.loads(run(line).stdout)
     assert report["verdict"] == "none-found"
     assert {test["result"] for test in report["tests"]} == {"identical"}
     ops = {test["name"].partition("/")[0] for test in report["tests"]}
@@ -63,7 +58,11 @@ def test_mceliece_with_its_retries(profile):
         assert results[name].attempts_p > 0.001
 
 
-@pytest.mark.parametrize("control", _controls.CONTROLS, ids=lambda control: control.name)
+@pytest.mark.parametrize(
+    "control",
+    cases(_controls.CONTROLS, quick=_controls.CONTROLS[:2]),
+    ids=lambda control: control.name,
+)
 def test_a_control_is_flagged_only_with_its_leak(control):
     assert control.run(0).result == "leak"
     assert control.run(0, planted=False).result != "leak"
