@@ -22,7 +22,7 @@ ROUTE, NO_AREA = "--route", "--no-area"
 # Each set with its options, and what is measured beyond cycles in the profiles `fast` and `small`.
 HQC = [
     ("hqc-1", "", {"fast": ROUTE, "small": ROUTE}),
-    ("hqc-128", "", {"fast": NO_AREA, "small": NO_AREA}),
+    ("hqc-128", "", {"fast": "", "small": ""}),
     ("hqc-3", "", {"fast": NO_AREA, "small": NO_AREA}),
     ("hqc-192", "", {"fast": NO_AREA, "small": NO_AREA}),
     ("hqc-5", "", {"fast": NO_AREA, "small": NO_AREA}),
