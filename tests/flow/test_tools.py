@@ -36,6 +36,7 @@ def test_parallel_first_runs_compile_yosys_once(tmp_path, monkeypatch, capsys):
 
 
 def test_the_simulator_needs_only_one_yosys(tmp_path, monkeypatch):
+    _tools.prepared_yosys()  # under the lock of the cache that the other tests share
     for lacking in ("yosys", "native_yosys"):
         with monkeypatch.context() as patch:
             missing = replace(getattr(_tools, lacking)(), command=None, version=None)
