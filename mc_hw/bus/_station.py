@@ -187,14 +187,13 @@ class Station(wiring.Component):
         core = self._core
         widths = {n: len(getattr(core, n).p.data) for n in OUTPUTS if n in self._windows}
         m.submodules.outputs = buffer = OutputWindow(widths)
-        sinks = {name: getattr(buffer, name) for name in widths}
-        sinks |= {"public_out": self.public_out} if self._dma else {}
-        for name, sink in sinks.items():
-            port = getattr(core, name)
-            m.d.comb += [sink.valid.eq(port.valid & ~discarding), sink.payload.eq(port.payload)]
-            m.d.comb += port.ready.eq(sink.ready | discarding)
-        if self._dma:  # a port shows no data while it is not valid
-            m.d.comb += self.public_out.p.eq(gate(~discarding, core.public_out.p.as_value()))
+        paths = [(getattr(core, n), getattr(core, n).p, getattr(buffer, n)) for n in widths]
+        if self._dma:  # unlike a window, a port must show no data while it is not valid
+            shown = gate(~discarding, core.public_out.p.as_value())
+            paths.append((core.public_out, shown, self.public_out))
+        for source, payload, sink in paths:
+            m.d.comb += [sink.valid.eq(source.valid & ~discarding), sink.payload.eq(payload)]
+            m.d.comb += source.ready.eq(sink.ready | discarding)
         m.d.comb += [
             buffer.wipe.eq(discarding),
             buffer.read.eq(self._show(m, buffer, list(widths))),
