@@ -12,7 +12,7 @@ from typing import Any
 from amaranth import Value
 from amaranth.lib import wiring
 
-from ._tools import run_yosys
+from ._tools import Tool, run_yosys
 
 # One module of word-level cells, in which all state is plain flip-flops and memories.
 FLATTEN = [
@@ -106,11 +106,11 @@ class Netlist:
 
 
 def flat_netlist(
-    design: str, commands: Sequence[str] = FLATTEN, *, native: bool = False
+    design: str, commands: Sequence[str] = FLATTEN, *, tool: Tool | None = None
 ) -> Netlist:
     """The netlist that Yosys's ``commands`` make of a design in RTLIL."""
     with tempfile.TemporaryDirectory() as scratch:
-        run_yosys(Path(scratch), design, *commands, "write_json netlist.json", native=native)
+        run_yosys(Path(scratch), design, *commands, "write_json netlist.json", tool=tool)
         return Netlist(Path(scratch, "netlist.json"))
 
 

@@ -132,9 +132,13 @@ def prepared_yosys() -> Tool:
 
 
 def native_yosys() -> Tool:
-    """A Yosys that needs no preparation. Not all platforms have it, so no figure may rest on it."""
+    """A Yosys that needs no preparation. Not all platforms have it, so areas are not from it."""
     script = "import sys; from pyosys import libyosys; libyosys.run_pass('script ' + sys.argv[-1])"
     return _from_package("Yosys", "simulation", "pyosys", "-c", script)
+
+
+def quickest_yosys() -> Tool:
+    return tool if (tool := native_yosys()).command else yosys()
 
 
 def compiler() -> Tool:
@@ -164,14 +168,12 @@ def z3() -> Tool:
     return from_path("Z3", "waveforms of failed proofs", "run `pip install z3-solver`", program)
 
 
-def run_yosys(folder: Path, design: str, *commands: str, native: bool = False) -> str:
-    """Run ``commands`` on a design in RTLIL. Files that they name are in ``folder``.
-
-    With ``native``, that Yosys runs them if it is installed.
-    """
+def run_yosys(folder: Path, design: str, *commands: str, tool: Tool | None = None) -> str:
+    """Run ``commands`` on a design in RTLIL. Files that they name are in ``folder``."""
     (folder / "design.il").write_text(design, encoding="utf-8")
     (folder / "script.ys").write_text("\n".join(["read_rtlil design.il", *commands]) + "\n")
-    tool = native_yosys() if native and native_yosys().command else prepared_yosys()
+    if tool is None or tool == yosys():
+        tool = prepared_yosys()
     return tool.run(["-q", "script.ys"], folder)
 
 

@@ -15,7 +15,7 @@ from amaranth.back import rtlil
 from amaranth.lib import wiring
 
 from ..flow._netlist import flat_netlist, flat_ports
-from ..flow._tools import cached, compiler, native_yosys, yosys
+from ..flow._tools import cached, compiler, quickest_yosys
 from ..kem import HQC, McEliece
 from ._codegen import PREPARATION, generate
 
@@ -94,17 +94,16 @@ def load_model(component: wiring.Component, *, probes: bool) -> ctypes.CDLL:
     """Build the component's simulator unless the cache has it, and load it."""
     identity = _identity(component)
     design = None if identity else _design(component)
-    cc = compiler()
+    cc, yosys = compiler(), quickest_yosys()
 
     def build(folder: Path) -> None:
         cc.require()
-        netlist = flat_netlist(design or _design(component), PREPARATION, native=True)
+        netlist = flat_netlist(design or _design(component), PREPARATION, tool=yosys)
         (folder / "model.c").write_text(generate(netlist, probes=probes))
         (folder / "bench.c").write_bytes(_HARNESS.read_bytes())
         cc.run([*_FLAGS, "bench.c", "-o", _LIBRARY], folder)
 
-    flattener = native_yosys().version or yosys().version
-    tools = [_digest(_COMPILER_SOURCES), flattener, cc.version, platform.machine()]
+    tools = [_digest(_COMPILER_SOURCES), yosys.version, cc.version, platform.machine()]
     library = ctypes.CDLL(str(cached(_LIBRARY, [identity or design, probes, tools], build)))
     for name, (result, *arguments) in _PROTOTYPES.items():
         function = getattr(library, f"bench_{name}")

@@ -45,10 +45,10 @@ def test_the_simulator_needs_only_one_yosys(tmp_path, monkeypatch):
             assert through(Bench(FieldMultiplier(Field(0x13))), [0x23], 1) == [6]
 
 
-@pytest.mark.parametrize("native", [False, True])
-def test_an_error_of_yosys_is_shown(tmp_path, native):
+@pytest.mark.parametrize("find", [_tools.yosys, _tools.native_yosys])
+def test_an_error_of_yosys_is_shown(tmp_path, find):
     with pytest.raises(_tools.ToolError, match="No such command: nonsense"):
-        _tools.run_yosys(tmp_path, "", "nonsense", native=native)
+        _tools.run_yosys(tmp_path, "", "nonsense", tool=find())
 
 
 def test_a_program_that_would_never_end_is_given_up(tmp_path):
