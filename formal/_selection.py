@@ -3,11 +3,11 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from mc_hw._text import matches
 from mc_hw.kem._choice import CoreChoice
 
 from ._catalog import ALL_CORES, catalog, default_catalog
@@ -17,7 +17,7 @@ from ._sby import require_tools
 
 
 def _matching(proofs: list[Proof], pattern: str) -> list[Proof]:
-    return [p for p in proofs if any(fnmatchcase(p.name, g) for g in (pattern, f"{pattern}/*"))]
+    return [proof for proof in proofs if matches(proof.name, pattern)]
 
 
 class Selection:

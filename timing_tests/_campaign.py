@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cache
 from random import Random
 
 import numpy as np
 
+from mc_hw._text import matches
 from mc_hw._workers import Workers
 from mc_hw.host import CommandError, Device, Simulator
 from mc_hw.kem import Op, Status
@@ -55,9 +55,7 @@ class Campaign:
     @property
     def names(self) -> list[str]:
         known = list(_contrasts(self.core, self.seed))
-        names = [
-            n for n in known if fnmatchcase(n, self.pattern) or n.startswith(f"{self.pattern}/")
-        ]
+        names = [name for name in known if matches(name, self.pattern)]
         if not names:
             raise ValueError(f"no test matches {self.pattern!r}; there are {', '.join(known)}")
         return names
