@@ -97,5 +97,8 @@ def companion_files(
         macros = {"core": _core_macros(core, dma=dma), "registers": _register_macros()}
         defines = {part: _defines(name, each) for part, each in macros.items()}
         files[f"{stem}.h"] = top + _c_source("_driver.h", name, **defines)
-        files[f"{stem}.c"] = top + _c_source("_driver.c", name, header=f"{stem}.h")
+        flags = " | ".join(
+            f"{name.upper()}_FEATURES_{f.name}" for f in _map.FEATURES.fields if f.bits == 1
+        )
+        files[f"{stem}.c"] = top + _c_source("_driver.c", name, header=f"{stem}.h", flags=flags)
     return files

@@ -71,9 +71,7 @@ static uint32_t relied_on(uint32_t offset) {
   switch (offset) {
   case PREFIX_REG_VERSION: return PREFIX_VERSION_MAJOR;
   case PREFIX_REG_OPS: return PREFIX_BUILT_OPS;
-  case PREFIX_REG_FEATURES:
-    return PREFIX_FEATURES_EXPORT_KEY | PREFIX_FEATURES_COMPACT_KEY | PREFIX_FEATURES_RANDOM_PORT |
-           PREFIX_FEATURES_DMA;
+  case PREFIX_REG_FEATURES: return @flags@;
   default: return UINT32_MAX;
   }
 }
@@ -184,6 +182,7 @@ static int prepare(const prefix_context *c, const Job *job) {
   int error = prefix_check(c);
   if (error) return error;
   if (!(PREFIX_BUILT_OPS >> job->op & 1)) return PREFIX_ERROR_UNSUPPORTED;
+  if (!HAS(EXPORT_KEY) && job->secret_output.window == &SECRET_OUT) return PREFIX_ERROR_UNSUPPORTED;
   if (HAS(DMA) && (job->public_output.sink || (by_dma(&job->input) && job->input.source)))
     return PREFIX_ERROR_UNSUPPORTED;
   if (draws && !HAS(RANDOM_PORT) && !c->random) return PREFIX_ERROR_ARGUMENT;
@@ -218,12 +217,13 @@ static int run(const prefix_context *c, Job *job, int has_arguments) {
 
 static int keypair(const prefix_context *c, Frame pk, Frame sk, void *argument) {
   Job job = {.op = PREFIX_OP_KEYGEN, .public_output = pk, .secret_output = sk};
-  if (!HAS(EXPORT_KEY) && (sk.to || sk.sink)) return PREFIX_ERROR_UNSUPPORTED;
   job.argument = argument;
   job.public_output.window = &PUBLIC_OUT;
   job.public_output.size = PREFIX_PUBLIC_KEY_BYTES;
-  job.secret_output.window = &SECRET_OUT;
-  job.secret_output.size = HAS(EXPORT_KEY) ? PREFIX_SECRET_KEY_BYTES : 0;
+  if (HAS(EXPORT_KEY) || sk.to || sk.sink) {
+    job.secret_output.window = &SECRET_OUT;
+    job.secret_output.size = PREFIX_SECRET_KEY_BYTES;
+  }
   return run(c, &job, pk.to || pk.sink);
 }
 

@@ -243,31 +243,59 @@ def test_the_compact_key(tmp_path):
     check_nist_calls(CDriver(core, tmp_path), Random(1).randbytes, expected)
 
 
-def test_dma_and_a_random_port(tmp_path):
-    driver = CDriver(toy_core(ROUND_4_TOY, width=32, export_key=False), tmp_path, dma=True)
-    driver.answer = pk, _, ct, ss = model_answer(ROUND_4_TOY, 1)
-    draw, params = Random(1).randbytes, ROUND_4_TOY
-    for size in (*params.keygen_requests, *params.encap_requests):
-        driver.bench.send("random", pack_words(draw(size), 64))
-    public, secret, *outputs = driver.buffers(*FRAMES)
-    assert driver.call("keypair", public, secret) == "UNSUPPORTED"
-    assert driver.call("enc_stream", *outputs, source_of(pk), None) == "UNSUPPORTED"
-    assert driver.call("keypair", public, None) == driver.call("enc", *outputs, pk) == "OK"
-    assert [frame.raw for frame in (public, *outputs)] == [pk, ct, ss]
-    assert decapsulation(driver) == "OK"
-    # An aborted command's output stays off the port.
-    driver.bench.send("random", pack_words(bytes(32), 64)[:3])
-    driver.put(COMMAND.offset, Op.ENCAP.value)
-    driver.bench.set_stall(1, "public_out")
-    driver.bench.send("public_in", pack_frame(pk, 32))
-    driver.bench.run(200)
-    assert driver.call("abort") == "OK"
-    assert driver.bench.faults("public_out") == []
+@pytest.fixture(scope="module")
+def with_ports(tmp_path_factory):
+    core = toy_core(ROUND_4_TOY, width=32, export_key=False)
+    return CDriver(core, tmp_path_factory.mktemp("driver"), dma=True)
+
+
+@pytest.fixture
+def ported(with_ports):
+    """A core with DMA and a `random` port, which has made the key of `ported.answer`."""
+    driver = with_ports
+    driver.answer, driver.draw = model_answer(ROUND_4_TOY, 1), Random(1).randbytes
+    driver.context.max_polls = PATIENCE
     driver.bench.set_stall(0.1)
-    # The generator has run dry, so not even an abort ends, and the driver wipes.
-    driver.context.max_polls = 200
-    assert driver.call("enc", *outputs, pk) == "TIMEOUT"
-    assert decapsulation(driver) == "NO_KEY"
+    feed_random(driver, ROUND_4_TOY.keygen_requests)
+    (pk,) = driver.buffers("public_key")
+    assert driver.call("keypair", pk, None) == "OK" and pk.raw == driver.answer[0]
+    return driver
+
+
+def feed_random(driver, requests):
+    for size in requests:
+        driver.bench.send("random", pack_words(driver.draw(size), 64))
+
+
+def test_dma_and_a_random_port(ported):
+    pk, _, *expected = ported.answer
+    feed_random(ported, ROUND_4_TOY.encap_requests)
+    outputs = ported.buffers("ciphertext", "shared_secret")
+    assert ported.call("enc_stream", *outputs, source_of(pk), None) == "UNSUPPORTED"
+    assert ported.call("enc", *outputs, pk) == decapsulation(ported) == "OK"
+    assert [output.raw for output in outputs] == expected
+
+
+def test_a_key_that_stays_inside_is_refused_and_its_buffer_zeroed(ported):
+    pk, sk = ported.buffers("public_key", "secret_key")
+    assert ported.call("keypair", pk, sk) == "UNSUPPORTED"
+    assert not any(sk.raw) and decapsulation(ported) == "OK"
+
+
+def test_an_aborted_output_stays_off_the_dma_port(ported):
+    feed_random(ported, ROUND_4_TOY.encap_requests)
+    ported.put(COMMAND.offset, Op.ENCAP.value)
+    ported.bench.set_stall(1, "public_out")
+    ported.bench.send("public_in", pack_frame(ported.answer[0], 32))
+    ported.bench.run(200)
+    assert ported.call("abort") == "OK"
+    assert ported.bench.faults("public_out") == []
+
+
+def test_a_dry_random_port_ends_in_a_wipe_since_no_abort_can_end(ported):
+    ported.context.max_polls = 200
+    assert ported.call("enc", *ported.buffers(*FRAMES[2:]), ported.answer[0]) == "TIMEOUT"
+    assert decapsulation(ported) == "NO_KEY"
 
 
 @pytest.mark.parametrize("width", cases([32, 128, 256, 512], quick=[512]))
