@@ -24,9 +24,10 @@ _MEMORY_CONTENTS = re.compile(r"^  initial begin\n(?:    \S+ ?\[\d+\] = \S+;\n)+
 
 
 def check_module_name(name: str) -> None:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+    if not re.fullmatch(r"(?!_+$)[A-Za-z_][A-Za-z0-9_]*", name):
         raise ValueError(
-            f"a module name has letters, digits and '_', and no digit first, unlike {name!r}"
+            "a module name has letters, digits and '_', with no digit first and not only '_', "
+            f"unlike {name!r}"
         )
 
 

@@ -1,9 +1,12 @@
 """What `mc-hw verilog --bus` writes, and what the manual says of it."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from mc_hw.bus import AXI4Lite, _map
 from mc_hw.flow import companion_files
@@ -80,6 +83,22 @@ def test_a_bus_brings_its_driver(run):
     )
 
 
+@pytest.mark.parametrize("bus", ["stream", "wishbone"])
+def test_fusesoc_finds_the_verilog_and_its_top(bus, tmp_path):
+    (tmp_path / "my kem.v").touch()
+    for file, text in companion_files(unbuilt_core(), "my kem.v", name="kem_1", bus=bus).items():
+        (tmp_path / file).write_text(text)
+    (tmp_path / "fusesoc.conf").write_text("[main]\ncache_root = cache\n")
+    command = "--config fusesoc.conf --cores-root . run --setup --tool icarus --work-root out kem_1"
+    subprocess.run(
+        [sys.executable, "-m", "fusesoc.main", *command.split()], cwd=tmp_path, check=True
+    )
+    (description,) = (tmp_path / "out").glob("*.eda.yml")
+    design = yaml.safe_load(description.read_text())
+    assert design["toplevel"] == "kem_1"
+    assert [Path(file["name"]).name for file in design["files"]] == ["my kem.v"]
+
+
 def test_streams_have_no_driver():
     assert list(companion_files(unbuilt_core(), "kem.v")) == ["kem.core"]
 
@@ -92,6 +111,7 @@ def test_streams_have_no_driver():
         ("-o main.c", "main.c exists and is not from mc-hw; use --force"),
         ("--bus axi-lite -o 'a\"b.v'", "the file's name must have only ASCII letters"),
         ("--bus axi-lite -o kém.v", "the file's name must have only ASCII letters"),
+        ("--bus axi-lite --name _ -o kem.v", "not only '_', unlike '_'"),
         ("--dma -o kem.v", "dma needs the bus axi-lite or wishbone"),
         ("--bus apb -o kem.v", "'apb' is not one of"),
     ],
