@@ -1,10 +1,12 @@
 import json
 import re
+import threading
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from mc_hw.cli import _common
 from mc_hw.host import format_rsp, known_answers
 from mc_hw.spec import hqc
 
@@ -18,6 +20,26 @@ def test_demo(run):
 def test_demo_fails_if_the_core_and_the_model_differ(run, monkeypatch):
     monkeypatch.setattr(hqc, "decap", lambda *_: bytes(32))
     assert "DIFFERS" in run("demo", 1).stdout
+
+
+def test_an_interrupt_is_not_a_failed_check(run, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(hqc, "decap", interrupt)
+    assert "Interrupted" in run("demo", 130).stderr
+
+
+def test_a_log_file_hears_of_slow_work_only(monkeypatch, capsys):
+    monkeypatch.setattr(_common, "_SLOW_SECONDS", 10**6)
+    with _common.working("Quick"):
+        pass
+    monkeypatch.setattr(_common, "_SLOW_SECONDS", 0)
+    with _common.working("Slow"):
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.join()
+    assert capsys.readouterr().err == "Slow...\n"
 
 
 def test_list(run):
