@@ -23,6 +23,7 @@ lint: $(VENV)/.installed-dev
 
 docs: $(VENV)/.installed
 	$(BIN)/python -m mc_hw.formal._table > docs/proof-table.md
+	$(BIN)/python tests/public_interface.py
 
 results: $(VENV)/.installed
 	$(BIN)/python benchmarks/results.py

@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 
+import public_interface
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,6 +43,12 @@ def test_page_has_working_code_and_links(page, tmp_path):
         assert not anchor or anchor in anchors(target)
     code = "\n".join(re.findall(r"```python\n(.*?)```", text, re.S))
     python("-W", "ignore", "-c", code, cwd=tmp_path)
+
+
+def test_the_public_interface_is_the_recorded_one():
+    recorded, present = public_interface.recorded(), public_interface.listing()
+    assert recorded - present == set(), "users' programs rely on these"
+    assert present - recorded == set(), "record these, or make them private"
 
 
 def test_wheel_works_away_from_the_checkout(tmp_path):
