@@ -30,7 +30,7 @@ DESIGNS = {
     "narrow": (mceliece_toy, 8),
     "widest": (lambda: toy_core(width=512), 16),
 }
-SMALL = cases(["wide", "narrow", "widest"], quick=["wide", "narrow"])
+SMALL = cases(["wide", "narrow", "widest"], quick=["narrow"])
 
 
 @cache

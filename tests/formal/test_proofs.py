@@ -15,17 +15,16 @@ from mc_hw.kem._verdict import Verdict
 from support import ROOT, cases
 
 PROOFS = {proof.name: proof for proof in catalog(ALL_CORES)}
-QUICK = ["constant-time/hqc-1", "field/arithmetic", "sponge/pad", "verdict/hqc-5"]
-CASES = cases(PROOFS, quick=QUICK)
+QUICK = ["field/arithmetic", "sponge/pad", "verdict/hqc-5"]
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", cases(PROOFS, quick=[*QUICK, "constant-time/hqc-1"]))
 def test_proof_passes(name, tmp_path):
     outcome = run_proof(PROOFS[name], tmp_path, seconds=1800)
     assert outcome.result == "pass", outcome.detail
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", cases(PROOFS, quick=QUICK))
 def test_proof_catches_its_mutants(name, tmp_path):
     outcome = run_proof(PROOFS[name], tmp_path, seconds=1800, mutants=True)
     assert outcome.result == "pass", outcome.detail
