@@ -31,6 +31,10 @@ class BadInput(click.ClickException):
     exit_code = 2
 
 
+def is_given(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT
+
+
 def require(choice: CoreChoice, op: Op) -> None:
     if op not in choice.ops:
         raise BadInput(f"this command needs {op.name.lower()} among --ops")
@@ -63,7 +67,8 @@ def _parse_profile(text: str, profiles: Mapping[str, Config]) -> Config:
             knobs[knob] = int(value)
         else:
             names = ", ".join(f"{name}={'true|false' if name in flags else 'N'}" for name in knobs)
-            raise ValueError(f"--profile takes {', '.join(profiles)} or {names}, not {part!r}")
+            presets = " or ".join(profiles)
+            raise ValueError(f"--profile takes first {presets}, then {names}; not {part!r}")
     return type(base)(**knobs)
 
 
@@ -112,9 +117,8 @@ def core_options(*, set_from: Command | None = None, default_width: int = 64) ->
             **others: Any,
         ) -> Any:
             if name is None:
-                source = click.get_current_context().get_parameter_source
                 for option in ("profile", "width", "ops", "no_export_key", "key_format"):
-                    if source(option) is not ParameterSource.DEFAULT:
+                    if is_given(option):
                         raise BadInput(f"--{option.replace('_', '-')} needs --set")
                 return command(None, **others)
             try:

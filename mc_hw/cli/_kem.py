@@ -25,9 +25,18 @@ from ._files import Output, check_outputs, read_frame, write_outputs
 force_option = click.option("--force", is_flag=True, help="Overwrite files that exist.")
 
 
+def _to_path(_context: click.Context, option: click.Parameter, name: str) -> Path:
+    # Many programs read it as a standard stream, so a secret must not land in a file of that name.
+    if name == "-":
+        raise BadInput(f"--{option.name} takes no '-'; name a file, /dev/stdin or /dev/stdout")
+    return Path(name)
+
+
 def _file(flag: str, text: str) -> Command:
-    path = click.Path(path_type=Path, readable=False)
-    return click.option(flag, type=path, required=True, metavar="FILE", help=text)
+    path = click.Path(readable=False)
+    return click.option(
+        flag, type=path, callback=_to_path, required=True, metavar="FILE", help=text
+    )
 
 
 @contextmanager

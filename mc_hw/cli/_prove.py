@@ -51,7 +51,11 @@ def prove(
     try:
         chosen = selection.Selection(pattern, core=choice, every_set=every_set)
     except LookupError as error:
-        advice = "`--list --all` shows their names, and `--set SET` takes those of one core"
+        advice = (
+            "`--list --all` shows their names, and `--set SET` takes those of one core"
+            if choice is None
+            else "`--list` shows those of this core; the wipe and the buses need no --set"
+        )
         raise BadInput(f"{error}; {advice}") from error
 
     rows: list[dict[str, Any]] = chosen.rows()

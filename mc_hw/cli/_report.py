@@ -15,7 +15,16 @@ from ..kem._choice import CoreChoice
 from ..spec import McElieceParameters
 from ..spec.mceliece._keygen import attempts_until, expand, field_ordering, succeed
 from ._build import seed_option, stages
-from ._common import BadInput, core_options, json_option, print_json, print_table, simulate, working
+from ._common import (
+    BadInput,
+    core_options,
+    is_given,
+    json_option,
+    print_json,
+    print_table,
+    simulate,
+    working,
+)
 from ._demo import exercise
 from ._published import microseconds, published
 
@@ -100,6 +109,9 @@ def report(
             chip.folder()
     except ValueError as error:
         raise BadInput(str(error)) from error
+    for option in ("part", "seed"):
+        if is_given(option) and not routed:
+            raise BadInput(f"--{option} needs --route")
     cycles = _cycles(choice)
     ours: dict[str, Any] = {"cycles": cycles, "area": None, "fmax_mhz": None, "part": None}
     if not no_area:

@@ -69,6 +69,11 @@ def test_a_bad_key_gets_one_line_and_no_output(run, contents, cause):
     assert {path.name for path in Path().iterdir()} <= {"pk"}
 
 
+def test_a_dash_is_not_taken_for_a_file_name(run):
+    assert "--sk takes no '-'" in run(f"keygen {CORE} --pk pk --sk -", 2).output
+    assert not list(Path().iterdir())
+
+
 def test_half_a_hex_key_is_not_taken_for_a_raw_one(run):
     Path("sk").write_text(SK.hex()[:32])
     assert "as hex text, is truncated" in run(f"decap {CORE} --sk sk --ct ct --ss ss", 2).output
