@@ -8,6 +8,7 @@ from mc_hw.bus._link import Link
 from mc_hw.bus._uart import divisor_for
 from mc_hw.bus._wire import DEFAULT_BAUD
 from mc_hw.kem import KEM
+from mc_hw.kem._shell import check_core
 
 
 class BoardTop(wiring.Component):
@@ -19,6 +20,7 @@ class BoardTop(wiring.Component):
 
     def __init__(self, core: KEM, *, clock_hz: float, baud: int = DEFAULT_BAUD) -> None:
         try:
+            check_core(core)
             divisor = divisor_for(clock_hz, baud)
         except (TypeError, ValueError):
             self._MustUse__silence = True  # one error is enough

@@ -34,7 +34,7 @@ careful = check_constant_time(TagCheck(stop_early=False), secret=["i.payload.exp
 print("To the end:", careful.result)
 assert careful.result == "pass"
 
-hasty = check_constant_time(TagCheck(stop_early=True), secret=["i.payload.expected"], folder=".")
+hasty = check_constant_time(TagCheck(stop_early=True), secret=["i.payload.expected"], workdir=".")
 print("Stopping early:", hasty.result, "through", hasty.detail)
 print("Waveform:", hasty.waveform)
 assert hasty.result == "fail"

@@ -57,18 +57,18 @@ def check_constant_time(
     *,
     secret: Iterable[str],
     watch: Iterable[str] = (),
-    folder: str | os.PathLike[str] | None = None,
-    seconds: float = 600,
+    workdir: str | os.PathLike[str] | None = None,
+    timeout: float = 600,
 ) -> Outcome:
     """Prove that a component's handshakes never depend on its ``secret`` inputs.
 
     Ports go by names such as ``"key"`` or ``"i.payload.data"``. Every ``valid`` and ``ready``
     output is watched, and so are the outputs in ``watch``. All other inputs are public.
 
-    The outcome's ``result`` is ``"pass"``, ``"fail"``, or ``"unknown"`` after ``seconds``. On a
-    failure, ``detail`` is the path from the secret to the port, and ``waveform`` is a file under
-    ``folder`` with a cycle in which two runs differ. The check is conservative: it lets a register
-    that a secret can reach hold any value.
+    The outcome's ``result`` is ``"pass"``, ``"fail"``, or ``"unknown"`` after ``timeout`` seconds.
+    On a failure, ``detail`` is the path from the secret to the port, and ``waveform`` is a file
+    under ``workdir`` with a cycle in which two runs differ. The check is conservative: it lets a
+    register that a secret can reach hold any value.
     """
     ports = timing_ports(component, secret, watch)
     proof = Proof(
@@ -79,7 +79,7 @@ def check_constant_time(
         build=lambda h: require_independence(h, component, ports),
         method=Induction(0),
     )
-    if folder is not None:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix="mc-hw-constant-time-", dir=folder))
-    return run_proof(proof, scratch, seconds=seconds)
+    if workdir is not None:
+        Path(workdir).mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix="mc-hw-constant-time-", dir=workdir))
+    return run_proof(proof, scratch, seconds=timeout)

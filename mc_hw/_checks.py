@@ -10,6 +10,13 @@ def check_choice(name: str, value: object, allowed: Collection[object]) -> None:
         raise ValueError(f"{name} must be {choices}, not {value!r}")
 
 
+def check_type(name: str, value: object, kind: type, description: str) -> None:
+    if not isinstance(value, kind):
+        # Misplaced bytes may be a key.
+        given = repr(value) if isinstance(value, str) else f"of type {type(value).__name__}"
+        raise TypeError(f"{name} must be {description}, not {given}")
+
+
 def check_range(name: str, value: object, low: int, high: int | None = None) -> None:
     if not isinstance(value, int) or isinstance(value, bool):
         raise TypeError(f"{name} must be an integer, not {value!r}")

@@ -1,6 +1,5 @@
-"""Every public name, argument, port, flag and register, a line each. Run this to record them."""
+"""The public names, arguments, ports, flags and registers, a line each. Run this to record them."""
 
-import dataclasses
 import enum
 import inspect
 import re
@@ -8,13 +7,15 @@ from importlib import import_module
 from pathlib import Path
 
 import click
+from mc_hw.boards._catalog import BOARDS
 
 from mc_hw.bus import AXI4Lite, Wishbone
 from mc_hw.cli import main
 from mc_hw.flow import companion_files
 from mc_hw.flow._netlist import flat_ports
 from mc_hw.flow._verilog import stream_design
-from mc_hw.kem import HQC, Op
+from mc_hw.host import Device
+from mc_hw.kem import HQC, KEM, Op
 from mc_hw.spec import PARAMETER_SETS
 
 from support import toy_core
@@ -22,10 +23,10 @@ from support import toy_core
 RECORD = Path(__file__).with_suffix(".txt")
 PACKAGES = [
     *("boards", "bus", "flow", "formal", "gates", "host", "kem", "timing_tests"),
-    *("spec", "spec.hqc", "spec.keccak", "spec.mceliece"),
+    *("kem.hqc", "kem.mceliece", "spec", "spec.hqc", "spec.keccak", "spec.mceliece"),
 ]
 _C_NAMES = [
-    r"^#define ((?:KEM_BUILT\w+|KEM_IDENTITY)|\w+ .+)",  # a later map changes these values
+    r"^#define (KEM_DEFAULT_POLLS|\w+ .+)",
     r"KEM_\w+ = -?\d+",
     r"^ *\w[^;#{}]+;",
 ]
@@ -35,7 +36,8 @@ def _arguments(path, function):
     for place, each in enumerate(inspect.signature(function).parameters.values()):
         if each.name != "self":
             where = "" if each.kind is each.KEYWORD_ONLY else f"{place}: "
-            plain = isinstance(each.default, int | float | str | None)
+            tunable = path.endswith("Config")
+            plain = isinstance(each.default, int | float | str | None) and not tunable
             default = "" if each.default is each.empty else f"={each.default!r}" if plain else "=…"
             yield f"{path}({where}{each.name}{default})"
 
@@ -46,10 +48,9 @@ def _members(path, kind):
         return
     ours = [base for base in kind.__mro__ if base.__module__.startswith("mc_hw")]
     names = {name for base in ours for name in vars(base)}
-    if "__init__" in names:
+    names |= {name for base in ours for name in inspect.get_annotations(base)}
+    if "__init__" in names and kind not in (KEM, Device):  # neither is built by users
         yield from _arguments(path, kind)
-    if dataclasses.is_dataclass(kind):
-        names |= {field.name for field in dataclasses.fields(kind)}
     for name in sorted(names - {"elaborate"}):
         if not name.startswith("_"):
             yield from _describe(f"{path}.{name}", getattr(kind, name, None))
@@ -72,6 +73,7 @@ def _python():
 
 
 def _command_line():
+    yield from (f"board {name}" for name in BOARDS)
     for name, command in main.commands.items():
         for option in command.params:
             choices = option.type.choices if isinstance(option.type, click.Choice) else [""]

@@ -12,6 +12,7 @@ from .._checks import check_choice
 from ..gates._declassify import declassify
 from ..gates._logic import delay, gate, or_all, select
 from ..kem import KEM
+from ..kem._shell import check_core
 from ._map import (
     ADDRESS_BITS,
     COMMAND,
@@ -161,8 +162,7 @@ class FrontEnd(wiring.Component, metaclass=ABCMeta):
 
     def __init__(self, core: KEM, bus: wiring.Signature, *, dma: bool) -> None:
         try:
-            if not isinstance(core, KEM):
-                raise TypeError(f"core must be an HQC or a McEliece, not {core!r}")
+            check_core(core)
             check_choice("dma", dma, (True, False))
         except (TypeError, ValueError):
             self._MustUse__silence = True  # one error is enough

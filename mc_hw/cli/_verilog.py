@@ -1,5 +1,6 @@
 """``verilog``: export a core."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -13,19 +14,27 @@ from ._files import Output, check_outputs, write_outputs
 _HEADING_BYTES = 1000
 
 
+def _is_generated(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return GENERATED.encode() in file.read(_HEADING_BYTES)
+
+
 def _check_ours(path: Path) -> None:
     """``-o main.v`` must not cost the user a ``main.v`` or a ``main.c``."""
     try:
-        if not path.exists():
-            return
-        if path.is_file():
-            with path.open("rb") as file:
-                heading = file.read(_HEADING_BYTES)
-            if not heading or GENERATED.encode() in heading:
-                return
+        if path.exists() and path.stat().st_size and not _is_generated(path):
+            raise BadInput(f"{path} exists and is not from mc-hw; use --force to overwrite it")
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from error
-    raise BadInput(f"{path} exists and is not from mc-hw; use --force to overwrite it")
+
+
+def _warn_of_leftovers(written: list[Path]) -> None:
+    for path in (written[0].with_suffix(suffix) for suffix in (".core", ".h", ".c")):
+        with suppress(OSError):
+            if path not in written and _is_generated(path):
+                click.echo(f"{path} is from an earlier export, and may not fit this one", err=True)
 
 
 @click.command()
@@ -79,8 +88,6 @@ def verilog(
             companions = companion_files(core, output.name, name=top, bus=kind, dma=dma)
     except ValueError as error:
         raise BadInput(str(error)) from error
-    if output.name in companions:
-        raise BadInput(f"--bus writes a {output.suffix} file of its own; give -o a name in .v")
     files += [Output(output.with_name(name)) for name in companions]
     check_outputs(files, force=True)
     for file in files:
@@ -96,3 +103,4 @@ def verilog(
     write_outputs(files, [each.encode() for each in (text, *companions.values())], force=True)
     if not files[0].is_stream:
         click.echo(f"Wrote {', '.join(str(file.path) for file in files)}", err=True)
+        _warn_of_leftovers([file.path for file in files])

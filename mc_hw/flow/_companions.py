@@ -1,12 +1,14 @@
 """What goes with exported Verilog: a FuseSoC core file, and for a bus a C header and driver."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from importlib import metadata, resources
 
 from ..bus import _map
 from ..kem import KEM, Op
+from ..kem._shell import check_core
 from ._verilog import DEFAULT_NAME, check_bus, check_module_name, heading
 
 
@@ -16,21 +18,30 @@ def _register_macros() -> Iterator[tuple[str, str]]:
         if register.words > 1:
             yield f"REG_{register.name}_WORDS", f"{register.words}u"
         for field in register.fields:
-            yield f"{register.name}_{field.name}", f"0x{field.mask:08X}u"
-            if field.bits > 1:
-                yield f"{register.name}_{field.name}_SHIFT", f"{field.low}"
+            name, mask = f"{register.name}_{field.name}", f"0x{field.mask:08X}u"
+            if field.bits == 1:
+                yield name, mask
+            else:
+                yield from [(f"{name}_MASK", mask), (f"{name}_SHIFT", f"{field.low}")]
     yield from ((f"OP_{op.name}", f"{op.value}u") for op in Op if op is not Op.NONE)
     yield from ((f"RESULT_{name}", f"0x{code:02X}u") for name, code in _map.RESULTS.items())
 
 
-def _core_macros(core: KEM, *, dma: bool) -> Iterator[tuple[str, str]]:
+def _core_macros(core: KEM) -> Iterator[tuple[str, str]]:
     params = core.params
     yield "SET", json.dumps(params.name)
     yield "REVISION", json.dumps(params.revision)
     yield from ((size.name, f"{getattr(core.sizes, kind)}u") for kind, size in _map.SIZES.items())
+
+
+def _driver_macros(core: KEM, *, dma: bool) -> Iterator[tuple[str, str]]:
+    """What only the driver's own source needs."""
+    params = core.params
     yield "KEYGEN_REQUESTS", ", ".join(map(str, params.keygen_requests))
     yield "ENCAP_REQUESTS", ", ".join(map(str, params.encap_requests))
     yield "LARGEST_REQUEST", f"{max(*params.keygen_requests, *params.encap_requests)}u"
+    flags = sum(field.mask for field in _map.FEATURES.fields if field.bits == 1)
+    yield "FEATURE_FLAGS", f"0x{flags:08X}u"
     words = [f"0x{word:08X}u" for word in _map.identity_words(core, dma=dma)]
     for register in (_map.OPS, _map.FEATURES):
         yield f"BUILT_{register.name}", words[register.offset // _map.WORD_BYTES]
@@ -71,15 +82,23 @@ def _core_file(core: KEM, name: str, verilog: str, c_stem: str | None) -> str:
 
 
 def companion_files(
-    core: KEM, verilog: str, *, name: str = DEFAULT_NAME, bus: str = "stream", dma: bool = False
+    core: KEM,
+    verilog: str | os.PathLike[str],
+    *,
+    name: str = DEFAULT_NAME,
+    bus: str = "stream",
+    dma: bool = False,
 ) -> dict[str, str]:
     """The files that belong beside the file called ``verilog``, by their names.
 
     ``kem.v`` gets ``kem.core`` for FuseSoC, and for a bus also ``kem.h`` and ``kem.c``, in which
-    all names start with ``name``. Give the same arguments as to :func:`to_verilog`.
+    all names start with ``name``. Give the same ``name``, ``bus`` and ``dma`` as to
+    :func:`to_verilog`.
     """
+    check_core(core)
     check_module_name(name)
     check_bus(bus, dma=dma)
+    verilog = os.fspath(verilog)
     if not re.fullmatch(r"\w[\w .+-]*", verilog, re.ASCII):
         raise ValueError(
             "the file's name must have only ASCII letters, digits, spaces and _.+-, "
@@ -94,11 +113,14 @@ def companion_files(
     }
     if has_driver:
         top = heading(core, bus, dma=dma)
-        macros = {"core": _core_macros(core, dma=dma), "registers": _register_macros()}
+        macros = {
+            "core": _core_macros(core),
+            "registers": _register_macros(),
+            "driver": _driver_macros(core, dma=dma),
+        }
         defines = {part: _defines(name, each) for part, each in macros.items()}
         files[f"{stem}.h"] = top + _c_source("_driver.h", name, **defines)
-        flags = " | ".join(
-            f"{name.upper()}_FEATURES_{f.name}" for f in _map.FEATURES.fields if f.bits == 1
-        )
-        files[f"{stem}.c"] = top + _c_source("_driver.c", name, header=f"{stem}.h", flags=flags)
+        files[f"{stem}.c"] = top + _c_source("_driver.c", name, header=f"{stem}.h", **defines)
+    if verilog in files:
+        raise ValueError(f"{verilog!r} is the name of a file beside the Verilog; take one in .v")
     return files

@@ -1,6 +1,9 @@
 
 #include "@header@"
 
+// REQUESTS are the sizes in which `random` is called; IDENTITY is the first registers.
+@driver@
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define HAS(feature) ((PREFIX_BUILT_FEATURES & PREFIX_FEATURES_##feature) != 0)
 #define WINDOW(name) PREFIX_STATUS_##name, PREFIX_REG_##name##_COUNT, PREFIX_REG_##name
@@ -69,9 +72,9 @@ static int control(const prefix_context *c, uint32_t action) {
 // The bits of an identity register that this driver relies on.
 static uint32_t relied_on(uint32_t offset) {
   switch (offset) {
-  case PREFIX_REG_VERSION: return PREFIX_VERSION_MAJOR;
+  case PREFIX_REG_VERSION: return PREFIX_VERSION_MAJOR_MASK;
   case PREFIX_REG_OPS: return PREFIX_BUILT_OPS;
-  case PREFIX_REG_FEATURES: return @flags@;
+  case PREFIX_REG_FEATURES: return PREFIX_FEATURE_FLAGS;
   default: return UINT32_MAX;
   }
 }
@@ -138,7 +141,7 @@ static int give_random(const prefix_context *c, Job *job) {
 }
 
 static int error_of(uint32_t status) {
-  switch ((status & PREFIX_STATUS_RESULT) >> PREFIX_STATUS_RESULT_SHIFT) {
+  switch ((status & PREFIX_STATUS_RESULT_MASK) >> PREFIX_STATUS_RESULT_SHIFT) {
   case PREFIX_RESULT_OK: return PREFIX_OK;
   case PREFIX_RESULT_BAD_LENGTH: return PREFIX_ERROR_BAD_LENGTH;
   case PREFIX_RESULT_BAD_PADDING: return PREFIX_ERROR_BAD_PADDING;

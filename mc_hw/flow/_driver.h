@@ -9,10 +9,10 @@
 extern "C" {
 #endif
 
-// This core. REQUESTS are the sizes in which `random` is called; IDENTITY is the first registers.
+// This core.
 @core@
 
-// The registers' byte offsets, the masks of their fields, and the codes in COMMAND and STATUS.
+// The registers' byte offsets, their flags and fields, and the codes in COMMAND and STATUS.
 @registers@
 
 // What every function returns.
@@ -56,7 +56,8 @@ typedef struct {
 } prefix_context;
 
 // NIST's calls. `keypair` and `dec` leave their key loaded, in a core that can decapsulate.
-// With a null `sk`, `keypair` gives no secret key; a core that does not export it needs that.
+// A core that does not export keys needs a null `sk` in `keypair`. With any other core, that makes
+// the driver read the key and discard it.
 // A call that fails zeroes the `sk` or `ss` that it was to give.
 int prefix_keypair(const prefix_context *context, uint8_t *pk, uint8_t *sk);
 int prefix_enc(const prefix_context *context, uint8_t *ct, uint8_t *ss, const uint8_t *pk);

@@ -12,6 +12,7 @@ from typing import Any
 from amaranth import Value
 from amaranth.lib import wiring
 
+from .._checks import check_type
 from ._tools import Tool, run_yosys
 
 # One module of word-level cells, in which all state is plain flip-flops and memories.
@@ -116,6 +117,7 @@ def flat_netlist(
 
 def flat_ports(component: wiring.Component) -> Mapping[str, tuple[wiring.Flow, Value]]:
     """Every signal of a component's signature, by a name such as ``cmd.valid``."""
+    check_type("component", component, wiring.Component, "an Amaranth component")
     return {
         ".".join(map(str, path)): (member.flow, Value.cast(value))
         for path, member, value in component.signature.flatten(component)

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from amaranth.lib import data, wiring
 
 from .._checks import check_choice
 from ..bus import AXI4Lite, Wishbone
-from ..kem import KEM, McEliece, Op
+from ..kem import HQC, KEM, McEliece, Op
+from ..kem._shell import check_core
 from ._tools import run_yosys
 
 DEFAULT_NAME = "mc_hw_kem"
@@ -64,8 +66,10 @@ def _ports(m: Module, component: wiring.Component) -> list[Signal]:
 
 def heading(core: KEM, bus: str, *, dma: bool, comment: str = "//") -> str:
     ops = ", ".join(op.name for op in Op if op in core.ops)
+    knobs = asdict(core.config) if isinstance(core, HQC | McEliece) else {}
     lines = [
         f"{core.params.name}, revision {core.params.revision}",
+        f"profile: {','.join(f'{knob}={value}' for knob, value in knobs.items())}",
         f"ops: {ops}; width: {core.width}; export_key: {core.export_key}",
         *([f"key_format: {core.key_format}"] if isinstance(core, McEliece) else []),
         *([f"bus: {bus}; dma: {dma}"] if bus in _FRONT_ENDS else []),
@@ -101,6 +105,7 @@ def to_verilog(
     ``aclk`` and the active-low ``aresetn``. ``bus`` is ``"stream"``, ``"axi-lite"`` or
     ``"wishbone"``. Beside either of the last two, ``dma`` keeps the public streams as ports.
     """
+    check_core(core)
     check_module_name(name)
     check_bus(bus, dma=dma)
     top = _FRONT_ENDS[bus](core, dma=dma) if bus in _FRONT_ENDS else core

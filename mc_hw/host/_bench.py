@@ -49,13 +49,13 @@ class Bench:
         vcd: str | os.PathLike[str] | None = None,
     ) -> None:
         check_range("seed", seed, 0, 2**64 - 1)
+        self._ports = flat_ports(component)
         self._library = load_model(component, probes=vcd is not None)
         self._handle = self._library.bench_open(seed)
         self._close = weakref.finalize(self, self._library.bench_close, self._handle)
         self._layout = json.loads(self._library.bench_layout())
         for index, value in self._layout["initial"]:
             _Limb.from_address(self._limb(index)).value = value
-        self._ports = flat_ports(component)
         self._streams: list[str] = []
         self._groups: list[str] = []
         self._sources: dict[str, Callable[[], Iterable[int]] | None] = {}

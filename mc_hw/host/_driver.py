@@ -2,9 +2,9 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from .._checks import check_range, check_size
+from .._checks import check_range, check_size, check_type
 from ..kem import Op, Status
 from ..kem._ports import INPUT_OF
 from ..spec import FrameSizes, McElieceParameters
@@ -29,6 +29,7 @@ class Response:
     random_taken: int = 0
 
 
+@runtime_checkable
 class Device(Protocol):
     """A core that takes one command at a time."""
 
@@ -83,7 +84,11 @@ class Driver:
     the wrong size raise ``ValueError`` before they reach the core, so a loaded key survives them.
     """
 
+    device: Device
+    cycles: int
+
     def __init__(self, device: Device) -> None:
+        check_type("device", device, Device, "a Simulator, a SerialDevice or another Device")
         self.device = device
         self.cycles = 0
 

@@ -5,6 +5,7 @@ from typing import Self
 
 from ..kem import KEM, Op, Status
 from ..kem._ports import OUTPUTS, SECRET_WIDTH
+from ..kem._shell import check_core
 from ..spec import FrameSizes
 from ..spec._catalog import Parameters
 from ._bench import Bench, SimulationError, Transfer
@@ -31,6 +32,7 @@ class Simulator:
         seed: int = 0,
         vcd: str | os.PathLike[str] | None = None,
     ) -> None:
+        check_core(core)
         self.core = core
         self.bench = Bench(core, stall=stall, seed=seed, vcd=vcd)
 

@@ -8,14 +8,16 @@ from ..gates._keccak import ROUNDS_PER_CYCLE
 
 @dataclass(frozen=True, kw_only=True)
 class HashConfig:
-    keccak_rounds: int = 1
+    keccak_rounds_per_cycle: int = 1
     """Keccak rounds in a cycle."""
 
     keccak_slices: int = 64
     """Bits of each Keccak lane in a cycle: all 64, or 8."""
 
     def __post_init__(self) -> None:
-        check_choice("keccak_rounds", self.keccak_rounds, ROUNDS_PER_CYCLE)
+        check_choice("keccak_rounds_per_cycle", self.keccak_rounds_per_cycle, ROUNDS_PER_CYCLE)
         check_choice("keccak_slices", self.keccak_slices, (8, 64))
         if self.keccak_slices != 64:
-            check_choice("keccak_rounds, with keccak_slices=8,", self.keccak_rounds, (1,))
+            check_choice(
+                "keccak_rounds_per_cycle, with keccak_slices=8,", self.keccak_rounds_per_cycle, (1,)
+            )

@@ -91,7 +91,7 @@ class Datapath(Engine):
 
     def _add_sponge(self, config: HashConfig) -> None:
         functions = dict.fromkeys(self._settings("sponge_cmd", "function"))
-        words, rounds = max(self._settings("sponge_cmd", "words")), config.keccak_rounds
+        words, rounds = max(self._settings("sponge_cmd", "words")), config.keccak_rounds_per_cycle
         sponge = (
             gates.Sponge(functions=functions, max_words=words, rounds_per_cycle=rounds)
             if config.keccak_slices == 64

@@ -78,9 +78,9 @@ class KEMSignature(wiring.Signature):
         return f"KEMSignature({self.width})"
 
 
-def frame_sizes(name: str | Parameters, key_format: str = "standard") -> FrameSizes:
+def frame_sizes(params: str | Parameters, key_format: str = "standard") -> FrameSizes:
     """The bytes in the keys, the ciphertext and the shared secret of a parameter set."""
-    params = parameter_set(name)
+    params = parameter_set(params)
     if isinstance(params, McElieceParameters):
         return params.sizes_for(key_format)
     check_choice("key_format of HQC", key_format, ["standard"])

@@ -8,7 +8,7 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from .._checks import check_choice
+from .._checks import check_choice, check_type
 from ..gates._logic import delay, gate, or_all
 from ..gates._streams import SkidBuffer, kept_bytes, transfer
 from ..spec import FrameSizes
@@ -53,7 +53,7 @@ def choose_profile(profile: object, profiles: Mapping[str, _Config]) -> _Config:
 
 
 class KEM(wiring.Component, metaclass=ABCMeta):
-    """The base of all cores. Its attributes tell how a core was built."""
+    """The type of all cores; not for subclassing. Its attributes tell how one was built."""
 
     def __init__(
         self, params: Parameters, *, ops: Iterable[Op], width: int, export_key: bool
@@ -244,3 +244,7 @@ class KEM(wiring.Component, metaclass=ABCMeta):
                 m.d.sync += [passing.eq(0), dropping.eq(0)]
             owed.append(due | passing | dropping | port.valid)
         return or_all(owed)
+
+
+def check_core(core: object) -> None:
+    check_type("core", core, KEM, "an HQC or a McEliece")

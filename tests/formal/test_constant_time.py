@@ -32,7 +32,7 @@ class Lookup(wiring.Component):
 
 def check(steer, folder, **options):
     options = {"secret": ["key"], "watch": ["done"], **options}
-    return check_constant_time(Lookup(steer), folder=folder, **options)
+    return check_constant_time(Lookup(steer), workdir=folder, **options)
 
 
 def test_a_leak_through_a_memory_is_found_with_its_path(tmp_path):
@@ -63,4 +63,4 @@ def test_wrong_ports_are_named(tmp_path, options, message):
     component = Lookup(lambda m, word: 0)
     component._MustUse__silence = True
     with pytest.raises(ValueError, match=message):
-        check_constant_time(component, folder=tmp_path, **options)
+        check_constant_time(component, workdir=tmp_path, **options)

@@ -118,7 +118,7 @@ def test_an_array_wider_than_the_matrix():
 def test_handshakes_depend_only_on_the_verdict(schedule, tmp_path):
     dut = Systemizer(rows=7, columns=13, width=4, schedule=schedule)
     watch = ["verdict.payload", "o.payload.last"]
-    outcome = check_constant_time(dut, secret=["i.payload"], watch=watch, folder=tmp_path)
+    outcome = check_constant_time(dut, secret=["i.payload"], watch=watch, workdir=tmp_path)
     assert outcome.result == "pass", outcome.detail
     assert len([note for note in outcome.notes if "the matrix is singular" in note]) == 1
 

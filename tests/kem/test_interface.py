@@ -1,11 +1,15 @@
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from amaranth.back import rtlil
 from amaranth.hdl import Fragment, Shape
+from mc_hw.boards import BoardTop
 
+from mc_hw.flow import companion_files, synthesize, to_verilog
+from mc_hw.host import Bench, Driver, Simulator
 from mc_hw.kem import (
     HQC,
     FrameSizes,
@@ -18,6 +22,25 @@ from mc_hw.kem import (
 )
 
 from support import TOY, toy_core
+
+
+@pytest.mark.parametrize(
+    ("take", "expected"),
+    [
+        (to_verilog, "core must be an HQC or a McEliece"),
+        (partial(companion_files, verilog="kem.v"), "core must be"),
+        (partial(BoardTop, clock_hz=100e6), "core must be"),
+        (Simulator, "core must be"),
+        (Driver, "device must be a Simulator"),
+        (Bench, "component must be an Amaranth component"),
+        (synthesize, "component must be"),
+    ],
+)
+def test_a_wrong_kind_of_argument_is_named_but_never_shown_if_bytes(take, expected):
+    with pytest.raises(TypeError, match=f"{expected}.*, not 'hqc-1'$"):
+        take("hqc-1")
+    with pytest.raises(TypeError, match=r"not of type bytes$"):
+        take(b"a key")
 
 
 def test_codes():

@@ -21,7 +21,9 @@ from support import differing_state, flip
 # With t = 2, one β in 128 lies in the base field.
 TINY = McElieceParameters(name="tiny", field=Field(0x83), n=128, t=2, extension=((1, 1), (0, 1)))
 CONFIG = McElieceConfig(block=8)
-OTHER_CONFIG = McElieceConfig(block=16, mergers=2, switches=1, bm_digit_bits=1, keccak_rounds=2)
+OTHER_CONFIG = McElieceConfig(
+    block=16, mergers=2, switches=1, bm_digit_bits=1, keccak_rounds_per_cycle=2
+)
 SMALL = replace(PROFILES["small"], block=8)
 
 

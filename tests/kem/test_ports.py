@@ -42,7 +42,7 @@ def test_mixed_commands_at_real_size(name, ops):
 
 
 def test_mixed_commands_with_other_knobs_and_a_key_that_stays_inside():
-    config = HQCConfig(lanes=7, keccak_rounds=2, rm_points=32, rs_digit_bits=1)
+    config = HQCConfig(lanes=7, keccak_rounds_per_cycle=2, rm_points=32, rs_digit_bits=1)
     assert run_mixed_commands(toy_simulator(profile=config, export_key=False)) == set(Status)
 
 

@@ -32,7 +32,7 @@ def test_mixed_commands_on_every_subset_of_ops(ops):
 @pytest.mark.exhaustive
 def test_mixed_commands_with_other_knobs_and_weights_and_a_key_that_stays_inside():
     params = replace(ROUND_4_TOY, w=6, wr=4, draws=12)
-    config = HQCConfig(lanes=7, keccak_rounds=2, rm_points=32, rs_digit_bits=1)
+    config = HQCConfig(lanes=7, keccak_rounds_per_cycle=2, rm_points=32, rs_digit_bits=1)
     device = simulator(params=params, profile=config, width=32, export_key=False)
     assert run_mixed_commands(device) == set(Status)
 
