@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from mc_hw.host import Bench, Simulator
+from mc_hw.host import Bench, Simulator, pack_frame, pack_words
 from mc_hw.kem import HQC, HQCConfig
 from mc_hw.spec import Field, hqc, mceliece
 from mc_hw.spec.hqc._parameters import as_round_4
@@ -152,6 +152,19 @@ def flip(data, bit):
     changed = bytearray(data)
     changed[bit // 8] ^= 1 << bit % 8
     return bytes(changed)
+
+
+def reset_during(simulator, op, cycles, *, random, secret, public):
+    """Start a command with all its inputs on offer, reset after ``cycles``, and await the wipe."""
+    bench = simulator.bench
+    bench.send("cmd", [op.value])
+    bench.send("random", pack_words(random, 64))
+    bench.send("secret_in", pack_frame(secret, 64))
+    bench.send("public_in", pack_frame(public, simulator.core.width))
+    bench.run(cycles)
+    bench.reset()
+    while not bench.peek("cmd.ready"):
+        bench.run(1)
 
 
 def differing_state(first, second):

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 from amaranth.hdl import Fragment
 
-from mc_hw.host import Driver, Simulator, pack_frame, pack_words
+from mc_hw.host import Driver, Simulator
 from mc_hw.kem import McEliece, McElieceConfig, Op, Status, frame_sizes
 from mc_hw.kem.mceliece._config import PROFILES
 from mc_hw.spec import Field, McElieceParameters, mceliece
@@ -16,7 +16,7 @@ from mc_hw.spec.mceliece import _kem, _keygen
 
 from expectation import SUBSETS, run_mixed_commands
 from support import MCELIECE_TOY as TOY
-from support import differing_state, flip
+from support import differing_state, flip, reset_during
 
 # With t = 2, one β in 128 lies in the base field.
 TINY = McElieceParameters(name="tiny", field=Field(0x83), n=128, t=2, extension=((1, 1), (0, 1)))
@@ -177,15 +177,8 @@ def test_reset_at_any_moment_wipes_and_recovers(op):
             ct, ss = mceliece.encap(TOY, pk, rng.randbytes)
             simulator.execute(Op.LOAD_KEY, frame=sk)
             assert simulator.execute(Op.DECAP, frame=ct).shared == ss
-            bench = simulator.bench
-            bench.send("cmd", [op.value])
-            bench.send("random", pack_words(rng.randbytes(240), 64))
-            bench.send("secret_in", pack_frame(sk, 64))
-            bench.send("public_in", pack_frame(pk if op is Op.ENCAP else ct, 32))
-            bench.run(moment)
-            bench.reset()
-            while not bench.peek("cmd.ready"):
-                bench.run(1)
+            public = pk if op is Op.ENCAP else ct
+            reset_during(simulator, op, moment, random=rng.randbytes(240), secret=sk, public=public)
         assert differing_state(*benches) == []
         for simulator in simulators:
             assert simulator.execute(Op.DECAP, frame=ct).status is Status.NO_KEY

@@ -16,6 +16,7 @@ from support import (
     differing_state,
     exchange,
     flip,
+    reset_during,
     toy_simulator,
 )
 
@@ -151,15 +152,8 @@ def test_reset_at_any_moment_wipes_and_recovers(op, params):
             seed, coins, pk, sk, ct, ss = exchange(params, 2 * moment + secret)
             simulator.execute(Op.LOAD_KEY, frame=sk)
             assert simulator.execute(Op.DECAP, frame=ct).shared == ss
-            bench = simulator.bench
-            bench.send("cmd", [op.value])
-            bench.send("random", pack_words(seed if op is Op.KEYGEN else coins, 64))
-            bench.send("secret_in", pack_frame(sk, 64))
-            bench.send("public_in", pack_frame(pk if op is Op.ENCAP else ct, 64))
-            bench.run(moment)
-            bench.reset()
-            while not bench.peek("cmd.ready"):
-                bench.run(1)
+            random, public = seed if op is Op.KEYGEN else coins, pk if op is Op.ENCAP else ct
+            reset_during(simulator, op, moment, random=random, secret=sk, public=public)
         assert differing_state(*benches) == []
         for simulator in simulators:
             assert simulator.execute(Op.DECAP, frame=CT).status is Status.NO_KEY
