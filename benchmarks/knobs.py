@@ -7,7 +7,7 @@ from typing import Any
 from amaranth.hdl import UnusedElaboratable
 
 from mc_hw.flow import synthesize
-from mc_hw.kem import HQC, McEliece
+from mc_hw.kem import HQC, HQCConfig, McEliece
 
 _PARTS = {
     (HQC, "hqc-1"): {
@@ -29,6 +29,12 @@ _PARTS = {
     },
 }
 HEADINGS = ["knobs, `fast` → `small`", "LUT, `fast`", "`small`", "BRAM36, `fast`", "`small`"]
+
+
+def sponge_luts(*, rounds_per_cycle: int) -> int:
+    warnings.simplefilter("ignore", UnusedElaboratable)
+    core: Any = HQC("hqc-1", profile=HQCConfig(keccak_rounds_per_cycle=rounds_per_cycle))
+    return synthesize(core._engine()._parts["sponge"]).lut
 
 
 def rows() -> Iterator[list[object]]:

@@ -22,17 +22,19 @@ ROUTE, NO_AREA = "--route", "--no-area"
 # Each set with its options, and what is measured beyond cycles in the profiles `fast` and `small`.
 HQC = [
     ("hqc-1", "", {"fast": ROUTE, "small": ROUTE}),
-    ("hqc-128", "", {"fast": "", "small": ""}),
-    ("hqc-3", "", {"fast": NO_AREA, "small": NO_AREA}),
+    ("hqc-128", "", {"fast": ROUTE, "small": ROUTE}),
+    ("hqc-3", "", {"fast": ROUTE, "small": ROUTE}),
     ("hqc-192", "", {"fast": NO_AREA, "small": NO_AREA}),
-    ("hqc-5", "", {"fast": NO_AREA, "small": NO_AREA}),
+    ("hqc-5", "", {"fast": ROUTE, "small": ROUTE}),
     ("hqc-256", "", {"fast": NO_AREA, "small": NO_AREA}),
 ]
+# The papers have no `f`, so the sets without it come first, and are the ones compared with them.
 MCELIECE = [
+    ("mceliece348864", COMPACT, {"fast": ROUTE, "small": ROUTE}),
     ("mceliece348864f", COMPACT, {"fast": ROUTE, "small": ROUTE}),
-    ("mceliece348864", COMPACT, {"fast": NO_AREA}),
     ("mceliece348864f", "", {"fast": NO_AREA}),
-    ("mceliece6960119f", "", {"fast": NO_AREA}),
+    ("mceliece6960119", "", {"fast": NO_AREA}),
+    ("mceliece8192128", COMPACT, {"fast": NO_AREA}),
     ("mceliece8192128f", COMPACT, {"fast": "", "small": NO_AREA}),
     ("mceliece8192128", "--ops encap", {"small": ROUTE}),
 ]
@@ -58,7 +60,7 @@ def measure(cores: Iterable[tuple[str, str, dict[str, str]]]) -> list[Design]:
             command = [sys.executable, "-m", "mc_hw", "report", *arguments.split(), "--json"]
             core = json.loads(subprocess.check_output(command))
             notes = {COMPACT: ", compact key", "--ops encap": ", ENCAP only", "": ""}[options]
-            core["design"] = f"**{name.removeprefix('mceliece')}, {profile}**{notes}"
+            core["design"] = f"**{short_name(core)}, {profile}**{notes}"
             groups.setdefault(json.dumps(core["published"]), []).append(core)
     return [design for others, ours in groups.items() for design in (*ours, *json.loads(others))]
 
@@ -73,12 +75,16 @@ def table(headings: Iterable[str], rows: Iterable[Sequence[Any]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def short_name(core: Design) -> str:
+    return core["set"].removeprefix("mceliece")
+
+
 def row_name(design: Design, designs: list[Design]) -> str:
     """A paper's design has one name at all sizes, so its size goes in front."""
     if "published" in design:
         return design["design"]
     rival = next(d for d in designs if design in d.get("published", ()))
-    return f"{rival['set'].removeprefix('mceliece').removesuffix('f')}: {design['design']}"
+    return f"{short_name(rival).removesuffix('f')}: {design['design']}"
 
 
 def cycles(designs: list[Design], commands: dict[str, str]) -> str:
@@ -113,18 +119,21 @@ def figures(design: Design, commands: dict[str, str]) -> dict[str, float]:
 
 
 def losses(designs: list[Design], commands: dict[str, str]) -> Iterator[str]:
-    """Each published figure that beats the first of our cores of its size and profile."""
+    """Each published figure that beats our first core of its size and profile to have one."""
     for other in (design for design in designs if "published" not in design):
-        rivals = (d for d in designs if other in d.get("published", ()))
-        core = next(rival for rival in rivals if rival["profile"] == other["compares_with"])
-        ours = figures(core, commands)
-        better = [
-            f"{label} {value:,} against {ours[label]:,}".replace(".0 ", " ").removesuffix(".0")
-            for label, value in figures(other, commands).items()
-            if label in ours and (value > ours[label] if label == "MHz" else value < ours[label])
-        ]
-        if better:
-            yield f"- {other['design']} beats {core['design']}: {'; '.join(better)}."
+        theirs = figures(other, commands)
+        for core in designs:
+            if other not in core.get("published", ()) or core["profile"] != other["compares_with"]:
+                continue
+            ours = figures(core, commands)
+            compared = {label: theirs.pop(label) for label in ours if label in theirs}
+            better = [
+                f"{label} {value:,} against {ours[label]:,}".replace(".0 ", " ").removesuffix(".0")
+                for label, value in compared.items()
+                if (value > ours[label] if label == "MHz" else value < ours[label])
+            ]
+            if better:
+                yield f"- {other['design']} beats {core['design']}: {'; '.join(better)}."
 
 
 def plot(panels: dict[str, tuple[list[Design], Sequence[str]]]) -> Figure:
@@ -137,9 +146,9 @@ def plot(panels: dict[str, tuple[list[Design], Sequence[str]]]) -> Figure:
                 point = design["area"]["lut"], sum(map(design["microseconds"].get, commands))
                 ours = "published" in design
                 axes.plot(*point, "o" if ours else "s", color="tab:blue" if ours else "tab:gray")
-                label = f"mc-hw, {design['profile']}" if ours else design["design"]
+                label = f"{short_name(design)}, {design['profile']}" if ours else design["design"]
                 axes.annotate(label, point, xytext=(6, 3), textcoords="offset points", size=8)
-        axes.set(title=title, yscale="log", xlabel="LUTs: ours from Yosys, theirs from Vivado")
+        axes.set(title=title, yscale="log", xlabel="LUTs: blue from Yosys, grey from Vivado")
         axes.set(ylabel="keygen + encap + decap, µs", xlim=(0, 1.35 * axes.get_xlim()[1]))
         axes.grid(alpha=0.3, which="both")
     return figure
@@ -155,6 +164,7 @@ def main() -> None:
         hqc_area=area_and_time(hqc, hqc_times),
         mceliece_cycles=cycles(mceliece, mceliece_commands),
         mceliece_area=area_and_time(mceliece, mceliece_times),
+        sponge_of_two_rounds=f"{knobs.sponge_luts(rounds_per_cycle=2):,}",
         knobs=table(knobs.HEADINGS, knobs.rows()),
         losses="\n".join([*losses(hqc, hqc_commands), *losses(mceliece, mceliece_commands)]),
     )
