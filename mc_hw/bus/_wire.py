@@ -8,11 +8,12 @@ from ._cycles import CYCLE_BITS
 VERSION = 1
 # The boards' FT2232H divides it from 12 MHz, and the link from 100 MHz, both without error.
 DEFAULT_BAUD = 4_000_000
-# The rates at which a host looks for a board, likeliest first. The last ones suit simulation.
+# The rates at which a host looks for a board, likeliest first. The others go from fast to
+# slow, since a slow try takes long. Those above the default suit simulation.
 BAUD_RATES = (
     *(DEFAULT_BAUD, 3_000_000, 2_000_000, 1_000_000, 921_600, 115_200),
-    *(2_500_000, 1_500_000, 500_000, 460_800, 250_000, 230_400, 57_600, 38_400, 19_200, 9_600),
     *(25_000_000, 20_000_000, 12_500_000, 10_000_000, 6_250_000, 5_000_000),
+    *(2_500_000, 1_500_000, 500_000, 460_800, 250_000, 230_400, 57_600, 38_400, 19_200, 9_600),
 )
 
 # Packets lie between flags, and are escaped, as in HDLC.

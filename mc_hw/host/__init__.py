@@ -5,6 +5,7 @@ from ._driver import CommandError, Device, Driver, Response
 from ._frames import pack_frame, pack_words, unpack_frame
 from ._kat import KnownAnswer, check_answer, format_rsp, known_answers, parse_rsp
 from ._line import LinkError
+from ._port import Port
 from ._serial import SerialDevice
 from ._simulator import Simulator
 
@@ -15,6 +16,7 @@ __all__ = [
     "Driver",
     "KnownAnswer",
     "LinkError",
+    "Port",
     "Response",
     "SerialDevice",
     "SimulationError",

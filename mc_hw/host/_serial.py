@@ -5,7 +5,7 @@ from collections import deque
 from contextlib import suppress
 from typing import Any, Self
 
-from .._checks import check_range
+from .._checks import check_range, check_type
 from ..bus._identity import IDENTITY_BYTES, Identity
 from ..bus._wire import DEFAULT_BAUD, NO_STATUS, TARGETS, VERSION, WORD_BITS, WORD_BYTES
 from ..gates._logic import ceil_div
@@ -14,7 +14,8 @@ from ..kem import Op, Status, frame_sizes
 from ..spec import FrameSizes, parameter_set
 from ..spec._catalog import Parameters
 from ._driver import Response, code_of, input_of
-from ._line import Line, LinkError
+from ._line import Line, LinkError, open_port
+from ._port import Port
 from ._random import Random, RandomWords
 
 # The arguments of a request that carries words.
@@ -39,12 +40,15 @@ class SerialDevice:
 
     ``ops``, ``width``, ``export_key`` and ``key_format`` are what the board reports. Opening and
     closing reset it, which wipes all secrets. So does the first command after a
-    :class:`LinkError`. ``timeout`` is the seconds that one reply may take.
+    :class:`LinkError`. ``port`` is a path, or an open :class:`Port`, which the device closes.
+
+    The board is looked for at ``baud`` first, then at the usual rates. ``timeout`` is the seconds
+    that this search may take, and that one reply may take beyond its time on the line.
     """
 
     def __init__(
         self,
-        port: str | os.PathLike[str],
+        port: str | os.PathLike[str] | Port,
         params: str | Parameters,
         *,
         baud: int = DEFAULT_BAUD,
@@ -54,7 +58,10 @@ class SerialDevice:
         if not timeout > 0:
             raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
         self._params = parameter_set(params)
-        self._line = Line(os.fspath(port), baud, timeout)
+        if isinstance(port, str | os.PathLike):
+            port = open_port(os.fspath(port), timeout)
+        check_type("port", port, Port, "a path or a Port")
+        self._line = Line(port, baud, timeout)
         try:
             self._identity, self._depth = self._restart()
         except BaseException:
@@ -65,6 +72,11 @@ class SerialDevice:
     @property
     def params(self) -> Parameters:
         return self._params
+
+    @property
+    def baud(self) -> int:
+        """The rate at which the board answered."""
+        return self._line.baud
 
     @property
     def sizes(self) -> FrameSizes:

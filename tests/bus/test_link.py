@@ -148,6 +148,7 @@ def test_the_link_keeps_no_secret_past_a_wipe(name, ending):
             ciphertext, _ = driver.encap(public_key, rng.randbytes)
             before = state(board)
             device._line._tag = 0  # the same in both runs
+            device._line._port.latency = 60  # a repeated restart would have another tag
             if ending == "reset":
                 with board.at_rest():
                     bench.reset()

@@ -60,7 +60,9 @@ def test_every_command(run, name):
 
 
 @pytest.mark.parametrize("wire", ["to_board", "to_host"])
-def test_a_corrupt_byte_leaves_no_file(run, wire):
+def test_a_corrupt_byte_leaves_no_file(run, wire, monkeypatch):
+    # A repeated restart would move the damage out of the command.
+    monkeypatch.setattr("mc_hw.host._system_port._USB_SECONDS", 120)
     with Board(bench("toy")) as board:
         getattr(board, wire).damage(30 if wire == "to_board" else 200, lambda byte: [byte ^ 1])
         assert (

@@ -51,7 +51,7 @@ def test_a_corrupt_request_never_reaches_the_core(board, driver, change, place):
         assert bench.peek("fault")
         # Carry on without the restart, to see that KEYGEN has not replaced the key.
         line = driver.device._line
-        line._port.reset_input_buffer()
+        line._port._serial.reset_input_buffer()
         line._unread.clear()
         driver.device._in_step = True
     assert driver.decap(CT) == SS
@@ -76,9 +76,10 @@ def test_a_cut_line_times_out(board, driver, wire, monkeypatch):
     getattr(board, wire).cut = True
     with monkeypatch.context() as patch:
         patch.setattr(driver.device._line, "_timeout", 0.2)
+        patch.setattr(driver.device._line._port, "latency", 0.01)
         with pytest.raises(LinkError, match="timed out"):
             driver.keygen(SEED)
-        with pytest.raises(LinkError, match=r"did not answer .* 4,000,000 baud"):
+        with pytest.raises(LinkError, match=f"did not answer .* {driver.device.baud:,} baud"):
             driver.keygen(SEED)
     with board.at_rest():
         getattr(board, wire).cut = False
