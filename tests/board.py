@@ -1,9 +1,10 @@
-"""A simulated board on the far end of a pseudo-terminal."""
+"""A simulated board on the far end of a pseudo-terminal, or of a port in simulated time."""
 
 import os
 import select
 import threading
 import tty
+from collections import deque
 from contextlib import contextmanager
 from random import Random
 
@@ -129,3 +130,70 @@ class Board:
                 if not active and not readable:
                     self._rested += 1
                     self._turn.notify_all()
+
+
+class SimulatedPort:
+    """A ``Port`` to ``bench`` in simulated time. Its line garbles all that is not at ``baud``.
+
+    With ``baud=None`` any rate will do. ``writes`` has the rate of each write.
+    """
+
+    name = "the simulated port"
+
+    def __init__(self, bench, baud=DEFAULT_BAUD, *, latency=0.0, refuses=lambda baud: False):
+        self.latency, self.clock_hz = latency, MIN_DIVISOR * (baud or DEFAULT_BAUD)
+        self.delay = 0.0  # of each byte from the bridge to the host
+        self.reset_until, self.reset_after_byte = 0.0, None
+        self.writes, self.resets, self.closed = [], 0, False
+        self._bench, self._board_baud, self._refuses = bench, baud, refuses
+        self._baud, self._time, self._rng = None, 0.0, Random(0)
+        self._queued, self._given, self._quiet, self._coming = 0, 0, 0, deque()
+        bench.reset()
+
+    def set_baud(self, baud):
+        self._baud = None
+        if self._refuses(baud):
+            raise ValueError("no such rate")
+        self._baud = baud
+
+    def write(self, data):
+        self.writes.append(self._baud)
+        self._bench.send("i", self._carry(data))
+        self._queued, self._quiet = self._queued + len(data), 0
+
+    def read(self, seconds):
+        end = self._time + seconds
+        while (due := min(end, self._coming[0][0] if self._coming else end)) > self._time:
+            if self._quiet < 3:
+                self._step()
+            else:
+                self._time = due
+        data = bytearray()
+        while self._coming and self._coming[0][0] <= self._time:
+            data += self._coming.popleft()[1]
+        return bytes(data)
+
+    def now(self):
+        return self._time
+
+    def close(self):
+        self.closed = True
+
+    def _carry(self, data):
+        intact = self._board_baud in (None, self._baud)
+        return data if intact else self._rng.randbytes(len(data))
+
+    def _step(self):
+        bench = self._bench
+        if self._time < self.reset_until or self._given == self.reset_after_byte:
+            bench.reset()
+            self.resets, self.reset_after_byte, self._queued = self.resets + 1, None, 0
+        bench.run(BYTE_CYCLES - 1)  # at most one byte
+        self._time += (BYTE_CYCLES - 1) / self.clock_hz
+        self._queued -= len(bench.collect("i"))
+        given = bytes(word.payload for word in bench.collect("o"))
+        self._given += len(given)
+        if given:
+            self._coming.append((self._time + self.delay, self._carry(given)))
+        active = self._queued or given or (bench.peek("busy") and self._time >= self.reset_until)
+        self._quiet = 0 if active else self._quiet + 1

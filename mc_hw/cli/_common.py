@@ -14,6 +14,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from ..bus._wire import DEFAULT_BAUD
 from ..host import Driver, Simulator
 from ..kem import Op, frame_sizes
 from ..kem._choice import Config, CoreChoice, profiles_of
@@ -145,13 +146,33 @@ def core_options(*, set_from: Command | None = None, default_width: int = 64) ->
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-device_option = click.option(
-    "--device",
-    default=SIMULATOR,
-    show_default=True,
-    metavar="sim|PORT",
-    help="Where the core runs: in the simulator, or on the board at a serial port.",
-)
+
+
+def device_options(command: Command) -> Command:
+    """Give a command ``device`` and ``baud``."""
+
+    @click.option(
+        "--device",
+        default=SIMULATOR,
+        show_default=True,
+        metavar="sim|PORT",
+        help="Where the core runs: in the simulator, or on the board at a serial port.",
+    )
+    @click.option(
+        "--baud",
+        type=click.IntRange(min=1),
+        default=DEFAULT_BAUD,
+        show_default=True,
+        metavar="N",
+        help="The rate at which to look for the board first; the usual ones follow.",
+    )
+    @wraps(command)
+    def checked(*arguments: Any, device: str, **others: Any) -> Any:
+        if device == SIMULATOR and is_given("baud"):
+            raise BadInput("--baud needs --device PORT: the simulator has no serial line")
+        return command(*arguments, device=device, **others)
+
+    return checked
 
 
 @contextmanager

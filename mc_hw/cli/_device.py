@@ -22,7 +22,9 @@ class Target:
 
 
 @contextmanager
-def open_target(choice: CoreChoice, device: str, needs: Iterable[Op]) -> Iterator[Target]:
+def open_target(
+    choice: CoreChoice, device: str, baud: int, needs: Iterable[Op]
+) -> Iterator[Target]:
     """The simulator of ``choice``, or a board that can stand in for it in the operations ``needs``.
 
     A board is wiped afterwards.
@@ -31,7 +33,7 @@ def open_target(choice: CoreChoice, device: str, needs: Iterable[Op]) -> Iterato
         yield Target(simulate(choice), choice.title, choice.facts)
         return
     try:
-        with SerialDevice(device, choice.params) as board:
+        with _open_board(choice, device, baud) as board:
             ops = tuple(op for op in KEM_OPS if op in board.ops)
             built = replace(
                 choice,
@@ -45,10 +47,19 @@ def open_target(choice: CoreChoice, device: str, needs: Iterable[Op]) -> Iterato
                 f"{built.params.name} ({built.params.revision}) on {device}, width {built.width}"
             )
             # A board does not tell its profile.
-            facts = built.facts | {"profile": None, "config": None, "device": device}
+            facts = built.facts | {
+                "profile": None,
+                "config": None,
+                "device": device,
+                "baud": board.baud,
+            }
             yield Target(Driver(board), title, facts)
     except LinkError as error:
         raise BadInput(str(error)) from error
+
+
+def _open_board(choice: CoreChoice, device: str, baud: int) -> SerialDevice:
+    return SerialDevice(device, choice.params, baud=baud)
 
 
 def _check_board(board: str, built: CoreChoice, choice: CoreChoice, needs: tuple[Op, ...]) -> None:

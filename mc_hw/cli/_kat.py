@@ -12,7 +12,7 @@ from ..spec._catalog import Parameters
 from ._common import (
     BadInput,
     core_options,
-    device_option,
+    device_options,
     json_option,
     print_json,
     working,
@@ -43,10 +43,10 @@ def _from_file(params: Parameters, path: Path) -> list[KnownAnswer]:
 @core_options()
 @click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
 @click.option("--count", type=click.IntRange(min=1), metavar="N", help="Run only the first N.")
-@device_option
+@device_options
 @json_option
 def kat(
-    choice: CoreChoice, file: Path | None, count: int | None, device: str, as_json: bool
+    choice: CoreChoice, file: Path | None, count: int | None, device: str, baud: int, as_json: bool
 ) -> None:
     """Check the core against known answers.
 
@@ -58,7 +58,7 @@ def kat(
         raise BadInput(f"--count is {count}, but there are only {len(answers)} records")
     answers = answers[:count]
     failures = []
-    with open_target(choice, device, choice.ops) as target, working("Known answers") as show:
+    with open_target(choice, device, baud, choice.ops) as target, working("Known answers") as show:
         for done, answer in enumerate(answers):
             show(f"Known answers: {done} of {len(answers)}")
             try:

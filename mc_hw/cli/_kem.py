@@ -14,7 +14,7 @@ from ._common import (
     BadInput,
     Command,
     core_options,
-    device_option,
+    device_options,
     json_option,
     print_json,
     require,
@@ -64,17 +64,19 @@ def _report(target: Target, op: Op, as_json: bool) -> None:
 @core_options()
 @_file("--pk", "Where to write the public key.")
 @_file("--sk", "Where to write the secret key.")
-@device_option
+@device_options
 @force_option
 @json_option
-def keygen(choice: CoreChoice, pk: Path, sk: Path, device: str, force: bool, as_json: bool) -> None:
+def keygen(
+    choice: CoreChoice, pk: Path, sk: Path, device: str, baud: int, force: bool, as_json: bool
+) -> None:
     """Generate a key pair on the core."""
     require(choice, Op.KEYGEN)
     if not choice.export_key:
         raise BadInput("with --no-export-key the secret key would be lost when the command ends")
     outputs = [Output(sk, secret=True), Output(pk)]
     check_outputs(outputs, force=force)
-    with open_target(choice, device, [Op.KEYGEN]) as target:
+    with open_target(choice, device, baud, [Op.KEYGEN]) as target:
         if not target.facts["export_key"]:
             raise BadInput(
                 f"the board on {device} keeps secret keys: it was built with --no-export-key"
@@ -90,18 +92,28 @@ def keygen(choice: CoreChoice, pk: Path, sk: Path, device: str, force: bool, as_
 @_file("--pk", "The public key, raw or in hex.")
 @_file("--ct", "Where to write the ciphertext.")
 @_file("--ss", "Where to write the shared secret.")
-@device_option
+@device_options
 @force_option
 @json_option
 def encap(
-    choice: CoreChoice, pk: Path, ct: Path, ss: Path, device: str, force: bool, as_json: bool
+    choice: CoreChoice,
+    pk: Path,
+    ct: Path,
+    ss: Path,
+    device: str,
+    baud: int,
+    force: bool,
+    as_json: bool,
 ) -> None:
     """Make a shared secret and its ciphertext."""
     require(choice, Op.ENCAP)
     public_key = read_frame(pk, choice, "public_key")
     outputs = [Output(ct), Output(ss, secret=True)]
     check_outputs(outputs, inputs=[pk], force=force)
-    with open_target(choice, device, [Op.ENCAP]) as target, _padding_of(pk, choice, "public_key"):
+    with (
+        open_target(choice, device, baud, [Op.ENCAP]) as target,
+        _padding_of(pk, choice, "public_key"),
+    ):
         results = target.driver.encap(public_key)
     write_outputs(outputs, results, force=force)
     _report(target, Op.ENCAP, as_json)
@@ -112,11 +124,18 @@ def encap(
 @_file("--sk", "The secret key, raw or in hex.")
 @_file("--ct", "The ciphertext, raw or in hex.")
 @_file("--ss", "Where to write the shared secret.")
-@device_option
+@device_options
 @force_option
 @json_option
 def decap(
-    choice: CoreChoice, sk: Path, ct: Path, ss: Path, device: str, force: bool, as_json: bool
+    choice: CoreChoice,
+    sk: Path,
+    ct: Path,
+    ss: Path,
+    device: str,
+    baud: int,
+    force: bool,
+    as_json: bool,
 ) -> None:
     """Recover the shared secret from a ciphertext.
 
@@ -127,7 +146,10 @@ def decap(
     ciphertext = read_frame(ct, choice, "ciphertext")
     outputs = [Output(ss, secret=True)]
     check_outputs(outputs, inputs=[sk, ct], force=force)
-    with open_target(choice, device, [Op.DECAP]) as target, _padding_of(ct, choice, "ciphertext"):
+    with (
+        open_target(choice, device, baud, [Op.DECAP]) as target,
+        _padding_of(ct, choice, "ciphertext"),
+    ):
         target.driver.load_key(secret_key)
         shared_secret = target.driver.decap(ciphertext)
     write_outputs(outputs, [shared_secret], force=force)

@@ -12,7 +12,7 @@ from ._common import (
     SIMULATOR,
     BadInput,
     core_options,
-    device_option,
+    device_options,
     json_option,
     print_json,
     print_table,
@@ -83,7 +83,7 @@ def _print_tests(tests: list[dict[str, Any]]) -> None:
 @click.option("--controls", is_flag=True, help="Also run the planted leaks, which must be flagged.")
 @click.option("--power", is_flag=True, help="Test toggle counts instead. The cores do leak there.")
 @click.option("--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw the results.")
-@device_option
+@device_options
 @json_option
 def leakage(
     choice: CoreChoice,
@@ -95,6 +95,7 @@ def leakage(
     power: bool,
     plot: Path | None,
     device: str,
+    baud: int,
     as_json: bool,
 ) -> None:
     """Test whether timing or switching tells secrets apart."""
@@ -117,7 +118,7 @@ def leakage(
     try:
         with ExitStack() as stack:
             if device != SIMULATOR:
-                target = stack.enter_context(open_target(choice, device, choice.ops))
+                target = stack.enter_context(open_target(choice, device, baud, choice.ops))
                 title, facts, board = target.title, target.facts, target.driver.device
             names = campaign.names
             with working(f"Running {len(names)} tests, which takes minutes", announce=True) as show:

@@ -5,7 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import pytest
-from board import Board, board_bench
+from board import Board, SimulatedPort, board_bench
 
 from mc_hw.host import SerialDevice, format_rsp, known_answers
 from mc_hw.kem import HQC, McEliece, McElieceConfig, Op
@@ -24,6 +24,13 @@ CORES = {
     ),
     "hqc-1": lambda: HQC("hqc-1"),
 }
+ON_A_DEVICE = [
+    "keygen toy --pk pk --sk sk",
+    "encap toy --pk pk --ct ct --ss ss",
+    "decap toy --sk sk --ct ct --ss ss2",
+    "kat toy kat.rsp",
+    "leakage toy --tests '*/fixed' --samples 3",
+]
 
 
 @cache
@@ -85,6 +92,22 @@ def test_a_board_that_does_not_suit(run, line, message):
     with Board(bench("sealed")) as board:
         assert message in run(f"{line} --device {board.port}", 2).output
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(("baud", "option"), [(115_200, ""), (3_125_000, "--baud 3125000")])
+def test_every_command_at_another_rate(run, monkeypatch, baud, option):
+    monkeypatch.setattr(
+        "mc_hw.host._serial.open_port", lambda *_: SimulatedPort(bench("toy"), baud)
+    )
+    Path("kat.rsp").write_text(format_rsp(TOY, known_answers(TOY, 1)))
+    for line in ON_A_DEVICE:
+        assert json.loads(run(f"{line} --device port {option} --json").stdout)["baud"] == baud
+
+
+@pytest.mark.parametrize("line", ON_A_DEVICE)
+def test_the_simulator_has_no_rate(run, line):
+    assert "--baud needs --device PORT" in run(f"{line} --baud 4000000", 2).output
+    assert "0 is not in the range" in run(f"{line} --device port --baud 0", 2).output
 
 
 def test_no_serial_port(run):
