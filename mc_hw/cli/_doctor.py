@@ -5,7 +5,7 @@ from dataclasses import replace
 import click
 
 from ..flow import _debian
-from ..flow._artix7 import bitread, database, frames2bit, nextpnr
+from ..flow._artix7 import bitread, database, frames2bit, nextpnr, version_warning
 from ..flow._program import loader
 from ..flow._tools import Tool, ToolError, abc, cache_folder, compiler, yosys, z3
 from ._build import stages
@@ -60,12 +60,15 @@ def doctor(install: bool, mirror: str | None, as_json: bool) -> None:
         }
         for tool in required + optional
     ]
+    warnings = [text] if (text := version_warning()) else []
     if as_json:
-        print_json({"tools": tools, "cache": str(cache_folder())})
+        print_json({"tools": tools, "cache": str(cache_folder()), "warnings": warnings})
     else:
         rows = [(t["name"], t["purpose"], t["version"] or f"missing: {t['remedy']}") for t in tools]
         print_table(["tool", "needed for", "found"], rows)
         click.echo(f"\nBuilds are cached in {cache_folder()}")
+        for warning in warnings:
+            click.echo(f"\nWarning: {warning}")
     needed = required + artix7 if install else required
     if missing := [tool.name for tool in needed if tool.command is None]:
         raise BadInput(f"missing: {', '.join(missing)}")

@@ -7,8 +7,15 @@ from typing import Any
 
 import click
 
+from ..flow._tools import abc, z3
 from ..kem._choice import CoreChoice
 from ._common import BadInput, core_options, json_option, print_json, print_table, working
+
+
+def _require_provers() -> None:
+    """Name all that are missing at once, and before the slow search for the proofs."""
+    if missing := [tool for tool in (abc(), z3()) if tool.command is None]:
+        raise BadInput("\n".join(f"{tool.name} is missing: {tool.remedy}" for tool in missing))
 
 
 @click.command()
@@ -46,6 +53,8 @@ def prove(
     """Run the proofs whose names match GLOB, such as 'rs-*'."""
     if choice is not None and every_set:
         raise BadInput("--set and --all exclude each other")
+    if not only_list:
+        _require_provers()
     # Loaded by name: the package lives outside this one in the source tree.
     selection = import_module("mc_hw.formal._selection")
     try:

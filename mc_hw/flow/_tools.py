@@ -9,6 +9,7 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import metadata, util
 from pathlib import Path
@@ -17,6 +18,15 @@ import filelock
 import platformdirs
 
 _LOG_LINES = 12
+_GET_ABC = (
+    "run `conda install -c conda-forge yosys`, and put its yosys-abc on PATH or in MC_HW_ABC "
+    "(Debian 12's is too old); or, with Python 3.11 to 3.14 on Linux or macOS, "
+    "`pip install 'pyosys==0.70.*'`"
+)
+_GET_Z3 = (
+    "put z3 on PATH, as `apt install z3` or `brew install z3` does; "
+    "or run `pip install --only-binary :all: z3-solver`"
+)
 
 
 class ToolError(Exception):
@@ -156,16 +166,22 @@ def abc() -> Tool:
         package = util.find_spec("pyosys")
         folders = list(package.submodule_search_locations or ()) if package else []
         path = shutil.which("yosys-abc", path=os.pathsep.join([*folders, *os.get_exec_path()]))
-        remedy = "run `pip install pyosys`, or put yosys-abc on PATH"
+        remedy = _GET_ABC
     command = (str(Path(path).absolute()),) if path else None
     return Tool(name=name, purpose=purpose, remedy=remedy, command=command, version=path)
 
 
 def z3() -> Tool:
+    tool = Tool(name="Z3", purpose="proofs", remedy=_GET_Z3, command=None, version=None)
     # pip puts it beside its other programs, which need not be on PATH.
-    folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
-    program = shutil.which("z3", path=folders) or "z3"
-    return from_path("Z3", "waveforms of failed proofs", "run `pip install z3-solver`", program)
+    for folder in (sysconfig.get_path("scripts"), *os.get_exec_path()):
+        if path := shutil.which("z3", path=folder):
+            # pip's may not start: the one for Arm needs a newer glibc than its wheel says.
+            with suppress(OSError):
+                found = tool.at((str(Path(path).absolute()),), {})
+                if str(found.version).startswith("Z3"):
+                    return found
+    return tool
 
 
 def run_yosys(folder: Path, design: str, *commands: str, tool: Tool | None = None) -> str:

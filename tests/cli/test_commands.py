@@ -116,6 +116,14 @@ def test_doctor(run, monkeypatch):
     assert "C compiler is missing" in run("demo", 2).output
 
 
+@pytest.mark.parametrize("warning", [None, "another nextpnr"])
+def test_doctor_warns_of_an_unchecked_nextpnr(run, monkeypatch, warning):
+    monkeypatch.setattr("mc_hw.cli._doctor.version_warning", lambda: warning)
+    expected = [warning] if warning else []
+    assert re.findall("Warning: (.*)", run("doctor").stdout) == expected
+    assert json.loads(run("doctor --json").stdout)["warnings"] == expected
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
