@@ -2,11 +2,11 @@
 
 from ._build import Bitstream, build_bitstream
 from ._companions import companion_files
-from ._nextpnr import Timing
 from ._route import route
 from ._synthesis import Area, synthesize
 from ._tools import BuildError, ToolError
 from ._verilog import to_verilog
+from .xc7.implement import Timing
 
 __all__ = [
     "Area",

@@ -1,6 +1,7 @@
 """Finding the Artix-7 tools and their database: first the system's, then our private copy."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from ._debian import private_root, private_tool
 from ._tools import Tool, ToolError, from_path
 
 INSTALL = "run `mc-hw doctor --install`"
+CHECKED_NEXTPNR = "0.11.1"
 
 
 def _find(name: str, purpose: str, program: str) -> Tool:
@@ -55,3 +57,11 @@ def database() -> Path:
         if (folder / "artix7").is_dir():
             return folder / "artix7"
     raise ToolError(f"the X-Ray database is missing: {remedy}")
+
+
+def version_warning() -> str | None:
+    """What to tell the user if nextpnr is not the one whose faults the flow repairs."""
+    found = nextpnr().version
+    if found is None or re.search(rf"(?<![\d.]){re.escape(CHECKED_NEXTPNR)}(?![\d.]|-\d+-g)", found):
+        return None
+    return f"the flow was checked with nextpnr {CHECKED_NEXTPNR}, not with this one: {found}"

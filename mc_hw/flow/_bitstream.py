@@ -1,15 +1,12 @@
-"""From a routed design to a bitstream, which is then read back and compared."""
+"""Between frames and a ``.bit`` file, by Project X-Ray's programs."""
 
 import re
 import tempfile
 from pathlib import Path
 
 from ._artix7 import bitread, fasm2frames, frames2bit
-from ._fasm import Fabric, Frames, fasm_lines, frames_text
-from ._features import block_ram_features, check_block_rams, output_enable_features, part_features
-from ._nextpnr import Routed
+from ._fasm import Frames, frames_text
 from ._parts import Part
-from ._tools import BuildError
 
 
 def read_frames(part: Part, bitstream: Path) -> Frames:
@@ -25,16 +22,12 @@ def read_frames(part: Part, bitstream: Path) -> Frames:
     return {address: bits for address, bits in frames.items() if bits}
 
 
-def make_bitstream(routed: Routed, part: Part) -> bytes:
-    fabric = Fabric(part)
-    lines = fasm_lines(routed.fasm.read_text())
-    lines += part_features(part, fabric, lines) + output_enable_features(fabric, lines)
-    lines += block_ram_features(fabric, routed.block_rams)
-    frames = fabric.assemble(lines)
+def make_bitstream(fasm: str, frames: Frames, part: Part) -> tuple[bytes, Frames]:
+    """The file, and the frames that are read back from it."""
     with tempfile.TemporaryDirectory() as scratch:
         folder, files = Path(scratch), part.folder()
         if (assembler := fasm2frames()).command:
-            (folder / "top.fasm").write_text("".join(f"{line}\n" for line in lines))
+            (folder / "top.fasm").write_text(fasm)
             arguments = ["--db-root", str(files.parent), "--part", str(part)]
             assembler.run([*arguments, "top.fasm", "top.frames"], folder)
         else:
@@ -42,10 +35,4 @@ def make_bitstream(routed: Routed, part: Part) -> bytes:
         arguments = ["--part_file", str(files / "part.yaml"), "--part_name", str(part)]
         arguments += ["--frm_file", "top.frames", "--output_file", "top.bit"]
         frames2bit().run(arguments, folder)
-        found = read_frames(part, folder / "top.bit")
-        if wrong := sorted(address for address, _ in found.items() ^ frames.items()):
-            raise BuildError(
-                f"the bitstream differs from the FASM, first in frame {wrong[0]:#010x}"
-            )
-        check_block_rams(fabric, routed.block_rams, found)
-        return (folder / "top.bit").read_bytes()
+        return (folder / "top.bit").read_bytes(), read_frames(part, folder / "top.bit")

@@ -1,40 +1,45 @@
 """From a top on an Amaranth platform to a bitstream."""
 
+import os
+import warnings
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from pathlib import Path
 
 from amaranth import Elaboratable
 from amaranth.back import rtlil
 from amaranth.vendor import XilinxPlatform
 
 from .._checks import check_range
-from ._artix7 import bitread, frames2bit, nextpnr
+from ._artix7 import bitread, frames2bit, nextpnr, version_warning
 from ._bitstream import make_bitstream
-from ._nextpnr import MAX_SEED, Progress, Routed, Timing, pin_constraints, place_and_route
+from ._nextpnr import MAX_SEED, Progress
 from ._parts import Part
 from ._synthesis import Synthesized, run_synthesis
-from ._tools import BuildError, ToolError
+from ._tools import BuildError
+from .xc7.constraints import Constraints, Pin
+from .xc7.implement import Implementation, Timing
 
-# Of the clock rate. A miss above this is most often one wire's detour through a crowded region.
-_NEAR_MISS = 0.7
+KEPT_FILES = ("top.bit", "top.json", "top.fasm")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bitstream:
-    """``data`` is the contents of a ``.bit`` file."""
+    """``data`` is the contents of a ``.bit`` file.
+
+    It is ``verified`` if it was decoded and found equal to the synthesized design.
+    """
 
     data: bytes = field(repr=False)
     timing: Timing
+    verified: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Design:
     rtlil: str
     files: Mapping[str, str | bytes]
-    xdc: str
-    clocks_hz: list[float]
+    constraints: Constraints
 
 
 def part_of(platform: XilinxPlatform) -> Part:
@@ -52,13 +57,14 @@ def _elaborate(top: Elaboratable, platform: XilinxPlatform) -> _Design:
     platform.toolchain_prepare = lambda design, name: design
     design = platform.prepare(top, "top")
     text, _ = rtlil.convert_fragment(design, name="top", emit_src=False, propagate_domains=False)
-    pin_clocks = dict(platform.iter_port_clock_constraints())
-    xdc = pin_constraints(platform.iter_port_constraints_bits())
-    for name, port, _ in design.ports:
-        if port in pin_clocks:
-            xdc += f"create_clock -period {1e9 / pin_clocks[port]} [get_ports {{{name}}}]\n"
-    clocks = [*pin_clocks.values(), *(hz for _, hz in platform.iter_signal_clock_constraints())]
-    return _Design(rtlil=text, files=platform.extra_files, xdc=xdc, clocks_hz=clocks)
+    clocks = dict(platform.iter_port_clock_constraints())
+    rates = [*clocks.values(), *(hz for _, hz in platform.iter_signal_clock_constraints())]
+    constraints = Constraints(
+        pins=[Pin(*bit) for bit in platform.iter_port_constraints_bits()],
+        mhz=max(rates, default=0) / 1e6,
+        port_mhz={name: clocks[port] / 1e6 for name, port, _ in design.ports if port in clocks},
+    )
+    return _Design(rtlil=text, files=platform.extra_files, constraints=constraints)
 
 
 def _synthesize(design: _Design, part: Part, progress: Progress) -> Synthesized:
@@ -66,19 +72,6 @@ def _synthesize(design: _Design, part: Part, progress: Progress) -> Synthesized:
     netlist = run_synthesis(design.rtlil, design.files)
     part.check_fit(netlist)
     return netlist
-
-
-def _route(
-    design: _Design, netlist: Synthesized, part: Part, seed: int, progress: Progress
-) -> Routed:
-    mhz = max(design.clocks_hz) / 1e6
-    run = partial(place_and_route, netlist, part, design.xdc, mhz=mhz, seed=seed, progress=progress)
-    routed = run()
-    if not routed.met and routed.timing.fmax_mhz >= _NEAR_MISS * routed.target_mhz:
-        progress(f"Reached {routed.timing.fmax_mhz} MHz; trying again, with late paths rerouted")
-        with suppress(ToolError):  # the first miss stands
-            return run(reroute_late=True)
-    return routed
 
 
 def synthesize_top(top: Elaboratable, platform: XilinxPlatform, progress: Progress) -> Synthesized:
@@ -94,37 +87,60 @@ def check_tools(part: Part) -> None:
     part.folder()
 
 
+def _make_room(keep: Path) -> None:
+    """Fail now, and not after the build."""
+    keep.mkdir(parents=True, exist_ok=True)
+    for path in (keep / name for name in KEPT_FILES):
+        if path.is_dir() or not os.access(path if path.exists() else keep, os.W_OK):
+            raise PermissionError(f"cannot write {path}")
+
+
 def build_bitstream(
     top: Elaboratable,
     platform: XilinxPlatform,
     *,
     seed: int = 1,
     progress: Callable[[str], object] = lambda stage: None,
+    keep: str | os.PathLike[str] | None = None,
 ) -> Bitstream:
     """Build ``top`` for a fresh Artix-7 ``platform``. ``progress`` is told of each stage.
 
-    Raises :class:`BuildError` if the design does not fit or misses a clock, and :class:`ToolError`
-    if a tool is missing or fails. Synthesis and routing are cached.
+    The bitstream is decoded, compared with the synthesized design, and timed. A cell that this
+    check does not model gives a warning instead, and a result that is not ``verified``. The folder
+    ``keep`` gets ``top.bit``, ``top.json`` and ``top.fasm``.
+
+    Raises :class:`BuildError` if the design does not fit, misses a clock or differs from its
+    bitstream, and :class:`ToolError` if a tool is missing or fails. All but the check is cached.
     """
     check_range("seed", seed, 1, MAX_SEED)
     part = part_of(platform)
     check_tools(part)
+    if keep is not None:
+        _make_room(Path(keep))
+    if warning := version_warning():
+        warnings.warn(warning, stacklevel=2)
     design = _elaborate(top, platform)
-    if not design.clocks_hz:
+    if not design.constraints.mhz:
         raise ValueError("the design has no clock constraint; give its clock's resource a Clock")
     netlist = _synthesize(design, part, progress)
-    routed = _route(design, netlist, part, seed, progress)
-    timing = routed.timing
-    if not routed.met:
+    routed = Implementation(netlist, part, design.constraints, seed=seed, progress=progress)
+    progress("Writing the bitstream")
+    data, frames = make_bitstream(routed.fasm, routed.frames, part)
+    verdict = routed.judge(frames)
+    timing = routed.timing(verdict)
+    if verdict.fmax_mhz < verdict.target_mhz:
         raise BuildError(
-            f"the design reaches {timing.fmax_mhz} MHz, not its clock's {routed.target_mhz:g} MHz, "
+            f"the design reaches {timing.fmax_mhz} MHz, not its clock's {verdict.target_mhz:g} MHz, "
             f"so no bitstream was made. Another seed may do.\n"
             f"The critical path takes {timing.critical_path}\nThe log is {timing.log}"
         )
-    if not routed.holds:
+    if verdict.race:
         raise BuildError(
-            "a path is too short for its hold time, so no bitstream was made. "
+            f"{verdict.race} is too short for its hold time, so no bitstream was made. "
             f"Another seed may do.\nThe log is {timing.log}"
         )
-    progress("Writing the bitstream and reading it back")
-    return Bitstream(data=make_bitstream(routed, part), timing=timing)
+    if keep is not None:
+        contents = data, routed.netlist.encode(), routed.fasm.encode()
+        for name, content in zip(KEPT_FILES, contents, strict=True):
+            Path(keep, name).write_bytes(content)
+    return Bitstream(data=data, timing=timing, verified=routed.is_checked)

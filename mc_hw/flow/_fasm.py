@@ -84,9 +84,6 @@ class Fabric:
                 same[address] |= 1 << bit
         return dict(ones)
 
-    def has(self, frames: Frames, feature: str) -> bool:
-        return all(frames.get(at, 0) >> bit & 1 == high for at, bit, high in self.bits(feature))
-
 
 def _bit(text: str) -> _Bit:
     frame, bit = text.removeprefix("!").split("_")

@@ -1,14 +1,12 @@
-"""The features that a bitstream needs and that nextpnr leaves out of its FASM."""
+"""The features of pads that nextpnr leaves out of its FASM, or gets wrong."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-from ._fasm import Fabric, Frames, fasm_lines
+from ._fasm import Fabric, fasm_lines
 from ._parts import Part
-from ._tools import BuildError
-
-BlockRAMs = Mapping[tuple[int, int], Mapping[str, int]]
+from .xc7.constraints import Pin
 
 _PULLED_UP_INPUT = (
     "LVCMOS12_LVCMOS15_LVCMOS18_LVCMOS25_LVCMOS33_LVDS_25_LVTTL_SSTL135_SSTL15_TMDS_33.IN_ONLY",
@@ -16,6 +14,11 @@ _PULLED_UP_INPUT = (
     "PULLTYPE.PULLUP",
 )
 _STEPDOWN = "LVCMOS12_LVCMOS15_LVCMOS18_SSTL135_SSTL15.STEPDOWN"
+# nextpnr takes the one that is a step too weak for each of these currents.
+_LVCMOS33_DRIVES = {
+    "12": ("LVCMOS33_LVTTL.DRIVE.I12_I8", "LVCMOS33_LVTTL.DRIVE.I12_I16"),
+    "16": ("LVCMOS33_LVTTL.DRIVE.I12_I16", "LVCMOS33.DRIVE.I16"),
+}
 _ENABLE_ROUTE = re.compile(r"(\w+)\.[LR]IOI_T(\d)\.[LR]IOI_OLOGIC\d_TQ")
 
 
@@ -31,11 +34,9 @@ def part_features(part: Part, fabric: Fabric, lines: Sequence[str]) -> list[str]
     used = {".".join(setting[:2]) for setting in settings}
     pins = part.pins()
 
-    # PUDC_B switches the pull-ups of all other pins, so it must not float.
-    for pin in pins:
-        buffer = _buffer(pin["tile"], pin["site"])
-        if "PUDC_B" in pin["pin_function"] and buffer not in used:
-            features += [f"{buffer}.{feature}" for feature in _PULLED_UP_INPUT]
+    floats = part.pull_up_pin()
+    for buffer in {_buffer(pin["tile"], pin["site"]) for pin in pins if pin["pin"] == floats} - used:
+        features += [f"{buffer}.{feature}" for feature in _PULLED_UP_INPUT]
 
     # A bank at 1.8 V or less has the setting on every buffer, and once for itself.
     low_tiles = {setting[0] for setting in settings if setting[-1].endswith("STEPDOWN")}
@@ -63,21 +64,13 @@ def output_enable_features(fabric: Fabric, lines: Sequence[str]) -> list[str]:
     return features
 
 
-def _odd_widths(fabric: Fabric, block_rams: BlockRAMs) -> Iterator[tuple[str, str, int]]:
-    """For each port of each RAMB36: the feature that makes its width odd, its name, its width."""
-    tiles = {(tile["grid_x"], tile["grid_y"]): name for name, tile in fabric.tiles.items()}
-    for position, widths in block_rams.items():
-        tile = tiles[position]
-        for port, width in widths.items():
-            yield f"{tile}.RAMB36.BRAM36_{port}_1", f"{port} of {tile}", width
-
-
-def block_ram_features(fabric: Fabric, block_rams: BlockRAMs) -> list[str]:
-    """A RAMB36 is two halves. Without these, its widths of 1 and 9 act as 2 and 8."""
-    return [feature for feature, _, width in _odd_widths(fabric, block_rams) if width % 2]
-
-
-def check_block_rams(fabric: Fabric, block_rams: BlockRAMs, frames: Frames) -> None:
-    for feature, port, width in _odd_widths(fabric, block_rams):
-        if width and fabric.has(frames, feature) != (width in (1, 9)):
-            raise BuildError(f"the bitstream does not set {port} to {width}, so it would lose data")
+def drive_corrections(part: Part, pins: Iterable[Pin]) -> dict[str, str]:
+    """By each feature that may be wrong, the right one."""
+    buffers = {pin["pin"]: _buffer(pin["tile"], pin["site"]) for pin in part.pins()}
+    corrections = {}
+    for pin in pins:
+        wanted = {"IOSTANDARD": "LVCMOS33", "DRIVE": "12"} | pin.properties()
+        if wanted["IOSTANDARD"] == "LVCMOS33" and pin.name in buffers:
+            for wrong, right in filter(None, [_LVCMOS33_DRIVES.get(str(wanted["DRIVE"]))]):
+                corrections[f"{buffers[pin.name]}.{wrong}"] = f"{buffers[pin.name]}.{right}"
+    return corrections

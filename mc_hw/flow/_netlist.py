@@ -54,8 +54,8 @@ class Cell:
 class Netlist:
     """The module ``top``. ``nets`` holds the signals that have a name in the source."""
 
-    def __init__(self, path: Path) -> None:
-        self.module = module = json.loads(path.read_text())["modules"]["top"]
+    def __init__(self, text: str) -> None:
+        self.module = module = json.loads(text)["modules"]["top"]
         self.cells = [_cell(name, cell) for name, cell in module["cells"].items()]
         self.memories: dict[str, Any] = module.get("memories", {})
         self.inputs, self.outputs = (
@@ -112,7 +112,7 @@ def flat_netlist(
     """The netlist that Yosys's ``commands`` make of a design in RTLIL."""
     with tempfile.TemporaryDirectory() as scratch:
         run_yosys(Path(scratch), design, *commands, "write_json netlist.json", tool=tool)
-        return Netlist(Path(scratch, "netlist.json"))
+        return Netlist(Path(scratch, "netlist.json").read_text())
 
 
 def flat_ports(component: wiring.Component) -> Mapping[str, tuple[wiring.Flow, Value]]:

@@ -73,6 +73,10 @@ class Part:
         rows = csv.DictReader((self.folder() / "package_pins.csv").read_text().splitlines())
         return [row for row in rows if "IOB33" in row["tile"]]
 
+    def pull_up_pin(self) -> str:
+        """PUDC_B, which switches the pull-ups of all other pins during configuration."""
+        return next(pin["pin"] for pin in self.pins() if "PUDC_B" in pin["pin_function"])
+
     def shortages(self, netlist: Synthesized) -> list[str]:
         area, device = netlist.area, DEVICES[self.device]
         resources = {

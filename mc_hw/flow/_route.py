@@ -10,9 +10,10 @@ from amaranth.lib.wiring import In, Out
 
 from ._artix7 import nextpnr
 from ._netlist import flat_ports
-from ._nextpnr import Timing, pin_constraints, place_and_route
 from ._parts import Part
 from ._synthesis import run_synthesis
+from .xc7.constraints import Constraints, Pin
+from .xc7.implement import Implementation, Timing
 
 DEFAULT_PART = "xc7a100tcsg324-1"
 _FOLD = 4
@@ -49,7 +50,7 @@ class Fixture(wiring.Component):
         return m
 
 
-def fixture_constraints(part: Part) -> str:
+def fixture_pins(part: Part) -> list[Pin]:
     """A clock-capable pin for the clock, and any three others of its bank."""
     pins = part.pins()
     clock = next(pin for pin in pins if re.match(r"IO_L\d+P_.*MRCC", pin["pin_function"]))
@@ -58,10 +59,10 @@ def fixture_constraints(part: Part) -> str:
         for pin in pins
         if pin["bank"] == clock["bank"] and pin != clock and "SING" not in pin["tile"]
     ]
-    return pin_constraints(
-        (port, pin["pin"], {"IOSTANDARD": "LVCMOS33"})
+    return [
+        Pin(port, pin["pin"], {"IOSTANDARD": "LVCMOS33"})
         for port, pin in zip(("clk", "rst", "i", "o"), [clock, *others[:3]], strict=True)
-    )
+    ]
 
 
 def route(
@@ -78,7 +79,8 @@ def route(
     """
     chip = Part.parse(part)
     nextpnr().require()
-    xdc = fixture_constraints(chip)
+    constraints = Constraints(pins=fixture_pins(chip), mhz=target_mhz)
     progress("Synthesizing in a fixture")
     netlist = run_synthesis(rtlil.convert(Fixture(component), emit_src=False))
-    return place_and_route(netlist, chip, xdc, mhz=target_mhz, seed=seed, progress=progress).timing
+    routed = Implementation(netlist, chip, constraints, seed=seed, progress=progress)
+    return routed.timing(routed.judge(routed.frames))

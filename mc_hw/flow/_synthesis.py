@@ -64,9 +64,9 @@ class Synthesized:
     def lut_ram(self) -> int:
         return area_of({cell: n for cell, n in self.cells.items() if cell.startswith("RAM")}).lut
 
-    def unpack(self, target: Path) -> None:
-        """Write the netlist as Yosys's JSON."""
-        target.write_bytes(gzip.decompress((self.folder / "top.json.gz").read_bytes()))
+    def json(self) -> str:
+        """The netlist as Yosys wrote it."""
+        return gzip.decompress((self.folder / "top.json.gz").read_bytes()).decode()
 
 
 def run_synthesis(design: str, files: Mapping[str, str | bytes] | None = None) -> Synthesized:

@@ -24,7 +24,7 @@ _MARGIN = 0.8  # the router's detours come on top of the estimated delays
 def place(packed: Path, survey: Path, *, mhz: float, seed: int) -> dict[str, str]:
     """The bel of each cell. A design that is tiny or has unusual cells is left to nextpnr."""
     try:
-        packing = Packing(Netlist(packed))
+        packing = Packing(Netlist(packed.read_text()))
     except UnknownCell:
         return {}
     if len(packing.units) < _FEWEST_UNITS:

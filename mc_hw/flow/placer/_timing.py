@@ -6,13 +6,16 @@ from itertools import pairwise
 import numpy as np
 
 from .._netlist import Bit, Cell
+from ..xc7.timing import levels
 from ._fabric import Floats, Integers
 from ._units import CARRY, FLOP, LUT, RAM18, RAM36, Kind, Packing, Unit, pins
 
-# In ns, after nextpnr's model of the cells and a fit to its routed wires.
-_CLOCK_TO_OUTPUT = {FLOP: 0.35, RAM18: 2.45, RAM36: 2.45}
-_LUT_DELAY, _INTO_CHAIN, _ALONG_CHAIN, _OUT_OF_CHAIN = 0.13, 0.55, 0.12, 0.3
-_FLOP_SETUP, _MEMORY_SETUP = 0.1, 0.6
+# In ns, after Project X-Ray's delays of the cells and a fit to routed wires.
+_CLOCK_TO_OUTPUT = {FLOP: 0.5, LUT: 1.3, RAM18: 2.45, RAM36: 2.45}
+# A late signal gets one of a LUT's fast pins, but an address of LUT-RAM has no choice.
+_LUT_DELAY, _READ_DELAY = 0.25, 0.5
+_INTO_CHAIN, _ALONG_CHAIN, _OUT_OF_CHAIN = 0.55, 0.12, 0.48
+_FLOP_SETUP, _MEMORY_SETUP = {"D": 0.05, "CE": 0.2, "SR": 0.5}, 0.6
 _WIRE_DISTANCES, _WIRE_DELAYS = (0, 1, 6, 24, 48, 400), (0.3, 0.4, 0.65, 1.35, 2.0, 10.5)
 
 _SOFTNESS = 0.2  # ns: paths this close to the longest share its weight
@@ -20,13 +23,13 @@ _GAIN = 0.35  # for each ns that a path is late, its weight grows by this expone
 _MEMORY = 0.7
 _LEAST, _MOST = 0.004, 60.0
 _BUDGET = 0.25  # of the weight of all wires
-_MAX_LEVELS = 1000
 
 
 def _arcs_from(cell: Cell, port: str) -> Iterator[tuple[Bit | None, float]]:
     """The nets that an input reaches, with the delays. ``None`` is the end of a path."""
     if cell.type == LUT and port.startswith("A"):
-        yield from ((net, _LUT_DELAY) for _, net in pins(cell.outputs))
+        delay = _READ_DELAY if cell.inputs.get("WE") else _LUT_DELAY
+        yield from ((net, delay) for _, net in pins(cell.outputs))
     elif cell.type == CARRY:
         for output, net in pins(cell.outputs):
             if port == "CIN":
@@ -34,7 +37,7 @@ def _arcs_from(cell: Cell, port: str) -> Iterator[tuple[Bit | None, float]]:
             elif port == "CYINIT" or port[-1] <= output[-1]:
                 yield net, _INTO_CHAIN
     elif cell.type in (FLOP, LUT, RAM18, RAM36):
-        yield None, _FLOP_SETUP if cell.type == FLOP else _MEMORY_SETUP
+        yield None, _FLOP_SETUP.get(port, 0) if cell.type == FLOP else _MEMORY_SETUP
 
 
 class Timing:
@@ -58,11 +61,14 @@ class Timing:
         self._ends = slice(len(node), nodes)
         self._start = np.zeros(nodes)
         self._start[: len(node)] = [
-            _CLOCK_TO_OUTPUT.get(c.type, 0) for c in packing.driver.values()
+            0
+            if cell.type == LUT and not cell.inputs.get("WE")
+            else _CLOCK_TO_OUTPUT.get(cell.type, 0)
+            for cell in packing.driver.values()
         ]
 
         table = np.array(arcs).reshape(-1, 6).T
-        level = _levels(nodes, *table[:2].astype(int))
+        level = levels(nodes, *table[:2].astype(int))
         table = table[:, np.lexsort((table[1], level))]
         self._tail, self._head, self._source, self._sink, direct = table[:5].astype(int)
         self._wired, self._cell_delay = 1 - direct, table[5]
@@ -94,13 +100,3 @@ class Timing:
         self._weights += (1 - _MEMORY) * (share - self._weights)
         kept = (self._weights > 8 * _LEAST) & (self._source != self._sink)
         return self._source[kept], self._sink[kept], np.minimum(self._weights[kept], 4 * _MOST)
-
-
-def _levels(nodes: int, tail: Integers, head: Integers) -> Integers:
-    """For each arc, the most arcs on any path to its head."""
-    depth = np.zeros(nodes, int)
-    for _ in range(_MAX_LEVELS):
-        if (depth[head] > depth[tail]).all():
-            break
-        np.maximum.at(depth, head, depth[tail] + 1)
-    return depth[head]
