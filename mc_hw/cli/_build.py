@@ -10,12 +10,15 @@ from typing import Any
 
 import click
 
+from ..bus._uart import divisor_for
+from ..bus._wire import BAUD_RATES, DEFAULT_BAUD
 from ..flow import BuildError, ToolError, build_bitstream
-from ..flow._build import check_tools, part_of, synthesize_top
+from ..flow._build import KEPT_FILES, check_tools, make_room, part_of, synthesize_top
 from ..flow._nextpnr import MAX_SEED
 from ..flow._parts import DEVICES, DoesNotFit, Part
 from ..flow._program import check_programmer, program
-from ..kem._choice import CoreChoice, profiles_of
+from ..kem._choice import CoreChoice
+from ._advice import larger_boards, smaller_core
 from ._common import BadInput, Command, core_options, json_option, print_json, working
 from ._files import Output, check_outputs, write_outputs
 
@@ -43,19 +46,15 @@ def stages(first: str) -> Iterator[Command]:
         yield update if sys.stderr.isatty() else lambda stage: click.echo(f"{stage}...", err=True)
 
 
-def _advice(error: DoesNotFit, choice: CoreChoice) -> str:
-    larger = [name for name, part in boards().items() if not part.shortages(error.netlist)]
-    devices = [name for name in DEVICES if not Part(name, "", "").shortages(error.netlist)]
-    if larger:
-        room = f"It would fit {' or '.join(larger)}."
-    else:
-        room = f"It fits none of the boards{f', but an {devices[0]}' if devices else ''}."
-    small = "small" in profiles_of(choice.params) and choice.profile != "small"
-    options = [
-        *(["--profile small"] if small else []),
-        *(["fewer --ops"] if choice.ops[1:] else []),
-    ]
-    return f"{room} For a smaller core, try {' or '.join(options)}." if options else room
+def _advice(error: DoesNotFit, choice: CoreChoice, board: str, baud: int) -> str:
+    catalog, room = _catalog(), larger_boards(error, boards())
+    with stages(f"It does not fit {board}. {room} Looking for a core that does") as progress:
+
+        def synthesize(options: str, smaller: CoreChoice) -> None:
+            top, platform = catalog.OnBoard(smaller.build(), baud), catalog.BOARDS[board]()
+            synthesize_top(top, platform, lambda stage: progress(f"{stage} with {options}"))
+
+        return f"{room} {smaller_core(choice, synthesize)}"
 
 
 @click.command()
@@ -68,6 +67,20 @@ def _advice(error: DoesNotFit, choice: CoreChoice) -> str:
     metavar="FILE",
     help="Where to write the bitstream.  [default: SET-BOARD.bit]",
 )
+@click.option(
+    "--keep",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FOLDER",
+    help=f"Leave {', '.join(KEPT_FILES)} there.",
+)
+@click.option(
+    "--baud",
+    type=click.IntRange(min=1),
+    default=DEFAULT_BAUD,
+    show_default=True,
+    metavar="N",
+    help="The rate of the serial link.",
+)
 @seed_option
 @click.option("--until", type=click.Choice(["synth"]), help="Stop once the design is known to fit.")
 @click.option("--program", "load", is_flag=True, help="Load the bitstream into the board.")
@@ -76,6 +89,8 @@ def build(
     choice: CoreChoice,
     board: str,
     output: Path | None,
+    keep: Path | None,
+    baud: int,
     seed: int,
     until: str | None,
     load: bool,
@@ -85,33 +100,42 @@ def build(
     catalog, name = _catalog(), board.lower().replace("_", "-")
     if name not in catalog.BOARDS:
         raise BadInput(f"BOARD must be one of {', '.join(catalog.BOARDS)}, not {board!r}")
-    if until and (load or output):
-        raise BadInput(
-            f"--until synth makes no bitstream for {'--program' if load else '--output'}"
-        )
+    for option, given in {"--program": load, "--output": output, "--keep": keep}.items():
+        if until and given:
+            raise BadInput(f"--until synth makes no bitstream for {option}")
     platform = catalog.BOARDS[name]()
+    try:
+        divisor_for(platform.default_clk_frequency, baud)
+    except ValueError as error:
+        raise BadInput(f"--{error}") from error
     file = Output(output or Path(f"{choice.params.name}-{name}.bit"))
     if not until:
-        check_outputs([file], force=True)
         check_tools(part_of(platform))
+        try:
+            if keep:
+                make_room(keep)
+        except OSError as error:
+            raise BadInput(f"cannot keep files in {keep}: {error.strerror or error}") from error
+        check_outputs([file], force=True)
     if load:
         check_programmer()
 
     try:
         with stages(f"Building {choice.title} for {name}") as progress:
-            top = catalog.OnBoard(choice.build())
+            top = catalog.OnBoard(choice.build(), baud)
             if until:
                 bitstream, area = None, synthesize_top(top, platform, progress).area
             else:
-                bitstream = build_bitstream(top, platform, seed=seed, progress=progress)
+                bitstream = build_bitstream(top, platform, seed=seed, progress=progress, keep=keep)
                 area = bitstream.timing.area
     except BuildError as error:
-        advice = f". {_advice(error, choice)}" if isinstance(error, DoesNotFit) else ""
+        advice = f". {_advice(error, choice, name, baud)}" if isinstance(error, DoesNotFit) else ""
         stale = not until and file.path.is_file()
         warning = f"\n{file.path} is from an earlier build." if stale else ""
         raise click.ClickException(f"{error}{advice}{warning}") from error
 
     result: dict[str, Any] = {"bitstream": None, **asdict(area), "fmax_mhz": None}
+    result["verified"] = bool(bitstream and bitstream.verified)
     device = DEVICES[part_of(platform).device]
     lines = [
         f"{choice.title}, on {name}",
@@ -124,11 +148,14 @@ def build(
         result |= {"bitstream": str(file.path), "fmax_mhz": timing.fmax_mhz}
         result |= {"critical_path": timing.critical_path, "log": str(timing.log)}
         lines += [
-            f"nextpnr estimates {timing.fmax_mhz} MHz; "
+            *(["Verified: the decoded bitstream equals the design"] if bitstream.verified else []),
+            f"It reaches {timing.fmax_mhz} MHz; "
             f"the board runs at {platform.default_clk_frequency / 1e6:g} MHz",
             f"The critical path takes {timing.critical_path}",
             f"Wrote {file.path}",
         ]
+        if baud not in BAUD_RATES:
+            click.echo(f"This rate is unusual: commands with --device need --baud {baud}", err=True)
     if as_json:
         print_json(result)
     else:

@@ -155,8 +155,9 @@ def device_options(command: Command) -> Command:
         "--device",
         default=SIMULATOR,
         show_default=True,
-        metavar="sim|PORT",
-        help="Where the core runs: in the simulator, or on the board at a serial port.",
+        metavar="sim|PORT|FILE.bit",
+        help="Where the core runs: in the simulator, on the board at a serial port, "
+        "or in a simulation of a bitstream.",
     )
     @click.option(
         "--baud",

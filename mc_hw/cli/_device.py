@@ -3,13 +3,17 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from ..host import Driver, LinkError, SerialDevice
 from ..kem import Op
 from ..kem._choice import CoreChoice
 from ..kem._ports import KEM_OPS
-from ._common import SIMULATOR, BadInput, simulate
+from ._common import SIMULATOR, BadInput, simulate, working
+
+# In the board's seconds: enough for dozens of attempts at the slowest KEYGEN.
+_SIMULATED_TIMEOUT = 0.5
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,13 @@ def open_target(
 
 
 def _open_board(choice: CoreChoice, device: str, baud: int) -> SerialDevice:
-    return SerialDevice(device, choice.params, baud=baud)
+    if Path(device).suffix.lower() != ".bit":
+        return SerialDevice(device, choice.params, baud=baud)
+    from ._simulated_board import simulated_port  # SciPy is slow to load
+
+    with working(f"Decoding {device}"):
+        port = simulated_port(Path(device))
+    return SerialDevice(port, choice.params, baud=baud, timeout=_SIMULATED_TIMEOUT)
 
 
 def _check_board(board: str, built: CoreChoice, choice: CoreChoice, needs: tuple[Op, ...]) -> None:

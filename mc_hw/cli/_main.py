@@ -1,10 +1,11 @@
 """The command group, and how errors become exit statuses."""
 
+import warnings
 from typing import Any
 
 import click
 
-from ..flow import BuildError, ToolError
+from ..flow import BuildError, FlowWarning, ToolError
 from ..host import CommandError, SimulationError
 from ._build import build
 from ._common import BadInput
@@ -27,7 +28,10 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.simplefilter("always", FlowWarning)
+                warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
+                return super().invoke(ctx)
         except KeyboardInterrupt:
             click.echo("\nInterrupted", err=True)
             raise click.exceptions.Exit(_INTERRUPTED) from None

@@ -4,7 +4,7 @@ from ._build import Bitstream, build_bitstream
 from ._companions import companion_files
 from ._route import route
 from ._synthesis import Area, synthesize
-from ._tools import BuildError, ToolError
+from ._tools import BuildError, FlowWarning, ToolError
 from ._verilog import to_verilog
 from .xc7.implement import Timing
 
@@ -12,6 +12,7 @@ __all__ = [
     "Area",
     "Bitstream",
     "BuildError",
+    "FlowWarning",
     "Timing",
     "ToolError",
     "build_bitstream",

@@ -8,12 +8,30 @@ from ._artix7 import bitread, fasm2frames, frames2bit
 from ._fasm import Frames, frames_text
 from ._parts import Part
 
+MAX_BYTES = 16 << 20  # the xc7a200t's has under 10 MB
+# The fields of the header that matter: the part, and the length of all that follows.
+_HEADER = re.compile(
+    rb"\0\x09(?:\x0f\xf0){4}\0\0\x01a.{2,1000}?\0b\0.(?:xc)?([ -~]+)\0c.{2,100}?\0e(....)", re.DOTALL
+)
 
-def read_frames(part: Part, bitstream: Path) -> Frames:
-    """What ``bitread`` finds in a file, apart from each frame's checksum."""
+
+def part_in(data: bytes) -> Part:
+    """The part that the contents of a ``.bit`` file are for. Vivado leaves out the speed grade."""
+    if not (header := _HEADER.match(data)):
+        raise ValueError("it does not start as a .bit file does")
+    length, stated = len(data) - header.end(), int.from_bytes(header[2])
+    if length != stated:
+        raise ValueError(f"it has {length:,} bytes after its header, which announces {stated:,}")
+    name = header[1].decode()
+    return Part.parse(f"xc{name}" if "-" in name else f"xc{name}-1")
+
+
+def read_frames(part: Part, data: bytes) -> Frames:
+    """What ``bitread`` finds in the contents of a file, apart from each frame's checksum."""
     with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "top.bit").write_bytes(data)
         arguments = ["--part_file", str(part.folder() / "part.yaml"), "-z", "-o", "frames"]
-        bitread().run([*arguments, str(bitstream.absolute())], Path(scratch))
+        bitread().run([*arguments, "top.bit"], Path(scratch))
         text = Path(scratch, "frames").read_text()
     frames = {
         int(address, 16): int("".join(reversed(words.split())), 16)
@@ -35,4 +53,5 @@ def make_bitstream(fasm: str, frames: Frames, part: Part) -> tuple[bytes, Frames
         arguments = ["--part_file", str(files / "part.yaml"), "--part_name", str(part)]
         arguments += ["--frm_file", "top.frames", "--output_file", "top.bit"]
         frames2bit().run(arguments, folder)
-        return (folder / "top.bit").read_bytes(), read_frames(part, folder / "top.bit")
+        data = (folder / "top.bit").read_bytes()
+    return data, read_frames(part, data)

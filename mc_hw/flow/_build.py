@@ -1,7 +1,6 @@
 """From a top on an Amaranth platform to a bitstream."""
 
 import os
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ from amaranth.back import rtlil
 from amaranth.vendor import XilinxPlatform
 
 from .._checks import check_range
-from ._artix7 import bitread, frames2bit, nextpnr, version_warning
+from ._artix7 import bitread, frames2bit, nextpnr
 from ._bitstream import make_bitstream
 from ._nextpnr import MAX_SEED, Progress
 from ._parts import Part
@@ -87,7 +86,7 @@ def check_tools(part: Part) -> None:
     part.folder()
 
 
-def _make_room(keep: Path) -> None:
+def make_room(keep: Path) -> None:
     """Fail now, and not after the build."""
     keep.mkdir(parents=True, exist_ok=True)
     for path in (keep / name for name in KEPT_FILES):
@@ -106,7 +105,7 @@ def build_bitstream(
     """Build ``top`` for a fresh Artix-7 ``platform``. ``progress`` is told of each stage.
 
     The bitstream is decoded, compared with the synthesized design, and timed. A cell that this
-    check does not model gives a warning instead, and a result that is not ``verified``. The folder
+    check does not model gives a :class:`FlowWarning` instead, and a result that is not ``verified``. The folder
     ``keep`` gets ``top.bit``, ``top.json`` and ``top.fasm``.
 
     Raises :class:`BuildError` if the design does not fit, misses a clock or differs from its
@@ -116,9 +115,7 @@ def build_bitstream(
     part = part_of(platform)
     check_tools(part)
     if keep is not None:
-        _make_room(Path(keep))
-    if warning := version_warning():
-        warnings.warn(warning, stacklevel=2)
+        make_room(Path(keep))
     design = _elaborate(top, platform)
     if not design.constraints.mhz:
         raise ValueError("the design has no clock constraint; give its clock's resource a Clock")

@@ -37,6 +37,10 @@ class BuildError(Exception):
     """A design does not fit its FPGA, misses its clock, or gives no sound bitstream."""
 
 
+class FlowWarning(UserWarning):
+    """A result was made, but with less assurance than usual."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tool:
     """``command`` and ``version`` are ``None`` if the program was not found."""

@@ -1,7 +1,6 @@
 """Compiles a component to a shared library: Amaranth, then Yosys, then C."""
 
 import ctypes
-import gc
 import hashlib
 import platform
 import sys
@@ -14,6 +13,7 @@ from amaranth import ClockDomain, Module, Signal
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
+from .._garbage import uncollected
 from ..flow._netlist import flat_netlist, flat_ports
 from ..flow._tools import cached, compiler, quickest_yosys
 from ..kem import HQC, McEliece
@@ -66,14 +66,8 @@ def _design(component: wiring.Component) -> str:
             m.d.comb += port.eq(value)
         elif isinstance(value, Signal):
             m.d.comb += value.eq(port)
-    # Elaboration makes millions of small objects that all stay in use: nothing to collect.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with uncollected():
         return rtlil.convert(m, ports=ports, emit_src=False)
-    finally:
-        if collecting:
-            gc.enable()
 
 
 @cache

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+from ..._garbage import uncollected
+from .._artix7 import version_warning
 from .._fasm import Fabric, Frames, fasm_lines
 from .._features import drive_corrections, output_enable_features, part_features
 from .._netlist import Netlist
 from .._nextpnr import Progress, Routed, Verdict, place_and_route
 from .._parts import Part
 from .._synthesis import Area, Synthesized
-from .._tools import BuildError, ToolError
+from .._tools import BuildError, FlowWarning, ToolError
 from .constraints import Constraints
 from .design import Design
 from .fasm_text import feature_of, rewrite
@@ -50,6 +52,7 @@ def _some(names: list[str], separator: str) -> str:
 class Implementation:
     """A routed design: the ``netlist`` that nextpnr was given, its ``fasm``, and its ``frames``."""
 
+    @uncollected()
     def __init__(
         self,
         synthesized: Synthesized,
@@ -67,8 +70,11 @@ class Implementation:
             warnings.warn(
                 f"the check does not model {_some(self.design.unmodelled, ', ')}, so the result is "
                 "not verified, and its clock rate is nextpnr's estimate, which is too high",
-                stacklevel=3,
+                FlowWarning,
+                stacklevel=4,
             )
+        if warning := version_warning():
+            warnings.warn(warning, FlowWarning, stacklevel=4)
         self.netlist = repair_netlist(synthesized.json())
         self._routed = self._route(seed)
         self.fasm = self._completed_fasm()
@@ -124,6 +130,7 @@ class Implementation:
         changes |= {line: [wrong[line]] for line in lines if line in wrong}
         return rewrite(text, changes, "what nextpnr leaves out")
 
+    @uncollected()
     def judge(self, frames: Frames) -> Verdict:
         """The timing of a bitstream's ``frames``. Raises if they do not hold the design."""
         verdict = self._verify(frames) if self.is_checked else self._routed.estimate()

@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from ...._garbage import uncollected
 from ..._parts import Part
 from .block_rams import decode_block_rams
 from .chip import Chip, Fault
@@ -26,6 +27,7 @@ def die_of(part: Part) -> Die:
     return _die(part.folder().parent, part.fabric)
 
 
+@uncollected()
 def decode(part: Part, frames: Mapping[int, int]) -> Chip:
     """What ``frames`` make of the part. Every set bit that has no place in that is a fault."""
     reader = FrameReader(die_of(part), frames)
