@@ -56,6 +56,12 @@ class OnPins(Elaboratable):
         return m
 
 
+def has_feature(fabric, frames, feature):
+    bits = list(fabric.bits(feature))
+    assert bits
+    return all(frames.get(at, 0) >> bit & 1 == high for at, bit, high in bits)
+
+
 def need_artix7_tools():
     try:
         for tool in (nextpnr(), frames2bit(), bitread()):

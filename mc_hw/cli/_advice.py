@@ -19,21 +19,18 @@ def larger_boards(error: DoesNotFit, boards: Mapping[str, Part]) -> str:
 
 def _smaller(choice: CoreChoice) -> Iterator[tuple[str, CoreChoice]]:
     """Ever smaller cores, each with the options that turn ``choice`` into it."""
-    compact = isinstance(choice.params, McElieceParameters)
-    steps: list[dict[str, dict[str, object]]] = [
-        {"--profile small": {"config": profiles_of(choice.params)["small"]}},
-        {f"--width {WIDTHS[0]}": {"width": WIDTHS[0]}}
-        | ({"--key-format compact": {"key_format": "compact"}} if compact else {}),
-    ]
-    options: list[str] = []
-    for step in steps:
-        before = choice
-        for option, change in step.items():
-            if (changed := replace(choice, **change)) != choice:  # type: ignore[arg-type]
-                choice = changed
-                options.append(option)
-        if choice != before:
-            yield " ".join(options), choice
+    options = []
+    if choice.profile != "small":
+        choice = replace(choice, config=profiles_of(choice.params)["small"])
+        options.append("--profile small")
+        yield options[0], choice
+    narrow = replace(choice, width=WIDTHS[0])
+    options += [f"--width {narrow.width}"] if narrow != choice else []
+    if isinstance(choice.params, McElieceParameters) and choice.key_format != "compact":
+        narrow = replace(narrow, key_format="compact")
+        options.append("--key-format compact")
+    if narrow != choice:
+        yield " ".join(options), (choice := narrow)
     for wanted in ({Op.ENCAP, Op.DECAP}, {Op.ENCAP}):
         if (ops := tuple(op for op in choice.ops if op in wanted)) and ops != choice.ops:
             choice = replace(choice, ops=ops)

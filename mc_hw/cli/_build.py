@@ -110,13 +110,13 @@ def build(
         raise BadInput(f"--{error}") from error
     file = Output(output or Path(f"{choice.params.name}-{name}.bit"))
     if not until:
-        check_tools(part_of(platform))
         try:
             if keep:
                 make_room(keep)
         except OSError as error:
             raise BadInput(f"cannot keep files in {keep}: {error.strerror or error}") from error
         check_outputs([file], force=True)
+        check_tools(part_of(platform))
     if load:
         check_programmer()
 

@@ -132,7 +132,7 @@ def report(
     print_table(["", "mc-hw", *(d["design"] for d in others)], _rows([ours, *others]))
     click.echo(f"{_NOTES}\n{notes}")
     if routed:
-        click.echo(f"Our Fmax is nextpnr's estimate for {ours['part']}.")
+        click.echo(f"Our Fmax is by static timing of the routed design on the {ours['part']}.")
         click.echo(f"The critical path takes {ours['critical_path']}")
     else:
         click.echo("--route adds Fmax.")

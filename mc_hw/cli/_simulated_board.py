@@ -24,9 +24,14 @@ def simulated_port(path: Path) -> SimulatedPort:
             pins = catalog.pins_of(platform)
             if part_of(platform).folder() == part.folder() and pins.tx in chip.circuit.cells:
                 simulation = Simulation(chip.circuit, {pins.rx: 1, pins.reset: pins.released})
-                if {pins.clock, pins.rx} <= simulation.inputs.keys() and pins.tx in simulation.outputs:
+                if {
+                    pins.clock,
+                    pins.rx,
+                } <= simulation.inputs.keys() and pins.tx in simulation.outputs:
                     clock = {"clock": pins.clock, "clock_hz": platform.default_clk_frequency}
                     return SimulatedPort(str(path), simulation, rx=pins.rx, tx=pins.tx, **clock)
-        raise ValueError(f"it uses the clock and serial pins of none of {', '.join(catalog.BOARDS)}")
+        raise ValueError(
+            f"it uses the clock and serial pins of none of {', '.join(catalog.BOARDS)}"
+        )
     except ValueError as error:
         raise BadInput(f"cannot simulate {path}: {error}") from error

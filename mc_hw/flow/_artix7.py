@@ -62,6 +62,8 @@ def database() -> Path:
 def version_warning() -> str | None:
     """What to tell the user if nextpnr is not the one whose faults the flow repairs."""
     found = nextpnr().version
-    if found is None or re.search(rf"(?<![\d.]){re.escape(CHECKED_NEXTPNR)}(?![\d.]|-\d+-g)", found):
+    if found is None or re.search(
+        rf"(?<![\d.]){re.escape(CHECKED_NEXTPNR)}(?![\d.]|-\d+-g)", found
+    ):
         return None
     return f"the flow was checked with nextpnr {CHECKED_NEXTPNR}, not with this one: {found}"

@@ -11,7 +11,8 @@ from ._parts import Part
 MAX_BYTES = 16 << 20  # the xc7a200t's has under 10 MB
 # The fields of the header that matter: the part, and the length of all that follows.
 _HEADER = re.compile(
-    rb"\0\x09(?:\x0f\xf0){4}\0\0\x01a.{2,1000}?\0b\0.(?:xc)?([ -~]+)\0c.{2,100}?\0e(....)", re.DOTALL
+    rb"\0\x09(?:\x0f\xf0){4}\0\0\x01a.{2,1000}?\0b\0.(?:xc)?([ -~]+)\0c.{2,100}?\0e(....)",
+    re.DOTALL,
 )
 
 

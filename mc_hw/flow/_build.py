@@ -105,8 +105,8 @@ def build_bitstream(
     """Build ``top`` for a fresh Artix-7 ``platform``. ``progress`` is told of each stage.
 
     The bitstream is decoded, compared with the synthesized design, and timed. A cell that this
-    check does not model gives a :class:`FlowWarning` instead, and a result that is not ``verified``. The folder
-    ``keep`` gets ``top.bit``, ``top.json`` and ``top.fasm``.
+    check does not model gives a :class:`FlowWarning` instead, and a result that is not
+    ``verified``. The folder ``keep`` gets ``top.bit``, ``top.json`` and ``top.fasm``.
 
     Raises :class:`BuildError` if the design does not fit, misses a clock or differs from its
     bitstream, and :class:`ToolError` if a tool is missing or fails. All but the check is cached.
@@ -127,8 +127,8 @@ def build_bitstream(
     timing = routed.timing(verdict)
     if verdict.fmax_mhz < verdict.target_mhz:
         raise BuildError(
-            f"the design reaches {timing.fmax_mhz} MHz, not its clock's {verdict.target_mhz:g} MHz, "
-            f"so no bitstream was made. Another seed may do.\n"
+            f"the design reaches {timing.fmax_mhz} MHz, not its clock's "
+            f"{verdict.target_mhz:g} MHz, so no bitstream was made. Another seed may do.\n"
             f"The critical path takes {timing.critical_path}\nThe log is {timing.log}"
         )
     if verdict.race:

@@ -35,7 +35,9 @@ def part_features(part: Part, fabric: Fabric, lines: Sequence[str]) -> list[str]
     pins = part.pins()
 
     floats = part.pull_up_pin()
-    for buffer in {_buffer(pin["tile"], pin["site"]) for pin in pins if pin["pin"] == floats} - used:
+    for buffer in {
+        _buffer(pin["tile"], pin["site"]) for pin in pins if pin["pin"] == floats
+    } - used:
         features += [f"{buffer}.{feature}" for feature in _PULLED_UP_INPUT]
 
     # A bank at 1.8 V or less has the setting on every buffer, and once for itself.

@@ -18,7 +18,11 @@ from .xc7.constraints import Constraints
 _PLACE_AND_ROUTE = ["--placer", "static", "--router", "router2"]
 _HERE = Path(__file__).parent
 _PLACER = _HERE / "placer"
-_HOOKS = [_PLACER / "_assign_hook.py", _HERE / "xc7/byte_enable_hook.py", _HERE / "_ram_clock_hook.py"]
+_HOOKS = [
+    _PLACER / "_assign_hook.py",
+    _HERE / "xc7/byte_enable_hook.py",
+    _HERE / "_ram_clock_hook.py",
+]
 _TWIN = "$RAMB36"  # what the last hook appends to a clock's name
 # Left alone, nextpnr would reroute a hopeless path for 1,500 rounds.
 _LAST_REROUTE = "iter=250 wires"

@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,15 @@ from ._netlist import flat_ports
 from ._tools import cached, run_yosys, yosys
 
 SYNTHESIS = "synth_xilinx -family xc7 -flatten -abc9 -nowidelut -nosrl -nodsp -top top"
+# The same, but without the cascades of block RAM that nextpnr drops an address bit of.
+_UNCASCADED = [
+    f"{SYNTHESIS} -run :map_memory",
+    "memory_libmap -logic-cost-rom 0.015625 -lib +/xilinx/lutrams_xc5v.txt"
+    " -lib +/xilinx/brams_xc4v.txt -D HAS_SIZE_36 -D HAS_MIXWIDTH_SDP -no-auto-huge",
+    "techmap -map +/xilinx/lutrams_xc5v_map.v",
+    "techmap -map +/xilinx/brams_xc6v_map.v",
+    f"{SYNTHESIS} -run map_ffram:",
+]
 
 # A cell of LUT-RAM takes this many LUTs. An inverter takes one too.
 _LUTS_IN = {
@@ -71,10 +80,16 @@ class Synthesized:
 
 def run_synthesis(design: str, files: Mapping[str, str | bytes] | None = None) -> Synthesized:
     """Synthesize the module ``top`` of a design in RTLIL. It may use Verilog among ``files``."""
-    files = dict(files or {})
+    netlist = _run(design, dict(files or {}), [SYNTHESIS])
+    if "RAMB36E1" in netlist.cells and '"RAM_EXTENSION_A": "LOWER"' in netlist.json():
+        return _run(design, dict(files or {}), _UNCASCADED)
+    return netlist
+
+
+def _run(design: str, files: Mapping[str, str | bytes], steps: Sequence[str]) -> Synthesized:
     commands = [
         *(f'read_verilog -sv -defer "{name}"' for name in files if name.endswith((".v", ".sv"))),
-        SYNTHESIS,
+        *steps,
         "hierarchy -purge_lib",
         "tee -q -o synthesis/area.json stat -json",
         "write_json top.json",

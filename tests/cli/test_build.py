@@ -1,5 +1,7 @@
 import json
+import re
 from dataclasses import replace
+from itertools import chain, repeat
 from pathlib import Path
 
 import pytest
@@ -9,10 +11,14 @@ from amaranth.lib.wiring import In, Out
 from mc_hw.boards import _catalog
 
 from mc_hw.cli import _build
+from mc_hw.cli._simulated_board import simulated_port
+from mc_hw.flow import _artix7, _program, build_bitstream
 from mc_hw.flow import _build as flow_build
-from mc_hw.flow import _program
+from mc_hw.flow._bitstream import read_frames
+from mc_hw.flow._fasm import Fabric, fasm_lines
+from mc_hw.flow._parts import Part
 from mc_hw.flow._synthesis import Synthesized
-from mc_hw.kem._choice import PROFILES, CoreChoice
+from mc_hw.kem._choice import CoreChoice
 
 from designs import need_artix7_tools
 
@@ -20,8 +26,8 @@ from designs import need_artix7_tools
 class Echo(wiring.Component):
     """Takes the place of the core and its link, which would take a quarter of an hour."""
 
-    def __init__(self, core, *, clock_hz):
-        assert clock_hz == 100_000_000
+    def __init__(self, core, *, clock_hz, baud):
+        assert (clock_hz, baud) in ((100_000_000, 4_000_000), (100_000_000, 3_125_000))
         super().__init__({"rx": In(1), "tx": Out(1, init=1), "leds": Out(4)})
 
     def elaborate(self, platform):
@@ -36,9 +42,20 @@ def echo(monkeypatch):
     monkeypatch.setattr(CoreChoice, "build", lambda choice: None)
 
 
-def pretend_cells(monkeypatch, **cells):
-    netlist = Synthesized(folder=Path(), cells=cells)
-    monkeypatch.setattr(flow_build, "run_synthesis", lambda *_: netlist)
+@pytest.fixture(scope="module")
+def echo_bitstream():
+    need_artix7_tools()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_catalog, "BoardTop", Echo)
+        return build_bitstream(_catalog.OnBoard(None), _catalog.BOARDS["arty-a7-35"]()).data
+
+
+def pretend_cells(monkeypatch, *later, **cells):
+    """The first synthesis gives ``cells``, and the next ones those of ``later`` in turn."""
+    netlists = (
+        Synthesized(folder=Path(), cells=each) for each in chain([cells], later, repeat(cells))
+    )
+    monkeypatch.setattr(flow_build, "run_synthesis", lambda *_: next(netlists))
 
 
 def fake_programmer(monkeypatch, name, status=0):
@@ -69,12 +86,82 @@ def test_build(run, board):
     need_artix7_tools()
     printed = run(f"build {board} hqc-1 --json")
     result = json.loads(printed.stdout)
+    assert result["verified"]
     assert "Synthesizing" in printed.stderr
     assert result["bitstream"] == f"hqc-1-{board}.bit"
     assert Path(result["bitstream"]).stat().st_size > 3_800_000
     assert result["fmax_mhz"] > 100
     early = json.loads(run(f"build {board} hqc-1 --until synth --json").stdout)
-    assert early == {"bitstream": None, "lut": result["lut"], "ff": 13, "bram": 0, "fmax_mhz": None}
+    area = {"lut": result["lut"], "ff": 13, "bram": 0}
+    assert early == {"bitstream": None, **area, "fmax_mhz": None, "verified": False}
+
+
+def test_keep_leaves_the_files_also_from_the_cache(run):
+    need_artix7_tools()
+    for folder in ("first", "deep/second"):
+        printed = run(f"build arty-a7-35 hqc-1 -o top.bit --keep {folder} --baud 3125000")
+        assert Path(folder, "top.bit").read_bytes() == Path("top.bit").read_bytes()
+        assert "cells" in json.loads(Path(folder, "top.json").read_text())["modules"]["top"]
+        fasm, part = Path(folder, "top.fasm").read_text(), Part.parse("xc7a35tcsg324-1")
+        assert "# routing for net" in fasm
+        frames = read_frames(part, Path("top.bit").read_bytes())
+        assert Fabric(part).assemble(fasm_lines(fasm)) == frames
+    assert "outing" not in printed.stderr
+    assert "need --baud 3125000" in printed.stderr
+    assert "Verified" in printed.stdout
+
+
+def test_a_bitstream_that_is_not_the_design_ends_the_build(run, monkeypatch):
+    need_artix7_tools()
+    assemble = Fabric.assemble
+    monkeypatch.setattr(
+        Fabric,
+        "assemble",
+        lambda self, lines: assemble(self, (n for n in lines if "ZINI" not in n)),
+    )
+    monkeypatch.setattr("mc_hw.flow.xc7.router.reroute", lambda fasm, *_: fasm)
+    message = run("build arty-a7-35 hqc-1", 1).stderr
+    assert re.search(r"FDRE \S+, which drives \S+: its first value at CLB\S+ differs", message)
+    assert not list(Path().iterdir())
+
+
+def test_another_nextpnr_is_warned_of(run, monkeypatch):
+    need_artix7_tools()
+    monkeypatch.setattr(_artix7, "CHECKED_NEXTPNR", "0.11")
+    assert (
+        "Warning: the flow was checked with nextpnr 0.11," in run("build arty-a7-35 hqc-1").stderr
+    )
+
+
+def test_the_pins_of_a_simulated_board_carry_bytes(run):
+    need_artix7_tools()
+    run("build arty-a7-35 hqc-1 -o echo.bit")
+    port, heard = simulated_port(Path("echo.bit")), b""
+    for baud in (115_200, 25_000_000):
+        port.set_baud(baud)
+        port.write(bytes(range(256)))
+        while more := port.read(0.001):
+            heard += more
+    assert heard == bytes(range(256)) * 2
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda data: b"", "does not start as a .bit file"),
+        (lambda data: data[113:], "does not start as a .bit file"),
+        (lambda data: data[:-400], "bytes after its header, which announces"),
+        (lambda data: data.replace(b"\n", b"\r\n") + b"\r\n", "cannot simulate"),
+        (lambda data: data * 8, "too long, at over 16 MiB"),
+        (lambda data: data.replace(b"xc7a35t", b"xc7k70t"), "a part is one of"),
+        (lambda data: data.replace(b"csg324", b"cpg236"), "cannot simulate"),
+        (lambda data: data[:99_999] + b"\xff" * 9 + data[100_008:], "it is damaged"),
+    ],
+)
+def test_a_file_that_is_no_sound_bitstream(run, echo_bitstream, change, cause):
+    Path("top.bit").write_bytes(change(echo_bitstream))
+    assert cause in run("keygen hqc-1 --pk pk --sk sk --device top.bit", 2).stderr
+    assert [path.name for path in Path().iterdir()] == ["top.bit"]
 
 
 @pytest.mark.parametrize(
@@ -102,7 +189,23 @@ def test_a_design_that_does_not_fit_is_refused(run, monkeypatch, cells, needs, r
     message = run("build arty-a7-35 hqc-1 --until synth", 1).stderr
     assert needs in message
     assert room in message
-    assert ("--profile small" in message) == ("small" in PROFILES["hqc"])
+    assert message.endswith("No smaller core that was tried fits this board.\n")
+
+
+@pytest.mark.parametrize(
+    ("core", "misses", "options"),
+    [
+        ("hqc-5", 0, "--profile small"),
+        ("hqc-5 --profile small", 0, "--width 32"),
+        ("mceliece348864f", 1, "--profile small --width 32 --key-format compact"),
+        ("hqc-5 --width 32", 1, "--profile small --ops encap,decap"),
+        ("hqc-5 --width 32 --ops keygen,encap", 1, "--profile small --ops encap"),
+    ],
+)
+def test_only_options_that_fit_are_advised(run, monkeypatch, core, misses, options):
+    pretend_cells(monkeypatch, *[{"LUT6": 25_000}] * misses, {"LUT6": 9_000}, LUT6=30_000)
+    message = run(f"build arty-a7-35 {core} --until synth", 1).stderr
+    assert message.endswith(f"With {options} it fits this board.\n")
 
 
 def test_a_failed_build_keeps_an_older_file_and_says_so(run, monkeypatch):
@@ -119,6 +222,10 @@ def test_a_failed_build_keeps_an_older_file_and_says_so(run, monkeypatch):
         ("build basys3 hqc-1", "one of arty-a7-35, arty-a7-100, nexys4-ddr, not 'basys3'"),
         ("build arty-a7-35 hqc-1 --until synth --program", "no bitstream for --program"),
         ("build arty-a7-35 hqc-1 -o none/top.bit", "there is no folder"),
+        ("build arty-a7-35 hqc-1 --until synth --keep here", "no bitstream for --keep"),
+        ("build arty-a7-35 hqc-1 --keep /dev/null/here", "cannot keep files in /dev/null/here"),
+        ("build arty-a7-35 hqc-1 --baud 12000000", "the nearest to 12,000,000 is 12,500,000"),
+        ("kat hqc-1 --count 1 --device absent.bit", "cannot read absent.bit"),
         ("build arty-a7-35 hqc-1 --seed 0", "--seed"),
         ("report hqc-1 --route --part xc7k325tffg900-2", "a part is one of xc7a35t"),
     ],

@@ -3,19 +3,21 @@
 import re
 import sys
 from copy import deepcopy
+from functools import partial
 
 import pytest
 from amaranth.build import Attrs, Clock, Pins, Resource
 from amaranth_boards.arty_a7 import ArtyA7_35Platform
 
-from mc_hw.flow import BuildError, _bitstream, build_bitstream, route
+from mc_hw.flow import BuildError, build_bitstream, route
 from mc_hw.flow._artix7 import database
+from mc_hw.flow._bitstream import read_frames
 from mc_hw.flow._fasm import Fabric
 from mc_hw.flow._parts import Part
-from mc_hw.flow._route import fixture_constraints
+from mc_hw.flow._route import fixture_pins
 from mc_hw.gates import SparseMultiplier
 
-from designs import Memories, OnPins, need_artix7_tools
+from designs import Memories, OnPins, has_feature, need_artix7_tools
 
 PART = Part.parse("xc7a35tcsg324-1")
 
@@ -38,17 +40,13 @@ def build_memories(mhz=100, **options):
     return build_bitstream(top, Platform(), **options)
 
 
-def frames_of(bitstream, folder):
-    (folder / "top.bit").write_bytes(bitstream.data)
-    return _bitstream.read_frames(PART, folder / "top.bit")
-
-
-def test_the_multiplier_of_hqc_1_becomes_a_bitstream(tmp_path):
+def test_the_multiplier_of_hqc_1_becomes_a_bitstream():
     stages = []
     top = OnPins(SparseMultiplier(length=17_669, weights=[66], lanes=1, width=32))
     bitstream = build_bitstream(top, ArtyA7_35Platform(), progress=stages.append)
     timing = bitstream.timing
     assert (timing.part, stages[0]) == (str(PART), "Synthesizing")
+    assert bitstream.verified
     assert timing.fmax_mhz >= 100
     assert timing.area.bram >= 1
     log = timing.log.read_text()
@@ -58,39 +56,35 @@ def test_the_multiplier_of_hqc_1_becomes_a_bitstream(tmp_path):
     # The synchronization word, and the ID code of the 35t and not of the 50t.
     assert bytes.fromhex("aa995566") in bitstream.data[:400]
     assert bytes.fromhex("30018001 0362d093") in bitstream.data[:600]
-    frames = frames_of(bitstream, tmp_path)
+    frames = read_frames(PART, bitstream.data)
     assert sum(bits.bit_count() for bits in frames.values()) > 10_000
-    assert Fabric(PART).has(frames, "RIOI3_X43Y51.OLOGIC_Y1.ZINV_T1")  # the LED's pin is driven
+    assert has_feature(
+        Fabric(PART), frames, "RIOI3_X43Y51.OLOGIC_Y1.ZINV_T1"
+    )  # the LED's pin is driven
 
 
-def test_the_bitstream_has_what_nextpnr_leaves_out(tmp_path):
-    frames, fabric = frames_of(build_memories(), tmp_path), Fabric(PART)
+def test_the_bitstream_has_what_nextpnr_leaves_out():
+    fabric = Fabric(PART)
+    has = partial(has_feature, fabric, read_frames(PART, build_memories().data))
     rams = [name for name, tile in fabric.tiles.items() if tile["type"] in ("BRAM_L", "BRAM_R")]
-    odd = [ram for ram in rams if fabric.has(frames, f"{ram}.RAMB36.BRAM36_WRITE_WIDTH_A_1")]
+    odd = [ram for ram in rams if has(f"{ram}.RAMB36.BRAM36_WRITE_WIDTH_A_1")]
     halves = [
         width
         for width in (1, 4, 18)
         for ram in odd
-        if fabric.has(frames, f"{ram}.RAMB18_Y0.WRITE_WIDTH_A_{width}")
-        and fabric.has(frames, f"{ram}.RAMB36.BRAM36_READ_WIDTH_B_1")
+        if has(f"{ram}.RAMB18_Y0.WRITE_WIDTH_A_{width}")
+        and has(f"{ram}.RAMB36.BRAM36_READ_WIDTH_B_1")
     ]
     assert (len(odd), halves) == (2, [1, 4])
 
-    assert fabric.has(frames, "RIOI3_SING_X43Y99.OLOGIC_Y1.ZINV_T1")  # or the LED's pin floats
-    assert fabric.has(frames, "LIOB33_X0Y43.IOB_Y0.PULLTYPE.PULLUP")  # PUDC_B
-    assert fabric.has(frames, "HCLK_IOI3_X113Y26.STEPDOWN")
-    assert not fabric.has(frames, "HCLK_IOI3_X113Y78.STEPDOWN")
+    assert has("RIOI3_SING_X43Y99.OLOGIC_Y1.ZINV_T1")  # or the LED's pin floats
+    assert has("LIOB33_X0Y43.IOB_Y0.PULLTYPE.PULLUP")  # PUDC_B
+    assert has("HCLK_IOI3_X113Y26.STEPDOWN")
+    assert not has("HCLK_IOI3_X113Y78.STEPDOWN")
     for pin in PART.pins():
         buffer = f"{pin['tile']}.IOB_Y{int(pin['site'][-1]) % 2}"
         stepdown = f"{buffer}.LVCMOS12_LVCMOS15_LVCMOS18_SSTL135_SSTL15.STEPDOWN"
-        assert list(fabric.bits(stepdown))
-        assert fabric.has(frames, stepdown) == (pin["bank"] == "34")
-
-
-def test_a_block_ram_that_would_lose_bits_is_caught(monkeypatch):
-    monkeypatch.setattr(_bitstream, "block_ram_features", lambda *_: [])
-    with pytest.raises(BuildError, match=r"_WIDTH_. of BRAM_\w+ to [19], so it would lose data"):
-        build_memories()
+        assert has(stepdown) == (pin["bank"] == "34")
 
 
 def test_fasm2frames_on_path_is_used_and_its_frames_are_checked(tmp_path, monkeypatch):
@@ -101,17 +95,14 @@ def test_fasm2frames_on_path_is_used_and_its_frames_are_checked(tmp_path, monkey
     )
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    with pytest.raises(BuildError, match="differs from the FASM, first in frame 0x00000000"):
+    with pytest.raises(BuildError, match=r"does not hold the design.*\n.*it is missing"):
         build_memories()
 
 
-@pytest.mark.parametrize(("mhz", "near"), [(312.5, True), (500, False)])
-def test_a_missed_clock_gives_the_critical_path_and_no_bitstream(mhz, near):
-    """Only paths from the block RAMs miss it, and nextpnr's own analysis leaves those out."""
-    stages = []
-    with pytest.raises(BuildError, match=rf"(?s)not its clock's {mhz} MHz.*path takes 3.*\.log"):
-        build_memories(mhz, progress=stages.append)
-    assert any("trying again" in stage for stage in stages) == near
+def test_a_missed_clock_gives_the_critical_path_and_no_bitstream(tmp_path):
+    with pytest.raises(BuildError, match=r"(?s)not its clock's 312.5 MHz.*takes 3.*words.*\.log"):
+        build_memories(312.5, keep=tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -139,8 +130,8 @@ def test_every_part_has_pins_for_the_fixture():
     names = [folder.name for folder in database().glob("xc7a*-*")]
     assert len(names) > 50
     for name in names:
-        pins = [line.split()[2] for line in fixture_constraints(Part.parse(name)).splitlines()]
-        assert len(set(pins[::2])) == 4
+        part = Part.parse(name)
+        assert len({part.pull_up_pin(), *(pin.name for pin in fixture_pins(part))}) == 5
 
 
 @pytest.mark.parametrize(

@@ -36,8 +36,7 @@ def use_our_block_ram(cell):
 def gate_level(netlist, folder):
     """The netlist as Verilog, with the models of its cells."""
     need_program("iverilog")
-    netlist.unpack(folder / "top.json")
-    top = json.loads((folder / "top.json").read_text())["modules"]["top"]
+    top = json.loads(netlist.json())["modules"]["top"]
     for cell in top["cells"].values():
         if cell["type"] in BLOCK_RAM_BYTES:
             use_our_block_ram(cell)

@@ -2,7 +2,7 @@
 
 nextpnr's own placers overlook which slices can hold memory and which flip-flops can share one, and
 do not finish a design that fills most of a part. This one spreads the design out, puts it in slots,
-and anneals it, all with an eye on the longest paths. nextpnr then checks the result and routes it.
+and anneals it, all with an eye on the longest paths. nextpnr then checks the result.
 """
 
 from pathlib import Path

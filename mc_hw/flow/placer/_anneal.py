@@ -1,16 +1,14 @@
 """Detailed placement: a slot for each unit, improved by simulated annealing."""
 
 import ctypes
-import platform
-import sys
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._tools import BuildError, cached, compiler
+from .._tools import BuildError
+from ..xc7.native import library
 from ._design import Design
 from ._fabric import COLUMN_PITCH, Fabric, Floats
 from ._units import Kind
@@ -22,25 +20,13 @@ _ATTEMPTS = 20
 _PUSH = 400
 
 
-@cache
-def _library() -> ctypes.CDLL:
-    name, cc = "anneal.dll" if sys.platform == "win32" else "anneal.so", compiler()
-    arguments = ["-O2", "-g0", "-shared", "-fPIC", str(_SOURCE), "-o", name, "-lm"]
-    inputs = [_SOURCE.read_text(), cc.version, platform.machine()]
-
-    def build(folder: Path) -> None:
-        cc.run(arguments, folder)
-
-    return ctypes.CDLL(str(cached(name, inputs, build)))
-
-
 def _call(function: str, *arguments: Any) -> int:
     def convert(value: Any) -> Any:
         if isinstance(value, np.ndarray):
             return value.ctypes
         return ctypes.c_int64(value) if isinstance(value, int) else ctypes.c_float(value)
 
-    return getattr(_library(), function)(*map(convert, arguments))
+    return getattr(library(_SOURCE), function)(*map(convert, arguments))
 
 
 class Layout:

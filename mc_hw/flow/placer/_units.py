@@ -87,10 +87,7 @@ class Packing:
         users = self.users.get(net[0], []) if net else []
         clock = next(iter(unit.cells)).inputs.get("CLK")
         for cell, port in [] if alone and len(users) > 1 else users:
-            if not _is_flop(cell) or port != "D":
-                continue
-            # A slice has one clock and one inverter for it.
-            if clock and (clock != cell.inputs["CK"] or cell.number("IS_C_INVERTED")):
+            if not _is_flop(cell) or port != "D" or (clock and clock != cell.inputs["CK"]):
                 continue
             if unit.controls in (None, _controls(cell)):
                 self._add(unit, cell, bel).controls = _controls(cell)

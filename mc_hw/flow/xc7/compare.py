@@ -76,7 +76,9 @@ class Comparison:
     def differences(self) -> list[str]:
         """Each names a cell of the design where there is one. Causes come before their effects."""
         faults = (self._in_tiles(fault.tiles) + fault.text for fault in self._chip.faults)
-        return list(dict.fromkeys([*self._unmatched(), *self._unequal(), *faults, *self._surplus()]))
+        return list(
+            dict.fromkeys([*self._unmatched(), *self._unequal(), *faults, *self._surplus()])
+        )
 
     def cell_name(self, place: str) -> str:
         """The design's cell that the chip has at ``place``."""
@@ -99,7 +101,9 @@ class Comparison:
 
     def _describe(self, name: str) -> str:
         text = self._design.describe(self._design.owner[name])
-        return f"{text}, at pin {name}" if self._design.circuit.cells[name].kind == Kind.PAD else text
+        return (
+            f"{text}, at pin {name}" if self._design.circuit.cells[name].kind == Kind.PAD else text
+        )
 
     def _unmatched(self) -> Iterator[str]:
         matched = set(self._partner.values())
@@ -119,7 +123,10 @@ class Comparison:
             for pin in sorted(pins if wanted.kind == Kind.LUT_RAM else wanted.inputs):
                 if pin in wanted.inputs:
                     net = wanted.inputs[pin]
-                    if pin not in found.inputs or self.found[found.inputs[pin]] != self._wanted[net]:
+                    if (
+                        pin not in found.inputs
+                        or self.found[found.inputs[pin]] != self._wanted[net]
+                    ):
                         wrong_inputs.append((place, name, pin, net))
                 elif "address" in pin:
                     yield f"{self._describe(name)}: at {place} it has a {pin} too"
@@ -170,7 +177,7 @@ class Comparison:
 
     @cached_property
     def _residents(self) -> dict[str, list[str]]:
-        residents = defaultdict(list)
+        residents: dict[str, list[str]] = defaultdict(list)
         cells = {cell.name for cell in self._design.netlist.cells}
         for name, place in self._places.items():
             owner = self._design.owner[name].name if name in self._design.owner else name

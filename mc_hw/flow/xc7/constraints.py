@@ -27,7 +27,7 @@ class Pin(NamedTuple):
         pulls |= {str(found["PULLTYPE"])} if "PULLTYPE" in found else set()
         if len(pulls) > 1:
             raise ValueError(f"the pin {self.name} cannot have both {' and '.join(sorted(pulls))}")
-        return found | {"PULLTYPE": pull for pull in pulls}
+        return found | ({"PULLTYPE": pulls.pop()} if pulls else {})
 
 
 @dataclass(frozen=True, kw_only=True)

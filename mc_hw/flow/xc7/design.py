@@ -4,7 +4,7 @@ Each cell means what Xilinx's libraries guide, UG953, says. Nothing here knows o
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import product
 
@@ -15,7 +15,7 @@ from .design_rams import halves_of, is_plain_block_ram
 from .source import Source, defined
 
 _OR = 0b1110
-# Each flip-flop's pin that resets it, the value that this gives, and whether it waits for the clock.
+# Each flip-flop's pin that resets it, the value that this gives, and whether that is synchronous.
 _FLOPS = {
     "FDRE": ("R", 0, True),
     "FDSE": ("S", 1, True),
@@ -117,7 +117,9 @@ class Design:
                 inputs |= numbered("read address", source.levels(f"ADDR{letter}", bits))
                 inputs |= numbered("write address", source.levels("ADDRD", bits))
                 digits = source.digits(f"INIT_{letter}", 64)[bit::width]
-                self._add_column(source, f"DPR{n}" + f"_{bit}" * (width - 1), inputs, output, digits)
+                self._add_column(
+                    source, f"DPR{n}" + f"_{bit}" * (width - 1), inputs, output, digits
+                )
 
     def _add_narrow_ram(self, source: Source) -> None:
         """One bit wide. Past 64 words it is several LUTs, and multiplexers choose among them."""
@@ -135,7 +137,9 @@ class Design:
                 continue
             columns = [self.circuit.net() for _ in range(0, depth, 64)]
             for n, column in enumerate(columns):
-                enable = self.circuit.selected(source.net("WE") or LOW, writes[_LUT_ADDRESS_BITS:], n)
+                enable = self.circuit.selected(
+                    source.net("WE") or LOW, writes[_LUT_ADDRESS_BITS:], n
+                )
                 inputs = {"D": source.net("D"), "enable": enable}
                 inputs |= numbered("read address", address(reads)[:_LUT_ADDRESS_BITS])
                 inputs |= numbered("write address", writes[:_LUT_ADDRESS_BITS])

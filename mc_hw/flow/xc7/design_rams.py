@@ -86,7 +86,7 @@ class _Half:
         """For each pin of this half, its bit of a word that has its parity bits on top."""
         parity = width // 9
         groups = ((0, 0, width - parity), (_FIRST_PARITY, width - parity, parity))
-        places = {}
+        places: dict[int, int] = {}
         for pin, first, bits in groups:
             ours = range(first + self._number, first + bits, self._count)
             # The halves take turns to store an odd bit, and it always leaves by the lower one.
@@ -102,7 +102,9 @@ class _Half:
         places = self._places(width, writing=False)
         for each in ports:
             word = self._word("DO", each, width)
-            self.cell.outputs |= defined({f"{each} out {pin}": word[n] for pin, n in places.items()})
+            self.cell.outputs |= defined(
+                {f"{each} out {pin}": word[n] for pin, n in places.items()}
+            )
             for name, parameter in (("first value", "INIT"), ("reset value", "SRVAL")):
                 digits = self._source.digits(f"{parameter}_{each}", width)
                 latch = "".join(digits[places[pin]] if pin in places else "x" for pin in range(18))

@@ -9,7 +9,8 @@ def feature_of(line: str) -> str:
 
 def rewrite(text: str, replacements: Mapping[str, Iterable[str]], heading: str) -> str:
     """Put lines in place of each named feature. Those of an absent one go under ``heading``."""
-    pending, lines = dict(replacements), []
+    pending = dict(replacements)
+    lines: list[str] = []
     for line in text.splitlines():
         feature = feature_of(line)
         lines += pending.pop(feature, ()) if feature in replacements else [line]

@@ -75,7 +75,7 @@ class Implementation:
             )
         if warning := version_warning():
             warnings.warn(warning, FlowWarning, stacklevel=4)
-        self.netlist = repair_netlist(synthesized.json())
+        self.netlist, self._aliases = repair_netlist(synthesized.json())
         self._routed = self._route(seed)
         self.fasm = self._completed_fasm()
         if self.is_checked:
@@ -98,7 +98,9 @@ class Implementation:
         # Our own router does better, but it needs the decoded design.
         first = None if self.is_checked else routed.estimate()
         if first and _NEAR_MISS <= first.fmax_mhz / first.target_mhz < 1:
-            self._progress(f"Reached {first.fmax_mhz:.1f} MHz; trying again, with late paths rerouted")
+            self._progress(
+                f"Reached {first.fmax_mhz:.1f} MHz; trying again, with late paths rerouted"
+            )
             with suppress(ToolError):  # the first miss stands
                 return run(reroute_late=True)
         return routed
@@ -106,7 +108,9 @@ class Implementation:
     @cached_property
     def places(self) -> dict[str, str]:
         """Where nextpnr says that each cell is, as features name that place."""
-        tiles = {(tile["grid_x"], tile["grid_y"]): name for name, tile in self._fabric.tiles.items()}
+        tiles = {
+            (tile["grid_x"], tile["grid_y"]): name for name, tile in self._fabric.tiles.items()
+        }
         places = {}
         for cell, bel in sorted(self._routed.bels().items()):
             tile, (owner, _, column) = tiles[bel.x, bel.y], cell.rpartition("/")
@@ -118,13 +122,13 @@ class Implementation:
                 places[cell] = f"{tile}.RAMB18_Y{bel.site[-1]}"
             elif bel.site.startswith("RAMB36"):
                 places |= {f"{cell}/{half}": f"{tile}.RAMB18_Y{half}" for half in (0, 1)}
-        return places
+        return places | {old: places[new] for old, new in self._aliases.items()}
 
     def _completed_fasm(self) -> str:
         text, part, fabric = self._routed.fasm(), self._part, self._fabric
         lines = fasm_lines(text)
         added = [*part_features(part, fabric, lines), *output_enable_features(fabric, lines)]
-        added += memory_features(self.design.netlist, self.places)
+        added += memory_features(Netlist(self.netlist), self.places)
         changes = {feature_of(line): [line] for line in added}
         wrong = drive_corrections(part, self._constraints.pins)
         changes |= {line: [wrong[line]] for line in lines if line in wrong}
@@ -135,9 +139,13 @@ class Implementation:
         """The timing of a bitstream's ``frames``. Raises if they do not hold the design."""
         verdict = self._verify(frames) if self.is_checked else self._routed.estimate()
         if wrong := sorted(address for address, _ in frames.items() ^ self.frames.items()):
-            raise BuildError(f"the bitstream differs from the FASM, first in frame {wrong[0]:#010x}")
+            raise BuildError(
+                f"the bitstream differs from the FASM, first in frame {wrong[0]:#010x}"
+            )
         if verdict is None:
-            raise ValueError("the design has no path from a register to a register, so no clock rate")
+            raise ValueError(
+                "the design has no path from a register to a register, so no clock rate"
+            )
         return verdict
 
     def _verify(self, frames: Frames) -> Verdict | None:

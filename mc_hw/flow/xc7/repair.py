@@ -4,21 +4,44 @@ The check compares a bitstream with the netlist from before these repairs, so it
 """
 
 import json
-from typing import Any
+import re
+from collections import defaultdict
+from itertools import count
+from typing import Any, NamedTuple
 
 # A greedier search than the router's default, which takes far longer. It has no option.
 _SETTINGS = {"router2/estimateWeight": "1.75"}
+
+
+class Repaired(NamedTuple):
+    """``aliases`` gives the new name of each LUT of RAM that now belongs to another cell."""
+
+    json: str
+    aliases: dict[str, str]
 
 
 def _number(cell: Any, parameter: str) -> int:
     return int(cell["parameters"].get(parameter, "0").replace("x", "0"), 2)
 
 
+def _cell(kind: str, parameters: dict[str, str], pins: dict[str, Any]) -> dict[str, Any]:
+    directions = {pin: "output" if pin.startswith(("O", "DO")) else "input" for pin in pins}
+    cell = {"type": kind, "parameters": parameters, "attributes": {}}
+    return cell | {"connections": pins, "port_directions": directions}
+
+
+def _tie_low(cell: Any) -> None:
+    """An undefined input would float high. Only what is written to a RAM may do so."""
+    for port, bits in cell["connections"].items():
+        if "x" in bits and not re.fullmatch("D|DI[A-D]", port):
+            cell["connections"][port] = ["0" if bit == "x" else bit for bit in bits]
+
+
 def _merge_lut_inputs(cell: Any) -> None:
     """nextpnr gives a wrong table to a LUT whose two inputs it routes to one pin."""
     pins, directions = cell["connections"], cell["port_directions"]
     names = [f"I{n}" for n in range(int(cell["type"][3]))]
-    nets = ["0" if pins[name] == ["x"] else pins[name][0] for name in names]
+    nets = [pins[name][0] for name in names]
     distinct = list(dict.fromkeys(nets))
     if len(distinct) == len(nets):
         return
@@ -47,17 +70,70 @@ def _repair_block_ram(cell: Any) -> None:
             parameters[mode] = "NO_CHANGE"
 
 
-def repair_netlist(text: str) -> str:
-    """From and to Yosys's JSON."""
+def _merge_single_ports(cells: dict[str, Any]) -> dict[str, str]:
+    """nextpnr crashes on a RAM64X1S and has no RAM32X1S. Four on one address make a RAM64M."""
+    groups, aliases = defaultdict(list), {}
+    for name in [name for name in cells if cells[name]["type"] in ("RAM32X1S", "RAM64X1S")]:
+        pins = (cell := cells.pop(name))["connections"]
+        controls = [pins.get(pin, ["0"])[0] for pin in ("WCLK", "WE", *(f"A{n}" for n in range(6)))]
+        groups[_number(cell, "IS_WCLK_INVERTED"), *controls].append((name, cell))
+    for (inverted, clock, enable, *address), members in groups.items():
+        for start in range(0, len(members), 4):
+            pins = {"WCLK": [clock], "WE": [enable]} | {
+                f"ADDR{letter}": address for letter in "ABCD"
+            }
+            parameters, first = {"IS_WCLK_INVERTED": str(inverted)}, members[start][0]
+            for n, (name, cell) in enumerate(members[start : start + 4]):
+                pins |= {f"DI{'ABCD'[n]}": cell["connections"]["D"]}
+                pins |= {f"DO{'ABCD'[n]}": cell["connections"]["O"]}
+                parameters[f"INIT_{'ABCD'[n]}"] = f"{_number(cell, 'INIT'):064b}"
+                aliases[f"{name}/ADDR0"] = f"{first}/DPR{n}"
+            cells[first] = _cell("RAM64M", parameters, pins)
+    return aliases
+
+
+def _separate_falling_edges(cells: dict[str, Any]) -> None:
+    """A slice has one inverter for its clock, but nextpnr lets both edges share a slice.
+
+    That crashes it, or silently inverts a LUT-RAM's clock. So falling edges get a net of their own.
+    """
+    falling = [
+        cell["connections"]
+        for cell in cells.values()
+        if cell["type"].startswith("FD") and (cell["type"][4:] or _number(cell, "IS_C_INVERTED"))
+    ]
+    if not falling:
+        return
+    pins = [cell["connections"] for cell in cells.values()]
+    fresh = count(
+        1 + max(b for each in pins for bits in each.values() for b in bits if type(b) is int)
+    )
+    buffers = (cell["connections"] for cell in cells.values() if cell["type"] == "BUFG")
+    sources, twins = {buffer["O"][0]: buffer["I"] for buffer in buffers}, {}
+    for flop in falling:
+        (clock,) = flop["C"]
+        if clock not in twins:
+            twins[clock] = [next(fresh)]
+            buffer = {"I": sources.get(clock, [clock]), "O": twins[clock]}
+            cells[f"$falling${clock}"] = _cell("BUFG", {}, buffer)
+        flop["C"] = twins[clock]
+
+
+def repair_netlist(text: str) -> Repaired:
+    """From Yosys's JSON."""
     netlist = json.loads(text)
     module = netlist["modules"]["top"]
     module["settings"] = _SETTINGS
     for cell in module["cells"].values():
         kind = cell["type"]
+        if kind.startswith(("LUT", "MUXF", "CARRY4", "RAM")) and not kind.startswith("RAMB"):
+            _tie_low(cell)
         if kind in ("LUT2", "LUT3", "LUT4", "LUT5", "LUT6"):
             _merge_lut_inputs(cell)
         elif kind in ("RAMB18E1", "RAMB36E1"):
             _repair_block_ram(cell)
         elif kind.startswith(("FDSE", "FDPE")):
             cell["parameters"].setdefault("INIT", "1")  # nextpnr's default is 0 for all
-    return json.dumps(netlist)
+    _separate_falling_edges(module["cells"])
+    aliases = _merge_single_ports(module["cells"])
+    return Repaired(json.dumps(netlist), aliases)

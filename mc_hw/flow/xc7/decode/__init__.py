@@ -10,7 +10,7 @@ from ...._garbage import uncollected
 from ..._parts import Part
 from .block_rams import decode_block_rams
 from .chip import Chip, Fault
-from .clocks import check_enables, decode_clock_buffers
+from .clocks import decode_clock_buffers, enables
 from .database import Die
 from .features import FrameReader
 from .pads import decode_pads
@@ -38,11 +38,13 @@ def decode(part: Part, frames: Mapping[int, int]) -> Chip:
     decode_pads(chip, part)
     routing = chip.routing
     used = routing.leading_to(chip.ends + chip.idle_ends)
-    check_enables(chip, used)
 
     def report(tile: str, feature: str, text: str) -> None:
         chip.faults.append(Fault([tile], f"{tile}.{feature} {text}"))
 
+    for (tile_name, name), must in enables(routing, used).items():
+        if not chip.features[tile_name].pop(name, 0) and must:
+            report(tile_name, name, "is not set, though a route depends on it")
     for tile, name in routing.shorts:
         report(tile.name, name, "drives a wire that another switch drives too")
     for tile, name in (routing.switches[n] for n in np.flatnonzero(~used[routing.sinks])):

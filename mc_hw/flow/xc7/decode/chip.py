@@ -46,6 +46,14 @@ class Lut(NamedTuple):
     is_split: bool  # whether its lower half has an output too
 
 
+class Relay(NamedTuple):
+    """What only repeats the net ``source``: its features, and the nodes of its input pins."""
+
+    source: Net
+    features: list[str]
+    pins: list[int]
+
+
 class Fault(NamedTuple):
     """Bits that make no sense, and the tiles that they may belong to."""
 
@@ -57,8 +65,8 @@ class Chip:
     """A configured FPGA: its ``circuit``, that circuit's timing, and the ``faults`` of its bits.
 
     Decoding takes each feature that it understands out of ``features``. ``luts`` has
-    those in use by name. ``echoes`` has each net that repeats a LUT's output on a second pin, with
-    that output and the feature that does it.
+    those in use by name. ``relays`` has the clock buffers, and the second pins of LUTs' outputs,
+    by the net that each drives.
     """
 
     def __init__(self, die: Die, features: Features) -> None:
@@ -66,7 +74,7 @@ class Chip:
         self.routing = Routing(nodes_of(die), features)
         self.circuit = Circuit()
         self.luts: dict[str, Lut] = {}
-        self.echoes: dict[Net, tuple[Net, str]] = {}
+        self.relays: dict[Net, Relay] = {}
         self.arcs: list[tuple[Tap, Net]] = []
         self.launches: list[Launch] = []
         self.checks: list[Check] = []

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..circuit import HIGH, LOW
 from ..native import Array
-from .chip import Chip, Fault, Site
+from .chip import Chip, Relay, Site
 from .database import Tile, timings
+from .wires import Routing
 
 _ENABLE = re.compile(r"ENABLE_BUFFER\.(\w+)|(\w+)_(?:ACTIVE|USED)")
 _TRACK = re.compile(r"(GCLK|BUFHCLK)\d+")
@@ -19,11 +20,13 @@ def decode_clock_buffers(chip: Chip) -> None:
         for name in tile.type.sites:
             kind = name.partition("_")[0]
             site = Site(chip, tile, name, f"{kind}.{name}")
+            features, pins = [f"{site.name}.{each}" for each in site.names()], len(chip.ends)
             if site.take("IN_USE"):
                 pin = _global_input(site) if kind == "BUFGCTRL" else _regional_input(site)
                 delays = timings(chip.die.folder / f"timings/{tile.type.name}.sdf")
                 if pin:
-                    site.drive("O", site.input(pin), delays[kind, "", "IOPATH", "I", "O"])
+                    site.drive("O", source := site.input(pin), delays[kind, "", "IOPATH", "I", "O"])
+                    chip.relays[site.node("O")] = Relay(source.net, features, chip.ends[pins:])
                 else:
                     site.fault("is switched off, or gates its clock")
 
@@ -51,39 +54,33 @@ def _needs(tile: Tile) -> Iterator[tuple[str, list[str]]]:
     """Each enable of a tile, and the wires that lead nowhere without it."""
     for name in (pattern.name for pattern in tile.twin.patterns("CLB_IO_CLK")):
         if port := re.fullmatch(r"CASCOUT_(ARD|BWR)_ACTIVE", name):
-            yield name, [f"BRAM_ADDR{port[1]}ADDRU{n}" for n in range(15)]
+            yield name, [f"BRAM_CASCOUT_ADDR{port[1]}ADDRU{n}" for n in range(15)]
         elif wire := _ENABLE.fullmatch(name):
             yield name, [wire[1] or wire[2]]
         elif track := re.fullmatch(r"(GCLK\d+)_ENABLE_(ABOVE|BELOW)", name):
             yield name, [f"CLK_BUFG_REBUF_R_CK_{track[1]}_{end}" for end in ("TOP", "BOT")]
 
 
-def check_enables(chip: Chip, used: Array) -> None:
-    """Demand each enable that a ``used`` node depends on, and take those of tracks in use."""
-    nodes = chip.routing.nodes
+def enables(routing: Routing, used: Array) -> dict[tuple[str, str], bool]:
+    """By tile and feature, the enables that go with the ``used`` nodes, and whether each is a must.
+
+    The others are those of a clock track in use, which is commonly switched on from end to end.
+    """
+    nodes = routing.nodes
     passed = np.zeros(len(nodes.of_wire) + 1, bool)
-    passed[chip.routing.source_wire[used]] = True
-    spare, tracks = [], set()
-    for kind, tiles in chip.die.by_type.items():
+    passed[routing.source_wire[used]] = True
+    found, tracks = [], set()
+    for kind, tiles in nodes.die.by_type.items():
         wanted = kind.startswith(("CLK_", "HCLK_", "BRAM_")) and tiles[0].windows
         for feature, wires in _needs(tiles[0]) if wanted else ():
             numbers = tiles[0].type.wires
-            if feature.startswith("CASCOUT"):
-                exits = [numbers[wire.replace("_", "_CASCOUT_")] for wire in wires]
-                needed = used[nodes.of_wire[nodes.firsts[kind][:, None] + exits]]
-            else:
-                known = [numbers[wire] for wire in wires if wire in numbers]
-                needed = passed[nodes.firsts[kind][:, None] + np.array(known, int)]
-            track = _TRACK.search(feature)
-            for tile, need in zip(tiles, needed.any(axis=1), strict=True):
-                features = chip.features.get(tile.name, {})
-                if need and not features.pop(feature, 0):
-                    chip.faults.append(Fault([tile.name], f"{tile.name}.{feature} is not set"))
-                if track and need:
-                    tracks.add(track[0])
-                elif track and feature in features:
-                    spare.append((features, feature, track[0]))
-    # A track is commonly switched on from end to end.
-    for features, feature, name in spare:
-        if name in tracks:
-            del features[feature]
+            known = np.array([numbers[wire] for wire in wires if wire in numbers], int)
+            own = nodes.firsts[kind][:, None] + known
+            needed = used[nodes.of_wire[own]] if feature.startswith("CASCOUT") else passed[own]
+            track = match[0] if (match := _TRACK.search(feature)) else None
+            tracks |= {track} if track and needed.any() else set()
+            musts = zip(tiles, needed.any(axis=1).tolist(), strict=True)
+            found += [(tile.name, feature, track, must) for tile, must in musts]
+    return {
+        (tile, feature): must for tile, feature, track, must in found if must or track in tracks
+    }

@@ -23,10 +23,10 @@ INSTANT = Delay(0, 0)
 
 
 class Pattern(NamedTuple):
-    """A feature, or bit ``index`` of one, is set when these bits are: each a frame and a place."""
+    """A feature, or bit ``bit`` of one, is set when these bits are: each a frame and a place."""
 
     name: str
-    index: int
+    bit: int
     ones: list[tuple[int, int]]
     zeros: list[tuple[int, int]]
 
@@ -79,7 +79,9 @@ class TileType:
                     self._add_pip(pip, pip["dst_wire"], pip["src_wire"], pip["dst_to_src"])
         self.sites = {
             f"{site['prefix']}_{site['name']}": {
-                name: SitePin(self.wires[pin["wire"]], _slow(pin["delay"]), float(pin.get("res", 0)))
+                name: SitePin(
+                    self.wires[pin["wire"]], _slow(pin["delay"]), float(pin.get("res", 0))
+                )
                 for name, pin in site["site_pins"].items()
                 if pin
             }
@@ -97,10 +99,8 @@ class TileType:
     def free_pips(self) -> dict[str, str]:
         """The switches that need no bit: each ``always`` on, or the ``default`` of its wire."""
         rows = _rows(self._folder / f"ppips_{self.name.lower()}.db")
-        free = {name: kind for name, kind in rows if kind != "hint"}
-        if self.name.startswith("BRAM"):
-            free |= {p.name: "default" for p in self.patterns("CLB_IO_CLK") if not p.ones}
-        return free
+        unset = {each.name: "default" for each in self.patterns("CLB_IO_CLK") if not each.ones}
+        return unset | {name: kind for name, kind in rows if kind != "hint"}
 
     def patterns(self, bus: str) -> list[Pattern]:
         return _patterns(self._folder / f"segbits_{self.name.lower()}.{_SUFFIXES[bus]}")
@@ -139,7 +139,12 @@ class Die:
         for tile_name, tile in json.loads((folder / name / "tilegrid.json").read_text()).items():
             twin = tile["bits"].get("CLB_IO_CLK", {}).get("alias", tile)["type"]
             self.tiles[tile_name] = made = Tile(
-                tile_name, kind(tile["type"]), kind(twin), tile["grid_x"], tile["grid_y"], tile["bits"]
+                tile_name,
+                kind(tile["type"]),
+                kind(twin),
+                tile["grid_x"],
+                tile["grid_y"],
+                tile["bits"],
             )
             self.by_type[tile["type"]].append(made)
 
@@ -159,7 +164,7 @@ def timings(file: Path) -> dict[tuple[str, ...], Delay]:
     Project X-Ray puts the fast corner where SDF has a rising edge, and the slow one after it. A
     setup or hold time has only the slow corner, and Vivado applies its second figure.
     """
-    entries = {}
+    entries: dict[tuple[str, ...], Delay] = {}
     for cell in file.read_text().split("(CELL\n")[1:]:
         kind, site = re.findall(r'\(CELLTYPE "(\w+)"\)\s*\(INSTANCE (\S+)\)', cell)[0]
         pattern = rf"\(([A-Z]+) (\w+) (?:\(posedge )?(\w+)\)? (?:{_NUMBERS})+\)"

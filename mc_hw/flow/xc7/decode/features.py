@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +19,8 @@ def _tables(
     patterns: Sequence[Pattern], frames: int, places: int, start: int
 ) -> tuple[list[Pattern], sparse.csr_array]:
     """The patterns that fit a window, and for each bit +1 or -1 for those that want it or not."""
-    fitting, bits, columns, signs = [], [], [], []
+    fitting: list[Pattern] = []
+    bits, columns, signs = [], [], []
     for pattern in patterns:
         inside = [
             [f * places + p - start for f, p in wanted if f < frames and 0 <= p - start < places]
@@ -45,7 +47,7 @@ class FrameReader:
         self._words = np.frombuffer(data, "<u4").reshape(-1, _FRAME_WORDS)
         self._unexplained = self._words.copy()
         self.features: Features = defaultdict(dict)
-        alike = defaultdict(list)
+        alike: dict[Any, list[Tile]] = defaultdict(list)
         for tile in die.tiles.values():
             for bus, window in tile.windows.items():
                 start = window.get("alias", {}).get("start_offset", 0)
@@ -70,7 +72,7 @@ class FrameReader:
         where, which = scores.row[complete], scores.col[complete]
         for tile, number in zip(where.tolist(), which.tolist(), strict=True):
             found, pattern = self.features[tiles[tile].name], patterns[number]
-            found[pattern.name] = found.get(pattern.name, 0) | 1 << pattern.index
+            found[pattern.name] = found.get(pattern.name, 0) | 1 << pattern.bit
 
         matched = sparse.csr_array((np.ones(len(where), bool), (where, which)), shape=scores.shape)
         explained = np.packbits((matched @ (signs > 0).T).toarray(), axis=1, bitorder="little")
@@ -78,7 +80,7 @@ class FrameReader:
         np.bitwise_and.at(self._unexplained, (rows, columns), masks)
 
     def strays(self) -> Iterator[tuple[list[str], str]]:
-        """Each word with a set bit that is part of no feature: the tiles that it lies in, and it."""
+        """One bit of each word that has some outside all features, after the tiles it lies in."""
         for row, word in np.argwhere(self._unexplained).tolist():
             address, bit = self._addresses[row], int(self._unexplained[row, word]).bit_length() - 1
             tiles = [

@@ -24,7 +24,7 @@ def _drives(feature: str) -> set[tuple[str, int]]:
 
 
 def _sites(chip: Chip, tile: Tile, kind: str) -> dict[int, Site]:
-    """By the last bit of their row. Features count the other way round, and from the tile's twin."""
+    """By the number in their features, which counts from the top, and as the tile's twin does."""
     if alias := tile.windows["CLB_IO_CLK"].get("alias"):
         half = 0 if alias["start_offset"] else 1
         return {half: Site(chip, tile, f"{kind}_X0Y0", f"{kind}_Y{half}")}

@@ -5,10 +5,11 @@ from itertools import product
 
 from ..circuit import HIGH, LOW, MUX, XOR, Cell, Kind, Net, numbered
 from ..logic import depends_on, fix_input
-from .chip import Check, Chip, Launch, Lut, Site, Tap
+from .chip import Check, Chip, Launch, Lut, Relay, Site, Tap
 from .database import Delay, Tile, timings
 
 LETTERS = "ABCD"
+_LUT_PINS = {letter: [letter, *(f"{letter}{n}" for n in range(1, 7))] for letter in LETTERS}
 _LOWER_HALF = (1 << 32) - 1
 # The wide multiplexer that each letter can show, with its two inputs and the pin that chooses.
 _WIDE = {"A": "F7AMUX", "B": "F8MUX", "C": "F7BMUX"}
@@ -37,7 +38,7 @@ class _Slice(Site):
 
     def decode(self) -> None:
         names = self.names()
-        routed = [c for c in LETTERS if any(self.is_routed(f"{c}{n}") for n in range(1, 7))]
+        routed = [letter for letter in LETTERS if any(map(self.is_routed, _LUT_PINS[letter]))]
         if not names and not routed:
             return
         self._delays = timings(self.chip.die.folder / f"timings/{self._type.lower()}.sdf")
@@ -93,7 +94,9 @@ class _Slice(Site):
         output = self.chip.circuit.gate(table, *nets, output=None if lower else self.node(letter))
         for place, net in enumerate(nets):
             table = fix_input(table, place, net) if net in (LOW, HIGH) else table
-        self.chip.arcs += [(self._through(bel, n), output) for n in range(6) if depends_on(table, n)]
+        self.chip.arcs += [
+            (self._through(bel, n), output) for n in range(6) if depends_on(table, n)
+        ]
         return output
 
     def _wide(self, bel: str) -> Net:
@@ -218,11 +221,14 @@ class _Slice(Site):
             self.drive(f"{letter}MUX", source(chosen, f"{letter}MUX"))
         if chosen == "O6":
             feature = f"{self.name}.{letter}OUTMUX.O6"
-            self.chip.echoes[self.node(f"{letter}MUX")] = self.node(letter), feature
+            self.chip.relays[self.node(f"{letter}MUX")] = Relay(self.node(letter), [feature], [])
 
     @cached_property
     def _flop_controls(self) -> tuple[Tap, Tap, bool]:
-        enable, reset = self.optional("CE", "CEUSEDMUX", HIGH), self.optional("SR", "SRUSEDMUX", LOW)
+        enable, reset = (
+            self.optional("CE", "CEUSEDMUX", HIGH),
+            self.optional("SR", "SRUSEDMUX", LOW),
+        )
         delays = self._wire("CE", "AFF"), self._wire("SR", "AFF")
         return enable.after(delays[0]), reset.after(delays[1]), bool(self.take("FFSYNC"))
 

@@ -57,7 +57,7 @@ class Nodes:
         for rule in self.die.connections():
             (here, there), (right, down) = rule["tile_types"], rule["grid_deltas"]
             if (here, right, down) not in neighbours:
-                neighbours[here, right, down] = found = {}
+                found = neighbours.setdefault((here, right, down), {})
                 for tile in self.die.by_type.get(here, ()):
                     if other := at.get((tile.x + right, tile.y + down)):
                         pair = self.first[tile], self.first[other]
@@ -88,7 +88,7 @@ class Routing:
     """Takes the switches out of ``features``. All arrays are by node.
 
     ``root`` is the node at the start of its route, ``early`` and ``late`` the delay from there,
-    and ``switched`` whether a bit was needed on the way. ``shorts`` names switches that drive a
+    and ``switched`` whether its route needs a bit. ``shorts`` names switches that drive a
     node which has a driver already.
     """
 
@@ -151,6 +151,7 @@ class Routing:
             self.root[moving] = self.root[above]
         self.early, self.late = (sums[:, :2] + steps[self.root]).T
         self.switched = sums[:, 2] > 0
+        self.switched[self.root[self.sinks]] = True
 
     def leading_to(self, ends: Sequence[int]) -> Array:
         """Whether each node lies on the route to one of ``ends``."""

@@ -9,6 +9,7 @@ import numpy as np
 from ..circuit import Net
 from ..decode.chip import Chip
 from ..decode.database import TileType
+from ..decode.wires import Routing
 from ..logic import COLUMNS, substitute
 from ..native import Array
 from .boxes import Boxes
@@ -24,10 +25,10 @@ def _pips_from(kind: TileType) -> dict[int, list[tuple[int, str]]]:
 
 
 class _Namer:
-    """Names the switches of the decoded routes that lie outside the switch boxes."""
+    """Names the switches between a pin and its switch box, which need no bits."""
 
-    def __init__(self, chip: Chip) -> None:
-        self._routing, nodes = chip.routing, chip.routing.nodes
+    def __init__(self, plain: Routing) -> None:
+        self._routing, nodes = plain, plain.nodes
         self._tiles, firsts = list(nodes.first), list(nodes.first.values())
         self._tile_of = np.searchsorted(firsts, self._routing.source_wire, "right") - 1
 
@@ -44,8 +45,8 @@ class _Namer:
 def changes(
     fasm: str, chip: Chip, boxes: Boxes, moved: Connections, pips: Array, targets: list[int]
 ) -> dict[str, list[str]]:
-    """By feature, the lines that replace it. A net's new switches go where its first old one was."""
-    namer, routing = _Namer(chip), chip.routing
+    """By feature, the lines that replace it. A net's switches go where its first old one was."""
+    namer, routing = _Namer(moved.plain), chip.routing
     nets = moved.net_list.tolist()
     routes: dict[Net, list[str]] = {
         net: [*namer.between(net, boxes.node_of.item(moved.source_spot[net]))] for net in nets

@@ -6,6 +6,8 @@ import numpy as np
 
 from ..circuit import BUFFER, HIGH, LOW, Net
 from ..decode.chip import Chip, Lut, Tap
+from ..decode.clocks import enables
+from ..decode.wires import Routing
 from ..logic import depends_on, fix_input, simplify
 from ..timing import Graph
 from .boxes import Boxes
@@ -22,7 +24,7 @@ class Target(NamedTuple):
 
 
 class Freed(NamedTuple):
-    """A LUT whose first ``pins`` can trade places, with a connection for each that has an effect."""
+    """A LUT whose first ``pins`` can trade places, with the connection of each that matters."""
 
     lut: Lut
     table: int
@@ -33,7 +35,7 @@ class Freed(NamedTuple):
 class Connections:
     """Each is a net of ``nets`` and the ``targets`` of which it must reach one.
 
-    ``relays`` are the LUTs and second pins that only repeat a net, which is then routed past them.
+    ``relays`` are the LUTs, second pins and clock buffers that only repeat a net, and are skipped.
     ``kept`` marks the nodes of the routes that stay: clocks, constants, and the carries' own wires.
     ``pins`` has the nodes of the pins that a connection must end at, with its net.
     """
@@ -43,8 +45,12 @@ class Connections:
         sources = boxes.spots("LOGIC_OUTS")
         roots = routing.root[boxes.node_of.flat[sources]]
         self.source_spot = dict(zip(roots.tolist(), sources.tolist(), strict=True))
-        for clock in {each.clock.net for each in chip.launches} | {c.clock.net for c in chip.checks}:
+        self._clocks = {each.clock.net for each in chip.launches} | {
+            c.clock.net for c in chip.checks
+        }
+        for clock in self._clocks:
             self.source_spot.pop(clock, None)
+        self.plain = Routing(routing.nodes, {})
         ends = boxes.spots("IMUX", "BYP_ALT", "FAN_ALT", "CTRL")
         self._spot_of = np.full(routing.nodes.count, -1, np.int32)
         self._spot_of[boxes.node_of.flat[ends]] = ends
@@ -58,12 +64,15 @@ class Connections:
         # By a pin's node: its connection, and how much of a tap's delay that replaces.
         self._serving: dict[int, tuple[int, float]] = {}
         self._number: dict[tuple[Net, int], int] = {}
-        self._staying = {n for n in chip.ends if routing.root.item(n) not in self.source_spot}
-        loose = self._free_luts()
+        loose = self._skip_relays() | self._free_luts()
+        roots = {node: routing.root.item(node) for node in chip.ends}
+        self._staying = {node for node, root in roots.items() if not self._is_movable(Tap(root))}
         for tap in self._taps():
             if tap.node not in loose and tap.node not in self._serving and self._is_movable(tap):
                 self._add_fixed(tap)
         self.kept = routing.leading_to(list(self._staying - loose))
+        before = enables(routing, routing.leading_to(chip.ends + chip.idle_ends))
+        self.idle_features += map(".".join, before.keys() - enables(routing, self.kept).keys())
 
     def source_of(self, net: Net) -> Net:
         while net in self.relays:
@@ -75,10 +84,11 @@ class Connections:
         return [tap for tap in taps if tap.node >= 0]
 
     def _is_movable(self, tap: Tap) -> bool:
-        return tap.net in self.source_spot
+        return tap.net in self.source_spot or tap.net in self.relays
 
-    def last_in_box(self, node: int) -> int:
-        parent = self._chip.routing.parent
+    def last_in_box(self, node: int, routing: Routing | None = None) -> int:
+        """Where the direct way to a pin, or that of ``routing``, leaves the switch boxes."""
+        parent = (routing or self.plain).parent
         while self._spot_of.item(node) < 0 and parent.item(node) != node:
             node = parent.item(node)
         return node
@@ -92,21 +102,34 @@ class Connections:
         return self._number[key]
 
     def _add_fixed(self, tap: Tap) -> None:
-        end = self.last_in_box(tap.node)
-        if self._spot_of.item(end) < 0:
+        routing, end = self._chip.routing, self.last_in_box(tap.node)
+        if self._spot_of.item(self.last_in_box(tap.node, routing)) < 0:
             self._staying.add(tap.node)
             return
         number = self._connect(tap.net, [Target(end, 0)])
-        self._serving[tap.node] = number, self._chip.routing.late.item(end)
+        rest = self.plain.late.item(tap.node) - self.plain.late.item(end)
+        self._serving[tap.node] = number, routing.late.item(tap.node) - rest
         self.pins[tap.node] = self.nets[number]
 
+    def _skip_relays(self) -> set[int]:
+        """Skip those that lead to no clock pin. Returns the nodes of the pins that they give up."""
+        relays, loose = self._chip.relays, set()
+
+        def chain(net: Net) -> list[Net]:
+            return [net, *chain(relays[net].source)] if net in relays else [net]
+
+        clocks = self._clocks | {tap.net for tap, to in self._chip.arcs if to in self._clocks}
+        needed = {net for clock in clocks for net in chain(clock)}
+        for net, (source, features, pins) in relays.items():
+            if net not in needed and chain(net)[-1] in self.source_spot:
+                self.relays[net] = source
+                self.idle_features += features
+                loose |= set(pins)
+        return loose
+
     def _free_luts(self) -> set[int]:
-        """Fill ``relays`` and ``freed``, and return the nodes of the pins that they give up."""
+        """Fill ``freed``, skip the LUTs that are buffers, and return the nodes of their pins."""
         chip, loose = self._chip, set()
-        for echo, (net, feature) in chip.echoes.items():
-            if echo in self.source_spot and net in self.source_spot:
-                self.relays[echo] = net
-                self.idle_features.append(feature)
         inside = {tap.net for tap, to in chip.arcs if tap.node < 0 and to not in self.relays}
         inside |= {check.data.net for check in chip.checks if check.data.node < 0}
         for name, lut in chip.luts.items():
@@ -151,10 +174,14 @@ class Connections:
         owner[target_node[first_target[:-1][counts == 1]]] = net_of[counts == 1]
         spots = np.array([self.source_spot[net] for net in self.net_list.tolist()], int)
 
-        tail, through, arc_delay = (a[graph.order] for a in self._split([*zip(*chip.arcs, strict=True)][0], graph))
+        tail, through, arc_delay = (
+            a[graph.order] for a in self._split([tap for tap, _ in chip.arcs], graph)
+        )
         needed = ~np.isin(graph.head, [graph.number[net] for net in self.relays])
         end, ending, end_delay = self._split([check.data for check in chip.checks], graph)
-        setup, hold = np.array([(check.setup, check.hold) for check in chip.checks]).reshape(-1, 2).T
+        setup, hold = (
+            np.array([(check.setup, check.hold) for check in chip.checks]).reshape(-1, 2).T
+        )
         period = [1000 / graph.target_mhz(edge) for edge in graph.capturing.tolist()]
         soonest, latest = np.array([each.delay for each in chip.launches]).reshape(-1, 2).T
         start = np.full((2, len(graph.number)), [[np.inf], [-1e6]])

@@ -30,17 +30,19 @@ typedef struct {
   int32_t *chosen_pips, *chosen_target;
 } Shared;
 
-enum { FREE = -1, MOST_ROUNDS = 400, MOST_PASSES = 12, IDLE_PASSES = 3 };
+enum { FREE = -1, MOST_ROUNDS = 400, MOST_PASSES = 16, IDLE_PASSES = 5 };
 
 #define NS_PER_OHM_FF 1e-6f
 #define SOURCE_OHMS 1400.0f
 #define NS_PER_COLUMN 0.045f  // beyond the table of distances
 #define NS_PER_ROW 0.028f
-#define GREED 1.25f
+#define GREED 0.3f
 #define FIRST_PRESSURE 0.03f
-#define PRESSURE_GROWTH 1.45f
+#define PRESSURE_GROWTH 1.3f
 #define MOST_PRESSURE 4.0f
-#define HISTORY_STEP 0.04f
+#define HISTORY_STEP 0.02f
+#define HISTORY_KEPT 0.3f   // from pass to pass
+#define URGENCY_KEPT 0.99f  // from round to round
 
 // A node of a net's tree. Its parent comes before it, and the source has no pip.
 typedef struct {
@@ -81,7 +83,8 @@ typedef struct {
 } Router;
 
 static void push(Router *r, float key, int node) {
-  if (r->waiting + 1 >= r->heap_room) r->heap = realloc(r->heap, (r->heap_room *= 2) * sizeof(Entry));
+  if (r->waiting + 1 >= r->heap_room)
+    r->heap = realloc(r->heap, (r->heap_room *= 2) * sizeof(Entry));
   int at = ++r->waiting;
   for (; at > 1 && r->heap[at / 2].key > key; at /= 2) r->heap[at] = r->heap[at / 2];
   r->heap[at] = (Entry){key, node};
@@ -117,6 +120,9 @@ static float blend(const float *costs, float urgency) {
   return urgency * costs[0] + (1 - urgency) * costs[1];
 }
 
+// How far a search trusts its estimate beyond the truth: more is quicker, and finds worse routes.
+static float greed(float urgency) { return 1 + GREED * (1 - urgency); }
+
 static float estimate(const Shared *s, int spot, int goal, float urgency) {
   float beyond;
   const float *table = distances(s, spot / (int)s->stride, goal, &beyond);
@@ -124,7 +130,7 @@ static float estimate(const Shared *s, int spot, int goal, float urgency) {
 }
 
 static float toll(const Router *r, const Node *node, float urgency) {
-  return (1 - 0.85f * urgency) * (node->history + r->pressure * node->users * (1 + 4 * node->history));
+  return (1 - urgency) * (node->history + r->pressure * node->users * (1 + 4 * node->history));
 }
 
 static int add_twig(Router *r, Tree *tree, Twig twig) {
@@ -150,7 +156,7 @@ static int seed(Router *r, const Tree *tree, int goal, float urgency, int wide) 
   int nearest = 0;
   for (int n = 0; n < tree->count; n++) {
     const Twig *twig = &tree->twigs[n];
-    r->scratch[n] = urgency * twig->delay + GREED * estimate(s, twig->spot, goal, urgency);
+    r->scratch[n] = urgency * twig->delay + greed(urgency) * estimate(s, twig->spot, goal, urgency);
     if (r->scratch[n] < best) best = r->scratch[nearest = n];
   }
   r->waiting = 0, r->search += 2;
@@ -209,7 +215,7 @@ static int search(Router *r, int number, int wide) {
         float cost = here->cost + blend(s->pip_costs + 2 * pip, urgency) + toll(r, node, urgency);
         float rest = 0;
         if (target < 0)
-          rest = GREED * (blend(table + 2 * s->pip_sink[pip], urgency) + beyond);
+          rest = greed(urgency) * (blend(table + 2 * s->pip_sink[pip], urgency) + beyond);
         else  // a route that is too quick for a hold time costs more than any detour
           cost += extra[target] - unavoidable + (delay < s->least[number] ? 3 + r->pressure : 0);
         if (node->search == r->search && node->cost <= cost) continue;
@@ -253,13 +259,16 @@ static void finish(Router *r, int net) {
   const Shared *s = r->s;
   Tree *tree = &r->trees[net];
   float *load = memset(r->scratch, 0, tree->count * sizeof *load);
-  for (int n = 1; n < tree->count; n++) load[tree->twigs[n].parent] += s->pip_load[tree->twigs[n].pip];
+  for (int n = 1; n < tree->count; n++)
+    load[tree->twigs[n].parent] += s->pip_load[tree->twigs[n].pip];
   for (int n = 0; n < tree->count; n++) {
     Twig *twig = &tree->twigs[n];
     int node = s->node_of[twig->spot];
     float own = s->node_capacitance[node], ohms = n ? s->pip_resistance[twig->pip] : SOURCE_OHMS;
-    twig->delay = n ? tree->twigs[twig->parent].delay + s->pip_delay[twig->pip] : s->source_delay[net];
-    twig->delay += NS_PER_OHM_FF * (ohms * (own + load[n]) + s->node_resistance[node] * (own / 2 + load[n]));
+    twig->delay =
+        n ? tree->twigs[twig->parent].delay + s->pip_delay[twig->pip] : s->source_delay[net];
+    twig->delay +=
+        NS_PER_OHM_FF * (ohms * (own + load[n]) + s->node_resistance[node] * (own / 2 + load[n]));
     r->nodes[node].twig = -1;
   }
   for (int k = s->first_of_net[net]; k < s->first_of_net[net + 1]; k++) {
@@ -273,16 +282,22 @@ static int by_key(const void *a, const void *b) {
   return x->key != y->key ? (x->key < y->key ? -1 : 1) : x->node - y->node;
 }
 
+static int is_slow(const Connection *c, float tight) {
+  return c->slack <= tight && c->delay > c->ideal + 0.03f;
+}
+
 // Routes again each connection that shares a wire, or is slow and has less slack than `tight`.
 static int route_net(Router *r, int net, float tight) {
   const Shared *s = r->s;
   Tree *tree = &r->trees[net];
   int32_t *shares = r->moved, count = 0;
   for (int n = 0; n < tree->count; n++)
-    shares[n] = n && (shares[tree->twigs[n].parent] || r->nodes[s->node_of[tree->twigs[n].spot]].users > 1);
-  for (int k = s->first_of_net[net]; k < s->first_of_net[net + 1]; k++) {
+    shares[n] =
+        n && (shares[tree->twigs[n].parent] || r->nodes[s->node_of[tree->twigs[n].spot]].users > 1);
+  int first = s->first_of_net[net], end = s->first_of_net[net + 1];
+  for (int k = first; k < end; k++) {
     Connection *c = &r->connections[s->by_net[k]];
-    if (c->leaf >= 0 && !shares[c->leaf] && (c->slack > tight || c->delay < c->ideal + 0.03f)) continue;
+    if (c->leaf >= 0 && !shares[c->leaf] && !is_slow(c, tight)) continue;
     r->queue[count++] = (Entry){c->slack, s->by_net[k]};
     c->leaf = -1;
   }
@@ -313,7 +328,8 @@ static float time_paths(Router *r, float memory) {
   for (int n = s->ends + s->arcs - 1; n >= 0; n--) {
     int e = n - s->arcs, signal = e >= 0 ? s->end_signal[e] : s->arc_tail[n];
     int through = e >= 0 ? s->end_through[e] : s->arc_through[n];
-    float due = (e >= 0 ? s->end_due[e] : r->due[s->arc_head[n]] - s->arc_delay[n]) - delay_of(r, through);
+    float due =
+        (e >= 0 ? s->end_due[e] : r->due[s->arc_head[n]] - s->arc_delay[n]) - delay_of(r, through);
     float slack = due - r->arrival[signal];
     r->due[signal] = fminf(r->due[signal], due);
     if (through >= 0) r->connections[through].slack = fminf(r->connections[through].slack, slack);
@@ -321,7 +337,7 @@ static float time_paths(Router *r, float memory) {
   }
   for (Connection *c = r->connections; c < r->connections + s->connections; c++) {
     float share = fmaxf(0, 1 - (c->slack -= worst) / r->period);
-    c->urgency = fmaxf(0.02f + 0.96f * share * share * share, memory * c->urgency);
+    c->urgency = fmaxf(0.02f + 0.96f * (share * share) * (share * share), memory * c->urgency);
   }
   return worst;
 }
@@ -340,25 +356,23 @@ static int64_t save(const Router *r) {
   if (count > s->room) return -1;
   int32_t *row = s->chosen_pips;
   for (int net = 0; net < s->nets; net++)
-    for (Twig *twig = r->trees[net].twigs + 1; twig < r->trees[net].twigs + r->trees[net].count; twig++)
+    for (Twig *twig = r->trees[net].twigs + 1; twig < r->trees[net].twigs + r->trees[net].count;
+         twig++)
       *row++ = net, *row++ = twig->spot / s->stride, *row++ = twig->pip;
-  for (int n = 0; n < s->connections; n++) s->chosen_target[n] = r->connections[n].target - s->first_target[n];
+  for (int n = 0; n < s->connections; n++)
+    s->chosen_target[n] = r->connections[n].target - s->first_target[n];
   return count;
 }
 
-#include <stdio.h>
-#include <time.h>
 // Negotiates until no wire is shared. The first rounds also try to shorten the longest paths.
-static int settle(Router *r, int pass, float *slack) {
+static int settle(Router *r, float *slack) {
   r->pressure = FIRST_PRESSURE;
   for (int round = 0; round < MOST_ROUNDS; round++) {
-    float tight = round < (pass ? 4 : 10) ? (pass ? 0.06f : 0.15f) * r->period : round < 30 && round % 2 ? 0.02f * r->period : -1;
+    float tight = r->period * (round < 8 ? 0.1f : round < 30 && round % 2 ? 0.02f : -1);
     for (int net = 0; net < r->s->nets; net++)
       if (!route_net(r, net, tight)) return 0;
-    *slack = time_paths(r, 0.95f);
-    int shared = count_shared(r);
-    if (getenv("TRACE") && (!shared || !pass)) printf("pass %d round %d shared %d period %.3f t=%.1f\n", pass, round, shared, r->period, clock() / 1e6), fflush(stdout);
-    if (!shared) return 1;
+    *slack = time_paths(r, URGENCY_KEPT);
+    if (!count_shared(r)) return 1;
     r->pressure = fminf(r->pressure * PRESSURE_GROWTH, MOST_PRESSURE);
   }
   return 0;
@@ -387,14 +401,15 @@ int64_t negotiate(const Shared *s) {
     r.connections[n] = (Connection){.leaf = -1, .ideal = ideal, .delay = ideal + 0.15f};
   }
   time_paths(&r, 0);
-  if (getenv("TRACE")) printf("ideal %.3f, %d connections\n", r.period, (int)s->connections);
 
   int64_t chosen = -1;
   float best = -INFINITY, slack;
-  for (int pass = 0, idle = 0; pass < MOST_PASSES && idle < IDLE_PASSES && settle(&r, pass, &slack); pass++) {
+  // Each pass starts from the last one's routes and a low pressure, which lets late paths push in.
+  for (int pass = 0, idle = 0; pass < MOST_PASSES && idle < IDLE_PASSES && settle(&r, &slack);
+       pass++) {
     idle = slack > best + 0.01f ? 0 : idle + 1;
     if (slack > best) best = slack, chosen = save(&r);
-    for (int n = 0; n < s->nodes; n++) r.nodes[n].history *= 0.7f;
+    for (int n = 0; n < s->nodes; n++) r.nodes[n].history *= HISTORY_KEPT;
   }
   for (int net = 0; net < s->nets; net++) free(r.trees[net].twigs);
   for (size_t n = 0; n < sizeof blocks / sizeof *blocks; n++) free(blocks[n]);

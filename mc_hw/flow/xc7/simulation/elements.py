@@ -81,12 +81,19 @@ class Elements:
         self._domains[inputs["clock"]].append(_Element(_LUT_WRITE, node, COLUMNS[0], pins))
 
     def _add_port(
-        self, cell: Cell, port: str, number: int, inputs: dict[str, Literal], outputs: dict[str, int]
+        self,
+        cell: Cell,
+        port: str,
+        number: int,
+        inputs: dict[str, Literal],
+        outputs: dict[str, int],
     ) -> None:
         def setting(name: str) -> Any:
             return cell.settings[f"{port} {name}"]
 
-        readers, writers = ("AB" if setting(f"{w} width") == 36 else port for w in ("read", "write"))
+        readers, writers = (
+            "AB" if setting(f"{w} width") == 36 else port for w in ("read", "write")
+        )
         first, reset = (
             sum(cell.settings[f"{each} {name}"] << _PINS * n for n, each in enumerate(readers))
             for name in ("first value", "reset value")
@@ -126,7 +133,9 @@ class Elements:
         values = np.zeros(len(self._logic.nodes), np.uint8)
         values[self.high_at_first] = 1
 
-        pins = [(n, bit, pin) for n, each in enumerate(elements) for bit, pin in enumerate(each.inputs)]
+        pins = [
+            (n, bit, pin) for n, each in enumerate(elements) for bit, pin in enumerate(each.inputs)
+        ]
         element, bit, pin = np.array(pins, np.uint64).reshape(-1, 3).T
         states = np.zeros(len(elements), np.uint64)
         np.bitwise_or.at(states, element, (values[pin >> 1] ^ pin & 1) << bit)
@@ -137,11 +146,15 @@ class Elements:
         order = order[pin[order] > HIGH]
         return {
             **{"gates": len(gates), "gate_words": len(groups[0]) // 64, "values": values},
-            "first_reader": np.searchsorted(pin[order] >> 1, np.arange(len(values) + 1, dtype="u8")),
+            "first_reader": np.searchsorted(
+                pin[order] >> 1, np.arange(len(values) + 1, dtype="u8")
+            ),
             **{"readers": (element << 6 | bit)[order], "states": states, "tables": tables},
             "flags": np.packbits(flags.astype(np.uint8), bitorder="little").view("<u8"),
             "kinds": [each.kind for each in elements],
-            "subjects": [gate_of[e.subject] if e.kind == _LUT_WRITE else e.subject for e in elements],
+            "subjects": [
+                gate_of[e.subject] if e.kind == _LUT_WRITE else e.subject for e in elements
+            ],
             **{"domains": len(self._domains), "clocks": list(self._domains)},
             "first_words": np.cumsum([len(group) // 64 for group in groups]),
             **{"levels": np.zeros(len(groups)), "fired": np.zeros_like(states)},

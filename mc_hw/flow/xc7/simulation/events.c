@@ -10,8 +10,8 @@ typedef struct {
   uint32_t *readers;  // an element's number times 64, plus the bit of its state
   // By element. The gates come first, each after those that it reads.
   uint64_t *states, *tables, *flags;  // a gate's flag says "evaluate", a trigger's "act"
-  int32_t *kinds, *subjects;          // the node that it flips, the gate that it writes, or its port
-  int32_t *clocks, *first_words;      // by domain: its literal, and its words of `flags`
+  int32_t *kinds, *subjects;      // the node that it flips, the gate that it writes, or its port
+  int32_t *clocks, *first_words;  // by domain: its literal, and its words of `flags`
   uint8_t *levels;
   int32_t *fired;
   uint64_t *seen;
@@ -91,7 +91,8 @@ static int writes(const Port *port, uint64_t state) {
 
 static void write_word(const Shared *s, int number, uint64_t state) {
   Port *port = (Port *)s->ports + number;
-  int bits = data_bits(port->write_width), place = ADDRESS(state) % 32 & -bits, half = number / 2 % 2;
+  int bits = data_bits(port->write_width), place = ADDRESS(state) % 32 & -bits,
+      half = number / 2 % 2;
   uint64_t pins = DATA(state), lanes = bits == 32 ? LANES(state) : (LANES(state) & 15) * 17;
   uint64_t data = (pins & 0xffff) | (pins >> PINS & 0xffff) << 16;
   uint64_t parity = (pins >> 16 & 3) | (pins >> (PINS + 16) & 3) << 2;
@@ -101,7 +102,8 @@ static void write_word(const Shared *s, int number, uint64_t state) {
 
   uint64_t enabled = 0;
   for (int lane = 0; lane < 8; lane++)
-    if (lanes >> lane & 1) enabled |= 15ull << 4 * lane | (uint64_t)(lane % 2 == half) << (32 + lane / 2);
+    if (lanes >> lane & 1)
+      enabled |= 15ull << 4 * lane | (uint64_t)(lane % 2 == half) << (32 + lane / 2);
   enabled &= ones(bits) << place | ones(parity_bits) << (32 + place / 8);
   uint64_t word = (data & ones(bits)) << place | parity << (32 + place / 8);
   uint64_t *row = s->rows + number / 2 * ROWS + ADDRESS(state) / 32;
@@ -147,7 +149,8 @@ static int collect(const Shared *s) {
     for (int word = s->first_words[domain]; word < s->first_words[domain + 1]; word++)
       for (uint64_t flags = s->flags[word]; flags; flags &= flags - 1) {
         int trigger = 64 * word + __builtin_ctzll(flags);
-        if (s->kinds[trigger] == PORT && !prepare(s, s->subjects[trigger], s->states[trigger])) continue;
+        if (s->kinds[trigger] == PORT && !prepare(s, s->subjects[trigger], s->states[trigger]))
+          continue;
         s->seen[count] = s->states[trigger], s->fired[count++] = trigger;
       }
     if (count && s->clocks[domain] == ALWAYS) break;
@@ -236,7 +239,8 @@ int64_t talk(const Shared *s, int64_t cycles) {
     if (bit != s->values[line->rx] && drive(s, line->rx, bit)) return -1;
     if (drive(s, line->clock, 1) || drive(s, line->clock, 0)) return -1;
     receive(s, line, level(s, line->tx) | level(s, line->tx_off));
-    if (line->received && (line->cycle - line->last_heard) * ONE_CYCLE > QUIET_BITS * line->bit_time)
+    if (line->received &&
+        (line->cycle - line->last_heard) * ONE_CYCLE > QUIET_BITS * line->bit_time)
       break;
   }
   return 0;

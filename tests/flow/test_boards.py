@@ -1,0 +1,62 @@
+"""The builds of the manual: verified, on time, and right at their pins. They take an hour."""
+
+import json
+from pathlib import Path
+
+import pytest
+from amaranth_boards.arty_a7 import ArtyA7_100Platform
+
+from mc_hw.bus import AXI4Lite, Wishbone
+from mc_hw.flow import build_bitstream
+from mc_hw.host import known_answers
+from mc_hw.kem import HQC, frame_sizes
+from mc_hw.spec import parameter_set
+
+from designs import OnPins, need_artix7_tools
+
+pytestmark = pytest.mark.exhaustive
+
+MCELIECE = "mceliece348864f --key-format compact"
+SMALL, FAST = "--profile small --width 32", "--width 128"
+
+
+@pytest.fixture(autouse=True)
+def tools():
+    need_artix7_tools()
+
+
+def build(run, line):
+    result = json.loads(run(f"build {line} -o top.bit --json").stdout)
+    assert result["verified"]
+    assert result["fmax_mhz"] >= 100
+
+
+@pytest.mark.parametrize(
+    ("board", "core", "options"),
+    [
+        ("arty-a7-35", "hqc-1", SMALL),
+        ("arty-a7-100", "hqc-1", FAST),
+        ("arty-a7-35", MCELIECE, SMALL),
+    ],
+)
+def test_a_known_answer(run, board, core, options):
+    build(run, f"{board} {core} {options}")
+    assert "1 of 1 known answers match" in run(f"kat {core} --count 1 --device top.bit").stdout
+
+
+def test_the_fast_mceliece_core_decapsulates(run):
+    build(run, f"arty-a7-100 {MCELIECE} {FAST}")
+    params = parameter_set("mceliece348864f")
+    (answer,) = known_answers(params, 1)
+    Path("sk").write_bytes(answer.sk[: frame_sizes(params, "compact").secret_key])
+    Path("ct").write_bytes(answer.ct)
+    run(f"decap {MCELIECE} --sk sk --ct ct --ss ss --device top.bit")
+    assert Path("ss").read_bytes() == answer.ss
+
+
+@pytest.mark.parametrize("front_end", [AXI4Lite, Wishbone])
+def test_hqc_1_behind_a_bus(front_end):
+    bitstream = build_bitstream(OnPins(front_end(HQC("hqc-1"))), ArtyA7_100Platform())
+    print(front_end.__name__, bitstream.timing)
+    assert bitstream.verified
+    assert bitstream.timing.fmax_mhz >= 100
