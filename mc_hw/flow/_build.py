@@ -121,6 +121,11 @@ def build_bitstream(
         raise ValueError("the design has no clock constraint; give its clock's resource a Clock")
     netlist = _synthesize(design, part, progress)
     routed = Implementation(netlist, part, design.constraints, seed=seed, progress=progress)
+    if keep is not None:
+        # The other two help to find out why a build fails, and then no bitstream may lie by them.
+        Path(keep, "top.bit").unlink(missing_ok=True)
+        Path(keep, "top.json").write_text(routed.netlist, encoding="utf-8")
+        Path(keep, "top.fasm").write_text(routed.fasm, encoding="utf-8")
     progress("Writing the bitstream")
     data, frames = make_bitstream(routed.fasm, routed.frames, part)
     verdict = routed.judge(frames)
@@ -137,7 +142,5 @@ def build_bitstream(
             f"Another seed may do.\nThe log is {timing.log}"
         )
     if keep is not None:
-        contents = data, routed.netlist.encode(), routed.fasm.encode()
-        for name, content in zip(KEPT_FILES, contents, strict=True):
-            Path(keep, name).write_bytes(content)
+        Path(keep, "top.bit").write_bytes(data)
     return Bitstream(data=data, timing=timing, verified=routed.is_checked)

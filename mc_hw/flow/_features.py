@@ -26,6 +26,17 @@ def _buffer(tile: str, site: str) -> str:
     return f"{tile}.IOB_Y{int(site[-1]) % 2}"
 
 
+def with_pads_in_place(fabric: Fabric, fasm: str) -> str:
+    """nextpnr sorts a tile's two pads as text, and so swaps the settings of Y9 and Y10."""
+
+    def swapped(pad: re.Match[str]) -> str:
+        sites = fabric.tiles[pad[1]]["sites"]
+        is_wrong = len({len(site) for site in sites}) > 1
+        return f"{pad[1]}.IOB_Y{int(pad[2]) ^ is_wrong}"
+
+    return re.sub(r"^([LR]IOB33_X\d+Y\d+)\.IOB_Y([01])", swapped, fasm, flags=re.M)
+
+
 def part_features(part: Part, fabric: Fabric, lines: Sequence[str]) -> list[str]:
     """What the part requires, and the settings of the pins that ``lines`` do not use."""
     required = part.folder() / "required_features.fasm"

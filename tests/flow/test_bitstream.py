@@ -100,9 +100,11 @@ def test_fasm2frames_on_path_is_used_and_its_frames_are_checked(tmp_path, monkey
 
 
 def test_a_missed_clock_gives_the_critical_path_and_no_bitstream(tmp_path):
-    with pytest.raises(BuildError, match=r"(?s)not its clock's 312.5 MHz.*takes 3.*words.*\.log"):
+    with pytest.raises(
+        BuildError, match=r"(?s)not its clock's 312.5 MHz.*takes 3.*reader__data.*\.log"
+    ):
         build_memories(312.5, keep=tmp_path)
-    assert not list(tmp_path.iterdir())
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["top.fasm", "top.json"]
 
 
 @pytest.mark.parametrize(

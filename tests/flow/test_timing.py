@@ -84,7 +84,7 @@ def test_the_period_is_the_longest_sum_along_the_arcs():
         - each.clock.late
         for each in chip.checks
     )
-    assert Analysis(chip, ANY_CLOCK).worst.period == pytest.approx(period)
+    assert period < Analysis(chip, ANY_CLOCK).worst.period < period + 0.15  # the clock's spread
 
 
 def test_every_input_of_a_ram_is_checked_for_its_hold_time():
@@ -104,14 +104,13 @@ def test_every_input_of_a_ram_is_checked_for_its_hold_time():
 
 
 class LateClock(Memories):
-    """Its memories get their clock through a row of LUTs."""
+    """Its memories get their clock through a row of gates."""
 
     def elaborate(self, platform):
         m, clock = Module(), ClockSignal()
         for _ in range(12):
-            m.submodules += Instance(
-                "LUT1", a_keep=1, p_INIT=2, i_I0=clock, o_O=(clock := Signal())
-            )
+            pins = {"i_I0": clock, "i_I1": self.read, "o_O": (clock := Signal())}
+            m.submodules += Instance("LUT2", p_INIT=0b1000, **pins)
         m.domains.late = late = ClockDomain(reset_less=True)
         m.d.comb += late.clk.eq(clock)
         m.submodules.memories = DomainRenamer("late")(super().elaborate(platform))

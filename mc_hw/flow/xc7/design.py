@@ -12,6 +12,7 @@ from .. import _netlist
 from .circuit import BUFFER, INVERTER, LOW, MUX, XOR, Cell, Circuit, Kind, Net, numbered
 from .constraints import TRUTHS, Pin
 from .design_rams import halves_of, is_plain_block_ram
+from .logic import Literals, Logic
 from .source import Source, defined
 
 _OR = 0b1110
@@ -32,7 +33,7 @@ class Design:
     """The ``circuit``, and the ``unmodelled`` cells and pins that are missing from it.
 
     ``gate_owner`` and ``owner`` name Yosys's cell behind each gate and cell. A cell of the circuit
-    has the name under which nextpnr places it.
+    has the name under which nextpnr places it. ``pins`` have their buffers' parameters too.
     """
 
     def __init__(self, netlist: _netlist.Netlist, pins: list[Pin]) -> None:
@@ -40,7 +41,7 @@ class Design:
         self.unmodelled: list[str] = []
         self.gate_owner: dict[Net, _netlist.Cell] = {}
         self.owner: dict[str, _netlist.Cell] = {}
-        self._pins = {pin.port: pin for pin in pins}
+        self.pins = {pin.port: pin for pin in pins}
         adders: dict[str, Callable[[Source], None]] = {
             r"LUT[1-6]|INV|BUFG|MUXF[78]": self._add_gate,
             r"CARRY4": self._add_carry,
@@ -57,6 +58,11 @@ class Design:
         }
         for cell in netlist.cells:
             (adder_of[cell.type] or self._skip)(Source(cell, self.circuit))
+        literals = Literals(Logic(), self.circuit.gates)
+        for net in self.circuit.gates:
+            literals[net]
+        owners = (self.gate_owner[net] for net in literals.loops if net in self.gate_owner)
+        self.unmodelled += [f"the loop through {cell.type} {cell.name}" for cell in owners]
 
     def describe(self, cell: _netlist.Cell) -> str:
         """A cell for people: Yosys's own names for them say little."""
@@ -167,7 +173,13 @@ class Design:
 
     def _add_pad(self, source: Source) -> None:
         (bit,) = self.netlist.module["cells"][source.name]["connections"][_PADS[source.type]]
-        pin = self._pins[self._port_of[bit]]
+        pin = self.pins[self._port_of[bit]]
+        given = {
+            name: source.cell.parameters.get(name, "DEFAULT") for name in ("IOSTANDARD", "SLEW")
+        }
+        given["DRIVE"] = str(source.cell.number("DRIVE") or "DEFAULT")
+        own = {name: value for name, value in given.items() if value != "DEFAULT"}
+        pin = self.pins[pin.port] = pin._replace(attributes={**own, **pin.attributes})
         wanted = {name.upper(): str(value).upper() for name, value in pin.attributes.items()}
         standard = wanted.get("IOSTANDARD", "LVCMOS33")
         if standard not in _STANDARDS:

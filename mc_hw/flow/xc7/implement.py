@@ -3,14 +3,14 @@
 import re
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from ..._garbage import uncollected
 from .._artix7 import version_warning
 from .._fasm import Fabric, Frames, fasm_lines
-from .._features import drive_corrections, output_enable_features, part_features
+from .._features import drive_corrections, output_enable_features, part_features, with_pads_in_place
 from .._netlist import Netlist
 from .._nextpnr import Progress, Routed, Verdict, place_and_route
 from .._parts import Part
@@ -63,9 +63,10 @@ class Implementation:
         progress: Progress,
     ) -> None:
         part.check_fit(synthesized)
-        self._area, self._part, self._constraints = synthesized.area, part, constraints
+        self._area, self._part = synthesized.area, part
         self._progress, self._fabric = progress, Fabric(part)
         self.design = Design(Netlist(synthesized.json()), constraints.pins)
+        self._constraints = replace(constraints, pins=list(self.design.pins.values()))
         if not self.is_checked:
             warnings.warn(
                 f"the check does not model {_some(self.design.unmodelled, ', ')}, so the result is "
@@ -81,7 +82,7 @@ class Implementation:
         if self.is_checked:
             from .router import reroute  # SciPy is slow to load
 
-            self.fasm = reroute(self.fasm, part, constraints, progress)
+            self.fasm = reroute(self.fasm, part, self._constraints, progress)
 
     @property
     def is_checked(self) -> bool:
@@ -125,7 +126,8 @@ class Implementation:
         return places | {old: places[new] for old, new in self._aliases.items()}
 
     def _completed_fasm(self) -> str:
-        text, part, fabric = self._routed.fasm(), self._part, self._fabric
+        part, fabric = self._part, self._fabric
+        text = with_pads_in_place(fabric, self._routed.fasm())
         lines = fasm_lines(text)
         added = [*part_features(part, fabric, lines), *output_enable_features(fabric, lines)]
         added += memory_features(Netlist(self.netlist), self.places)

@@ -6,11 +6,13 @@ The check compares a bitstream with the netlist from before these repairs, so it
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import count
 from typing import Any, NamedTuple
 
 # A greedier search than the router's default, which takes far longer. It has no option.
 _SETTINGS = {"router2/estimateWeight": "1.75"}
+_INVERTIBLE = ("D", "R", "S", "CLR", "PRE", "WCLK")
 
 
 class Repaired(NamedTuple):
@@ -41,7 +43,9 @@ def _merge_lut_inputs(cell: Any) -> None:
     """nextpnr gives a wrong table to a LUT whose two inputs it routes to one pin."""
     pins, directions = cell["connections"], cell["port_directions"]
     names = [f"I{n}" for n in range(int(cell["type"][3]))]
-    nets = [pins[name][0] for name in names]
+    nets = [(pins.get(name) or ["0"])[0] for name in names]
+    pins |= {name: [net] for name, net in zip(names, nets, strict=True)}
+    directions |= dict.fromkeys(names, "input")
     distinct = list(dict.fromkeys(nets))
     if len(distinct) == len(nets):
         return
@@ -64,6 +68,13 @@ def _repair_block_ram(cell: Any) -> None:
         if cell["type"] == "RAMB36E1" and _number(cell, f"WRITE_WIDTH_{port}") == 9:
             parity = cell["connections"].get(f"DIP{port}DIP", [])
             parity[1:2] = parity[:1]
+        # nextpnr ties an unconnected write enable high.
+        enables, bits = ("WEA", 2) if port == "A" else ("WEBWE", 4)
+        if not _number(cell, f"WRITE_WIDTH_{port}") and "0" not in cell["connections"].get(
+            enables, ()
+        ):
+            cell["connections"][enables] = ["0"] * (4 if cell["type"] == "RAMB36E1" else bits)
+            cell["port_directions"][enables] = "input"
         # As Vivado does: the pins that would show the written word belong to the reading port.
         mode = f"WRITE_MODE_{port}"
         if parameters.get("RAM_MODE") == "SDP" and parameters.get(mode) != "READ_FIRST":
@@ -76,13 +87,13 @@ def _merge_single_ports(cells: dict[str, Any]) -> dict[str, str]:
     for name in [name for name in cells if cells[name]["type"] in ("RAM32X1S", "RAM64X1S")]:
         pins = (cell := cells.pop(name))["connections"]
         controls = [pins.get(pin, ["0"])[0] for pin in ("WCLK", "WE", *(f"A{n}" for n in range(6)))]
-        groups[_number(cell, "IS_WCLK_INVERTED"), *controls].append((name, cell))
-    for (inverted, clock, enable, *address), members in groups.items():
+        groups[tuple(controls)].append((name, cell))
+    for (clock, enable, *address), members in groups.items():
         for start in range(0, len(members), 4):
             pins = {"WCLK": [clock], "WE": [enable]} | {
                 f"ADDR{letter}": address for letter in "ABCD"
             }
-            parameters, first = {"IS_WCLK_INVERTED": str(inverted)}, members[start][0]
+            parameters, first = {}, members[start][0]
             for n, (name, cell) in enumerate(members[start : start + 4]):
                 pins |= {f"DI{'ABCD'[n]}": cell["connections"]["D"]}
                 pins |= {f"DO{'ABCD'[n]}": cell["connections"]["O"]}
@@ -92,7 +103,25 @@ def _merge_single_ports(cells: dict[str, Any]) -> dict[str, str]:
     return aliases
 
 
-def _separate_falling_edges(cells: dict[str, Any]) -> None:
+def _fresh_nets(cells: dict[str, Any]) -> Iterator[int]:
+    ports = (bits for cell in cells.values() for bits in cell["connections"].values())
+    yield from count(1 + max(bit for bits in ports for bit in bits if isinstance(bit, int)))
+
+
+def _add_inverters(cells: dict[str, Any], fresh: Iterator[int]) -> None:
+    """In a slice, nextpnr ignores every request to invert a pin but a flip-flop's clock."""
+    for name, cell in list(cells.items()):
+        for pin in _INVERTIBLE if re.match(r"FD|RAM\d", cell["type"]) else ():
+            if _number(cell, f"IS_{pin}_INVERTED"):
+                inverter = {"I": cell["connections"][pin], "O": [next(fresh)]}
+                cell["connections"][pin], cell["parameters"][f"IS_{pin}_INVERTED"] = (
+                    inverter["O"],
+                    "0",
+                )
+                cells[f"{name}$not{pin}"] = _cell("INV", {}, inverter)
+
+
+def _separate_falling_edges(cells: dict[str, Any], fresh: Iterator[int]) -> None:
     """A slice has one inverter for its clock, but nextpnr lets both edges share a slice.
 
     That crashes it, or silently inverts a LUT-RAM's clock. So falling edges get a net of their own.
@@ -102,12 +131,6 @@ def _separate_falling_edges(cells: dict[str, Any]) -> None:
         for cell in cells.values()
         if cell["type"].startswith("FD") and (cell["type"][4:] or _number(cell, "IS_C_INVERTED"))
     ]
-    if not falling:
-        return
-    pins = [cell["connections"] for cell in cells.values()]
-    fresh = count(
-        1 + max(b for each in pins for bits in each.values() for b in bits if type(b) is int)
-    )
     buffers = (cell["connections"] for cell in cells.values() if cell["type"] == "BUFG")
     sources, twins = {buffer["O"][0]: buffer["I"] for buffer in buffers}, {}
     for flop in falling:
@@ -126,14 +149,18 @@ def repair_netlist(text: str) -> Repaired:
     module["settings"] = _SETTINGS
     for cell in module["cells"].values():
         kind = cell["type"]
-        if kind.startswith(("LUT", "MUXF", "CARRY4", "RAM")) and not kind.startswith("RAMB"):
+        if kind.startswith(
+            ("LUT", "MUXF", "CARRY4", "RAM", "OBUF", "IOBUF")
+        ) and not kind.startswith("RAMB"):
             _tie_low(cell)
-        if kind in ("LUT2", "LUT3", "LUT4", "LUT5", "LUT6"):
+        if re.fullmatch("LUT[1-6]", kind):
             _merge_lut_inputs(cell)
         elif kind in ("RAMB18E1", "RAMB36E1"):
             _repair_block_ram(cell)
         elif kind.startswith(("FDSE", "FDPE")):
             cell["parameters"].setdefault("INIT", "1")  # nextpnr's default is 0 for all
-    _separate_falling_edges(module["cells"])
+    fresh = _fresh_nets(module["cells"])
+    _add_inverters(module["cells"], fresh)
+    _separate_falling_edges(module["cells"], fresh)
     aliases = _merge_single_ports(module["cells"])
     return Repaired(json.dumps(netlist), aliases)

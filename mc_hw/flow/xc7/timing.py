@@ -9,7 +9,7 @@ import numpy as np
 from .circuit import HIGH, LOW, Net
 from .constraints import Constraints
 from .decode.chip import Check, Chip
-from .logic import Literal, Literals, Logic
+from .logic import Literal, Literals, Logic, fix_input
 from .native import Array
 
 _MAX_LEVELS = 1000
@@ -25,12 +25,25 @@ def levels(nodes: int, tail: Array, head: Array) -> Array:
     return depth[head]
 
 
+def _ungated(logic: Logic, edge: Literal, sources: set[int]) -> Literal | None:
+    """The edge of one of the clocks ``sources`` that gives this one, when a gate lets it pass."""
+    if (gate := logic.nodes[edge >> 1]) is None:
+        return edge if edge >> 1 in sources else None
+    found = [(place, _ungated(logic, 2 * node, sources)) for place, node in enumerate(gate.inputs)]
+    for place, source in found if sum(each is not None for _, each in found) == 1 else ():
+        low, high = (fix_input(gate.table, place, value) for value in (0, 1))
+        if source is not None and not (low & ~high and high & ~low):
+            return source ^ edge & 1 ^ bool(low & ~high)
+    return None
+
+
 class Graph:
     """The chip's arcs, launches and checks as arrays, with its nets numbered by ``number``.
 
     The arcs are sorted by ``order``, so that each comes after those that lead to it. ``launched``
     and ``captured`` are when the clock's edge arrives, and ``launching`` and ``capturing`` say
-    which edge that is. A clock is whatever registers share through buffers and inverters.
+    which edge that is. A clock is whatever registers share through buffers, inverters and gates.
+    The edge of a check may come ``spread`` earlier or later than that of the launch.
     """
 
     def __init__(self, chip: Chip, constraints: Constraints) -> None:
@@ -49,14 +62,8 @@ class Graph:
         bounds = np.flatnonzero(np.diff(level[self.order], prepend=-1, append=-1))
         self._levels = [slice(*pair) for pair in pairwise(bounds)]
 
-        starts = np.zeros(len(self.number))
-        starts[[LOW, HIGH]] = -np.inf
-        times = self.latest(starts, self.late)[clock_nets] + [clock.late for clock in clocks]
-        literals = Literals(Logic(), chip.circuit.gates)
-        edges = np.array([literals[clock.net] for clock in clocks], int)
-        self.launched, self.captured = np.split(np.maximum(times, 0), [len(chip.launches)])
-        self.launching, self.capturing = np.split(edges, [len(chip.launches)])
-
+        logic = Logic()
+        literals = Literals(logic, chip.circuit.gates)
         pads = {pin: chip.circuit.cells.get(pin) for pin in constraints.pin_mhz()}
         self._mhz = constraints.mhz
         self._targets = {
@@ -64,6 +71,39 @@ class Graph:
             for pin, pad in pads.items()
             if pad and pad.outputs
         }
+        own = [literals[clock.net] for clock in clocks]
+        sources = {edge >> 1 for edge in {*own, *self._targets} if not logic.nodes[edge >> 1]}
+        ungated = {edge: _ungated(logic, edge, sources - {0}) or edge for edge in set(own)}
+        edges = np.array([ungated[edge] for edge in own], int)
+        routes = np.array([(clock.early, clock.late) for clock in clocks]).reshape(-1, 2).T
+        times = np.zeros((2, len(clocks)))
+        for node in set(edges >> 1) - {0}:
+            ours = edges >> 1 == node
+            nets = (net for net, literal in literals.items() if literal >> 1 == node)
+            source = self._at(next(nets))
+            times[:, ours] = self._clock_times(source, clock_nets[ours], routes[:, ours])
+        self.launched, self.captured = np.split(times[0], [len(chip.launches)])
+        self.spread = times[1, len(chip.launches) :]
+        self.launching, self.capturing = np.split(edges, [len(chip.launches)])
+
+    def _clock_times(self, source: int, nets: Array, routes: Array) -> tuple[Array, Array]:
+        """When an edge arrives at the latest, and its spread past the last net that all share."""
+        starts = np.full(len(self.number), -np.inf)
+        starts[source] = 0
+        late, early = self.latest(starts.copy(), self.late), -self.latest(starts, -self.early)
+        shared = set.intersection(*(set(self.back_from(net, late)) for net in set(nets)))
+        common = max((late[net] - early[net] for net in shared), default=0)
+        return late[nets] + routes[1], late[nets] - early[nets] - common + routes[1] - routes[0]
+
+    def back_from(self, at: int, late: Array) -> Iterator[int]:
+        """The nets of the path that makes ``at`` so ``late``."""
+        for _ in range(_MAX_LEVELS):
+            yield at
+            arcs = np.flatnonzero(self.head == at)
+            setting = arcs[late[self.tail[arcs]] + self.late[arcs] >= late[at]]
+            if not len(setting):
+                return
+            at = self.tail[setting[0]]
 
     def _at(self, net: Net) -> int:
         return self.number.setdefault(net, len(self.number))
@@ -121,32 +161,27 @@ class Analysis:
 
     def _longest_from(self, edge: Literal) -> Path | None:
         graph, late = self._graph, self._arrivals(edge, late=True)
-        periods = late[graph.ends] + self._setups - graph.captured
+        periods = late[graph.ends] + self._setups - graph.captured + graph.spread
         # The other edge of the same clock comes after half a period.
         periods[graph.capturing == edge ^ 1] *= 2
         periods[graph.capturing | 1 != edge | 1] = -np.inf
         if not np.isfinite(periods).any():
             return None
-        worst = int(np.argmax(periods))
+        worst, nets = int(np.argmax(periods)), list(graph.number)
         return Path(
             period=float(periods[worst]),
             target_mhz=graph.target_mhz(edge),
-            nets=[*self._back_from(graph.ends[worst], late)][::-1],
+            nets=[nets[at] for at in graph.back_from(graph.ends[worst], late)][::-1],
             end=self._chip.checks[worst],
         )
 
     def _races_from(self, edge: Literal) -> Iterator[Race]:
         graph = self._graph
-        shortfalls = graph.captured + self._holds - self._arrivals(edge, late=False)[graph.ends]
+        shortfalls = (
+            graph.captured
+            + graph.spread
+            + self._holds
+            - self._arrivals(edge, late=False)[graph.ends]
+        )
         for n in np.flatnonzero((graph.capturing == edge) & (shortfalls > 0)):
             yield Race(end=self._chip.checks[n], shortfall=float(shortfalls[n]))
-
-    def _back_from(self, at: int, late: Array) -> Iterator[Net]:
-        graph, nets = self._graph, list(self._graph.number)
-        for _ in range(_MAX_LEVELS):
-            yield nets[at]
-            arcs = np.flatnonzero(graph.head == at)
-            setting = arcs[late[graph.tail[arcs]] + graph.late[arcs] >= late[at]]
-            if not len(setting):
-                return
-            at = graph.tail[setting[0]]

@@ -91,12 +91,13 @@ class _Slice(Site):
         letter, lower = bel[0], bel[1] == "5"
         nets = [tap.net for tap in self._address(letter)]
         table = fix_input(self._tables[letter], 5, 0) if lower else self._tables[letter]
-        output = self.chip.circuit.gate(table, *nets, output=None if lower else self.node(letter))
         for place, net in enumerate(nets):
             table = fix_input(table, place, net) if net in (LOW, HIGH) else table
-        self.chip.arcs += [
-            (self._through(bel, n), output) for n in range(6) if depends_on(table, n)
-        ]
+        # One half of a LUT may feed the other, on a pin that it ignores itself. That is no loop.
+        places = [place for place in range(6) if depends_on(table, place)]
+        nets = [net if place in places else LOW for place, net in enumerate(nets)]
+        output = self.chip.circuit.gate(table, *nets, output=None if lower else self.node(letter))
+        self.chip.arcs += [(self._through(bel, place), output) for place in places]
         return output
 
     def _wide(self, bel: str) -> Net:

@@ -26,7 +26,7 @@ from .connections import Connections
 __all__: list[str] = []
 
 _HERE = Path(__file__).parent
-_SOURCES = ("router/*.*", "decode/*.py", "timing.py", "logic.py", "fasm_text.py")
+_SOURCES = ("*.py", "decode/*.py", "router/*.*")
 _PIPS_A_CONNECTION = 40
 
 

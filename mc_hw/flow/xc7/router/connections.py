@@ -32,6 +32,14 @@ class Freed(NamedTuple):
     connections: dict[int, int]
 
 
+def _clock_nets(chip: Chip) -> set[Net]:
+    """All that lead to a clock pin."""
+    nets = {each.clock.net for each in chip.launches} | {each.clock.net for each in chip.checks}
+    while more := {tap.net for tap, to in chip.arcs if to in nets} - nets:
+        nets |= more
+    return nets
+
+
 class Connections:
     """Each is a net of ``nets`` and the ``targets`` of which it must reach one.
 
@@ -45,9 +53,7 @@ class Connections:
         sources = boxes.spots("LOGIC_OUTS")
         roots = routing.root[boxes.node_of.flat[sources]]
         self.source_spot = dict(zip(roots.tolist(), sources.tolist(), strict=True))
-        self._clocks = {each.clock.net for each in chip.launches} | {
-            c.clock.net for c in chip.checks
-        }
+        self._clocks = _clock_nets(chip)
         for clock in self._clocks:
             self.source_spot.pop(clock, None)
         self.plain = Routing(routing.nodes, {})
@@ -118,10 +124,8 @@ class Connections:
         def chain(net: Net) -> list[Net]:
             return [net, *chain(relays[net].source)] if net in relays else [net]
 
-        clocks = self._clocks | {tap.net for tap, to in self._chip.arcs if to in self._clocks}
-        needed = {net for clock in clocks for net in chain(clock)}
         for net, (source, features, pins) in relays.items():
-            if net not in needed and chain(net)[-1] in self.source_spot:
+            if net not in self._clocks and chain(net)[-1] in self.source_spot:
                 self.relays[net] = source
                 self.idle_features += features
                 loose |= set(pins)
@@ -188,7 +192,9 @@ class Connections:
         start[:, graph.outputs] = graph.launched + soonest, graph.launched + latest
 
         # Only a register that feeds a cell directly can be too quick for it.
-        lacking = (graph.captured + hold - start[0, end]) * _LATE_OVER_EARLY - end_delay
+        lacking = (
+            graph.captured + graph.spread + hold - start[0, end]
+        ) * _LATE_OVER_EARLY - end_delay
         least = np.zeros(len(self.nets) + 1)
         np.maximum.at(least, ending, lacking + _HOLD_MARGIN)
         return {
@@ -201,5 +207,5 @@ class Connections:
             **{"arcs": needed.sum(), "arc_tail": tail[needed], "arc_head": graph.head[needed]},
             **{"arc_through": through[needed], "arc_delay": arc_delay[needed]},
             **{"ends": len(end), "end_signal": end, "end_through": ending, "end_period": period},
-            "end_due": period + graph.captured - setup - end_delay,
+            "end_due": period + graph.captured - graph.spread - setup - end_delay,
         }

@@ -6,6 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef _WIN32
+#define EXPORT __declspec(dllexport)
+#else
+#define EXPORT
+#endif
+
 typedef struct {
   int64_t nodes, stride, reach_x, reach_y;
   int32_t *node_of, *box_kind, *box_place;  // by spot; by box
@@ -379,7 +385,7 @@ static int settle(Router *r, float *slack) {
 }
 
 // Returns the number of chosen pips, or -1 if no routing was found.
-int64_t negotiate(const Shared *s) {
+EXPORT int64_t negotiate(const Shared *s) {
   Router r = {.s = s, .heap_room = 1024, .period = 1};
   void *blocks[] = {
       r.nodes = calloc(s->nodes, sizeof(Node)),

@@ -3,6 +3,12 @@
 
 #include <stdint.h>
 
+#ifdef _WIN32
+#define EXPORT __declspec(dllexport)
+#else
+#define EXPORT
+#endif
+
 typedef struct {
   int64_t gates, gate_words, domains;
   uint8_t *values;  // by node
@@ -178,7 +184,7 @@ static void act(const Shared *s, int count) {
 }
 
 // Gives a pad's node this value, and follows all that comes of it. Fails if that never ends.
-int64_t drive(const Shared *s, int64_t node, int64_t value) {
+EXPORT int64_t drive(const Shared *s, int64_t node, int64_t value) {
   if (s->values[node] != value) flip(s, node);
   for (int wave = 0; wave < MOST_WAVES; wave++) {
     evaluate(s);
@@ -190,7 +196,7 @@ int64_t drive(const Shared *s, int64_t node, int64_t value) {
 }
 
 // Evaluates the gates and reads the clocks, as configuration does: without an edge.
-int64_t configure(const Shared *s) {
+EXPORT int64_t configure(const Shared *s) {
   evaluate(s);
   for (int domain = 0; domain < s->domains; domain++)
     if (s->clocks[domain] != ALWAYS) s->levels[domain] = level(s, s->clocks[domain]);
@@ -232,7 +238,7 @@ static void receive(const Shared *s, Line *line, int bit) {
 }
 
 // Runs the board for so many cycles, or until it has said something and paused.
-int64_t talk(const Shared *s, int64_t cycles) {
+EXPORT int64_t talk(const Shared *s, int64_t cycles) {
   Line *line = (Line *)s->line;
   for (; cycles-- && line->received < line->room; line->cycle++) {
     int bit = send(s, line);
