@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from ..bus._uart import divisor_for
-from ..bus._wire import BAUD_RATES, DEFAULT_BAUD
+from ..bus._wire import BAUD_RATES
 from ..flow import BuildError, ToolError, build_bitstream
 from ..flow._build import KEPT_FILES, check_tools, make_room, part_of, synthesize_top
 from ..flow._nextpnr import MAX_SEED
@@ -19,7 +19,7 @@ from ..flow._parts import DEVICES, DoesNotFit, Part
 from ..flow._program import check_programmer, program
 from ..kem._choice import CoreChoice
 from ._advice import larger_boards, smaller_core
-from ._common import BadInput, Command, core_options, json_option, print_json, working
+from ._common import BadInput, Command, baud_option, core_options, json_option, print_json, working
 from ._files import Output, check_outputs, write_outputs
 
 seed_option = click.option(
@@ -73,14 +73,7 @@ def _advice(error: DoesNotFit, choice: CoreChoice, board: str, baud: int) -> str
     metavar="FOLDER",
     help=f"Leave {', '.join(KEPT_FILES)} there.",
 )
-@click.option(
-    "--baud",
-    type=click.IntRange(min=1),
-    default=DEFAULT_BAUD,
-    show_default=True,
-    metavar="N",
-    help="The rate of the serial link.",
-)
+@baud_option("The rate of the serial link.")
 @seed_option
 @click.option("--until", type=click.Choice(["synth"]), help="Stop once the design is known to fit.")
 @click.option("--program", "load", is_flag=True, help="Load the bitstream into the board.")

@@ -148,6 +148,13 @@ def core_options(*, set_from: Command | None = None, default_width: int = 64) ->
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
+def baud_option(text: str) -> Command:
+    rates = click.IntRange(min=1)
+    return click.option(
+        "--baud", type=rates, default=DEFAULT_BAUD, show_default=True, metavar="N", help=text
+    )
+
+
 def device_options(command: Command) -> Command:
     """Give a command ``device`` and ``baud``."""
 
@@ -159,14 +166,7 @@ def device_options(command: Command) -> Command:
         help="Where the core runs: in the simulator, on the board at a serial port, "
         "or in a simulation of a bitstream.",
     )
-    @click.option(
-        "--baud",
-        type=click.IntRange(min=1),
-        default=DEFAULT_BAUD,
-        show_default=True,
-        metavar="N",
-        help="The rate at which to look for the board first; the usual ones follow.",
-    )
+    @baud_option("The rate at which to look for the board first; the usual ones follow.")
     @wraps(command)
     def checked(*arguments: Any, device: str, **others: Any) -> Any:
         if device == SIMULATOR and is_given("baud"):

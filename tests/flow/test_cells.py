@@ -79,9 +79,8 @@ def by_hand(m, platform):
         Instance("FDRE", p_IS_R_INVERTED=1, p_IS_D_INVERTED=1, **flop, i_R=fed[2], o_Q=results[0]),
         Instance("FDSE", **flop, i_S=fed[2], o_Q=results[1]),
         Instance("FDCE", p_IS_C_INVERTED=1, **flop, i_CLR=fed[3], o_Q=results[2]),
-        Instance("LUT3", p_INIT=0x96, i_I0=fed[0], i_I1=fed[4], o_O=results[3]),
-        Instance("MUXF7", i_I0=fed[0], i_I1=fed[1], i_S=fed[2], o_O=results[4]),
-        Instance("MUXF8", i_I0=results[4], i_I1=fed[3], i_S=fed[4], o_O=results[5]),
+        Instance("LUT3", p_INIT=0x96, i_I0=fed[0], i_I1=fed[4], i_I2=0, o_O=results[3]),
+        Instance("MUXF7", i_I0=fed[0] ^ fed[8], i_I1=fed[1] & fed[9], i_S=fed[2], o_O=results[4]),
         Instance("RAM32X1S", p_INIT=0x12345678, **address, o_O=results[6]),
         Instance(
             "RAM32X1D", p_INIT=0x1ABCDEF0, **address, **reads, o_SPO=results[7], o_DPO=results[8]

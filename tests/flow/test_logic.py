@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mc_hw.flow.xc7.circuit import INVERTER, XOR, Gate
-from mc_hw.flow.xc7.logic import Literals, Logic
+from mc_hw.flow.xc7.logic import Literals, Logic, loops_of
 
 VARIABLES = 4
 
@@ -53,4 +53,4 @@ def test_a_loop_equals_nothing():
     first, second = Literals(logic, ring), Literals(logic, ring)
     second[4] = first[4]
     assert first[2] != second[2]
-    assert first.loops
+    assert loops_of(ring) in ([2], [3])

@@ -57,12 +57,12 @@ class Comparison:
     """
 
     def __init__(
-        self, design: Design, chip: Chip, places: Mapping[str, str], spare_pin: str | None
+        self, design: Design, chip: Chip, places: Mapping[str, str], spare_pin: str
     ) -> None:
         self._design, self._chip, self._places, self._spare_pin = design, chip, places, spare_pin
         self._logic = Logic()
         self._wanted = Literals(self._logic, design.circuit.gates)
-        self.found = Literals(self._logic, chip.circuit.gates)
+        self._found = Literals(self._logic, chip.circuit.gates)
         self._partner: dict[str, str] = {}  # by the chip's name
         for name, cell in design.circuit.cells.items():
             place = name if cell.kind == Kind.PAD else places.get(name, "")
@@ -71,14 +71,13 @@ class Comparison:
                 self._partner[place] = name
                 for pin in cell.outputs.keys() & other.outputs.keys():
                     variable = self._logic.variable()
-                    self._wanted[cell.outputs[pin]] = self.found[other.outputs[pin]] = variable
+                    self._wanted[cell.outputs[pin]] = self._found[other.outputs[pin]] = variable
 
     def differences(self) -> list[str]:
         """Each names a cell of the design where there is one. Causes come before their effects."""
         faults = (self._in_tiles(fault.tiles) + fault.text for fault in self._chip.faults)
-        return list(
-            dict.fromkeys([*self._unmatched(), *self._unequal(), *faults, *self._surplus()])
-        )
+        found = [*self._unmatched(), *self._unequal(), *faults, *self._surplus()]
+        return list(dict.fromkeys(found))
 
     def cell_name(self, place: str) -> str:
         """The design's cell that the chip has at ``place``."""
@@ -87,7 +86,7 @@ class Comparison:
 
     def net_name(self, net: Net) -> str | None:
         """The name in the source of one of the chip's nets."""
-        return self._net_names.get(self.found[net] >> 1)
+        return self._net_names.get(self._found[net] >> 1)
 
     @cached_property
     def _net_names(self) -> dict[int, str]:
@@ -100,10 +99,8 @@ class Comparison:
         }
 
     def _describe(self, name: str) -> str:
-        text = self._design.describe(self._design.owner[name])
-        return (
-            f"{text}, at pin {name}" if self._design.circuit.cells[name].kind == Kind.PAD else text
-        )
+        is_pad = self._design.circuit.cells[name].kind == Kind.PAD
+        return self._design.describe(self._design.owner[name]) + f", at pin {name}" * is_pad
 
     def _unmatched(self) -> Iterator[str]:
         matched = set(self._partner.values())
@@ -115,23 +112,19 @@ class Comparison:
         wrong_inputs = []
         for place, name in self._partner.items():
             wanted = _without_fixed_address_bits(self._design.circuit.cells[name], self._wanted)
-            found = _without_fixed_address_bits(self._chip.circuit.cells[place], self.found)
+            found = _without_fixed_address_bits(self._chip.circuit.cells[place], self._found)
             for setting, value in wanted.settings.items():
                 if text := _difference(value, found.settings[setting]):
                     yield f"{self._describe(name)}: its {setting} at {place} {text}"
-            pins = found.inputs.keys() | wanted.inputs.keys()
-            for pin in sorted(pins if wanted.kind == Kind.LUT_RAM else wanted.inputs):
-                if pin in wanted.inputs:
-                    net = wanted.inputs[pin]
-                    if (
-                        pin not in found.inputs
-                        or self.found[found.inputs[pin]] != self._wanted[net]
-                    ):
-                        wrong_inputs.append((place, name, pin, net))
-                elif "address" in pin:
-                    yield f"{self._describe(name)}: at {place} it has a {pin} too"
-        if wrong_inputs:
-            built = {self.found[net] for net in self._chip.circuit.gates}
+            if len(bus(found.inputs, "read address")) != len(bus(wanted.inputs, "read address")):
+                yield f"{self._describe(name)}: at {place} it has another depth"
+                continue
+            wrong_inputs += [
+                (place, name, pin, net)
+                for pin, net in wanted.inputs.items()
+                if pin not in found.inputs or self._found[found.inputs[pin]] != self._wanted[net]
+            ]
+        built = {self._found[net] for net in self._chip.circuit.gates} if wrong_inputs else set()
         for place, name, pin, net in wrong_inputs:
             if culprit := self._first_wrong_gate(net, built):
                 where = self._places.get(culprit.name, "its place")
@@ -167,7 +160,7 @@ class Comparison:
         known = (known | set(self._wanted.values())) - {LOW, HIGH}
         read = self._read_nets()
         for place, lut in self._chip.luts.items():
-            if lut.output not in read and not lut.is_split and self.found[lut.output] not in known:
+            if lut.output not in read and not lut.is_split and self._found[lut.output] not in known:
                 yield f"the LUT at {place} is not in the design"
 
     def _read_nets(self) -> set[Net]:

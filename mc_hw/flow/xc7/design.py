@@ -12,7 +12,7 @@ from .. import _netlist
 from .circuit import BUFFER, INVERTER, LOW, MUX, XOR, Cell, Circuit, Kind, Net, numbered
 from .constraints import TRUTHS, Pin
 from .design_rams import halves_of, is_plain_block_ram
-from .logic import Literals, Logic
+from .logic import loops_of
 from .source import Source, defined
 
 _OR = 0b1110
@@ -58,10 +58,8 @@ class Design:
         }
         for cell in netlist.cells:
             (adder_of[cell.type] or self._skip)(Source(cell, self.circuit))
-        literals = Literals(Logic(), self.circuit.gates)
-        for net in self.circuit.gates:
-            literals[net]
-        owners = (self.gate_owner[net] for net in literals.loops if net in self.gate_owner)
+        loops = loops_of(self.circuit.gates)
+        owners = (self.gate_owner[net] for net in loops if net in self.gate_owner)
         self.unmodelled += [f"the loop through {cell.type} {cell.name}" for cell in owners]
 
     def describe(self, cell: _netlist.Cell) -> str:

@@ -102,3 +102,11 @@ class Literals(dict[Net, Literal]):
                 entered.add(net)
                 stack += lacking
         return self[wanted]
+
+
+def loops_of(gates: Mapping[Net, Gate]) -> list[Net]:
+    """A net of each loop among the gates."""
+    literals = Literals(Logic(), gates)
+    for net in gates:
+        literals.__missing__(net)
+    return literals.loops

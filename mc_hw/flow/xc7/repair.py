@@ -43,9 +43,7 @@ def _merge_lut_inputs(cell: Any) -> None:
     """nextpnr gives a wrong table to a LUT whose two inputs it routes to one pin."""
     pins, directions = cell["connections"], cell["port_directions"]
     names = [f"I{n}" for n in range(int(cell["type"][3]))]
-    nets = [(pins.get(name) or ["0"])[0] for name in names]
-    pins |= {name: [net] for name, net in zip(names, nets, strict=True)}
-    directions |= dict.fromkeys(names, "input")
+    nets = [pins[name][0] for name in names]
     distinct = list(dict.fromkeys(nets))
     if len(distinct) == len(nets):
         return
@@ -62,18 +60,16 @@ def _merge_lut_inputs(cell: Any) -> None:
 
 
 def _repair_block_ram(cell: Any) -> None:
-    parameters = cell["parameters"]
+    parameters, pins = cell["parameters"], cell["connections"]
     for port in "AB":
         # At this width the halves take turns to store the ninth bit, each from a pin of its own.
         if cell["type"] == "RAMB36E1" and _number(cell, f"WRITE_WIDTH_{port}") == 9:
-            parity = cell["connections"].get(f"DIP{port}DIP", [])
+            parity = pins.get(f"DIP{port}DIP", [])
             parity[1:2] = parity[:1]
         # nextpnr ties an unconnected write enable high.
         enables, bits = ("WEA", 2) if port == "A" else ("WEBWE", 4)
-        if not _number(cell, f"WRITE_WIDTH_{port}") and "0" not in cell["connections"].get(
-            enables, ()
-        ):
-            cell["connections"][enables] = ["0"] * (4 if cell["type"] == "RAMB36E1" else bits)
+        if not _number(cell, f"WRITE_WIDTH_{port}") and "0" not in pins.get(enables, ()):
+            pins[enables] = ["0"] * (4 if cell["type"] == "RAMB36E1" else bits)
             cell["port_directions"][enables] = "input"
         # As Vivado does: the pins that would show the written word belong to the reading port.
         mode = f"WRITE_MODE_{port}"
@@ -90,9 +86,8 @@ def _merge_single_ports(cells: dict[str, Any]) -> dict[str, str]:
         groups[tuple(controls)].append((name, cell))
     for (clock, enable, *address), members in groups.items():
         for start in range(0, len(members), 4):
-            pins = {"WCLK": [clock], "WE": [enable]} | {
-                f"ADDR{letter}": address for letter in "ABCD"
-            }
+            pins = {f"ADDR{letter}": address for letter in "ABCD"}
+            pins |= {"WCLK": [clock], "WE": [enable]}
             parameters, first = {}, members[start][0]
             for n, (name, cell) in enumerate(members[start : start + 4]):
                 pins |= {f"DI{'ABCD'[n]}": cell["connections"]["D"]}
@@ -114,10 +109,8 @@ def _add_inverters(cells: dict[str, Any], fresh: Iterator[int]) -> None:
         for pin in _INVERTIBLE if re.match(r"FD|RAM\d", cell["type"]) else ():
             if _number(cell, f"IS_{pin}_INVERTED"):
                 inverter = {"I": cell["connections"][pin], "O": [next(fresh)]}
-                cell["connections"][pin], cell["parameters"][f"IS_{pin}_INVERTED"] = (
-                    inverter["O"],
-                    "0",
-                )
+                cell["connections"][pin] = inverter["O"]
+                cell["parameters"][f"IS_{pin}_INVERTED"] = "0"
                 cells[f"{name}$not{pin}"] = _cell("INV", {}, inverter)
 
 
@@ -149,9 +142,7 @@ def repair_netlist(text: str) -> Repaired:
     module["settings"] = _SETTINGS
     for cell in module["cells"].values():
         kind = cell["type"]
-        if kind.startswith(
-            ("LUT", "MUXF", "CARRY4", "RAM", "OBUF", "IOBUF")
-        ) and not kind.startswith("RAMB"):
+        if re.match(r"LUT|MUXF|CARRY4|RAM\d|I?OBUF", kind):
             _tie_low(cell)
         if re.fullmatch("LUT[1-6]", kind):
             _merge_lut_inputs(cell)

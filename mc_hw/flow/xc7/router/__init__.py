@@ -26,7 +26,8 @@ from .connections import Connections
 __all__: list[str] = []
 
 _HERE = Path(__file__).parent
-_SOURCES = ("*.py", "decode/*.py", "router/*.*")
+_SHARED_MODULES = ("circuit", "constraints", "fasm_text", "logic", "native", "timing")
+_SOURCES = ("router/*.*", "decode/*.py", *(f"{name}.py" for name in _SHARED_MODULES))
 _PIPS_A_CONNECTION = 40
 
 
@@ -40,7 +41,8 @@ def _rerouted(fasm: str, part: Part, constraints: Constraints) -> str:
     shared = Shared(
         _HERE / "negotiate.c",
         **boxes.fields,
-        **moved.fields(Graph(chip, constraints)),
+        **moved.net_fields(),
+        **moved.timing_fields(Graph(chip, constraints)),
         room=room,
         chosen_pips=np.zeros((room, 3), np.int32),
         chosen_target=np.zeros(len(moved.nets)),

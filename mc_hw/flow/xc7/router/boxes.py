@@ -67,13 +67,23 @@ class Boxes:
         charging += own_resistance * (own_load / 2 + _TYPICAL_LOAD)
         costs = np.stack([delay + NS_PER_OHM_FF * charging, self._prices(driven)], axis=1)
         self.fields: dict[str, Any] = {
-            **{"nodes": nodes.count, "stride": stride, "node_of": self.node_of},
-            **{"box_kind": self._kind, "box_place": self._place, "first_pip": first_pip},
-            **{"pip_sink": self._sinks, "pip_costs": costs, "pip_delay": delay},
-            **{"pip_resistance": resistance, "pip_load": load, "exits": exits},
+            "nodes": nodes.count,
+            "stride": stride,
+            "node_of": self.node_of,
+            "box_kind": self._kind,
+            "box_place": self._place,
+            "first_pip": first_pip,
+            "pip_sink": self._sinks,
+            "pip_costs": costs,
+            "pip_delay": delay,
+            "pip_resistance": resistance,
+            "pip_load": load,
+            "exits": exits,
             "first_exit": np.searchsorted(self.node_of.flat[exits], np.arange(nodes.count + 1)),
-            **{"node_resistance": nodes.resistance, "node_capacitance": nodes.capacitance},
-            **{"reach_x": _REACH[0], "reach_y": _REACH[1]},
+            "node_resistance": nodes.resistance,
+            "node_capacitance": nodes.capacitance,
+            "reach_x": _REACH[0],
+            "reach_y": _REACH[1],
             "ahead": [self._distances(centre, costs) for centre in centres],
         }
 

@@ -47,7 +47,7 @@ def changes(
 ) -> dict[str, list[str]]:
     """By feature, the lines that replace it. A net's switches go where its first old one was."""
     namer, routing = _Namer(moved.plain), chip.routing
-    nets = moved.net_list.tolist()
+    nets = sorted(set(moved.nets))
     routes: dict[Net, list[str]] = {
         net: [*namer.between(net, boxes.node_of.item(moved.source_spot[net]))] for net in nets
     }

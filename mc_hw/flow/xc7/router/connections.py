@@ -13,6 +13,7 @@ from ..timing import Graph
 from .boxes import Boxes
 
 _FREE, _BLOCKED = -1, -2
+_NEVER = -1e6
 _LATE_OVER_EARLY, _HOLD_MARGIN = 1.25, 0.06  # of a wire's delay, and in ns
 
 
@@ -167,45 +168,59 @@ class Connections:
         nets = [graph.number[self.source_of(tap.net)] for tap in taps]
         return np.array(nets, int), served[:, 0].astype(int), [t.late for t in taps] - served[:, 1]
 
-    def fields(self, graph: Graph) -> dict[str, Any]:
-        """What the C code needs. ``net_list`` is the order of its nets."""
-        chip, routing = self._chip, self._chip.routing
-        self.net_list, net_of = np.unique(np.array(self.nets, int), return_inverse=True)
+    def net_fields(self) -> dict[str, Any]:
+        """What the C code needs to route them. It numbers the nets in rising order."""
+        nets, net_of = np.unique(np.array(self.nets, int), return_inverse=True)
+        spots = np.array([self.source_spot[net] for net in nets.tolist()], int)
         targets = np.array([target for each in self.targets for target in each]).reshape(-1, 2)
         counts = np.array([len(each) for each in self.targets], int)
         first_target, target_node = np.r_[0, np.cumsum(counts)], targets[:, 0].astype(int)
         owner = np.where(self.kept, _BLOCKED, _FREE)
         owner[target_node[first_target[:-1][counts == 1]]] = net_of[counts == 1]
-        spots = np.array([self.source_spot[net] for net in self.net_list.tolist()], int)
+        return {
+            "nets": len(nets),
+            "connections": len(self.nets),
+            "owner": owner,
+            "net_of": net_of,
+            "by_net": np.argsort(net_of, kind="stable"),
+            "first_of_net": np.r_[0, np.cumsum(np.bincount(net_of))],
+            "source_spot": spots,
+            "source_delay": self._chip.routing.figures[self._boxes.node_of.flat[spots], 1],
+            "first_target": first_target,
+            "target_spot": self._spot_of[target_node],
+            "target_delay": targets[:, 1],
+        }
 
-        tail, through, arc_delay = (
-            a[graph.order] for a in self._split([tap for tap, _ in chip.arcs], graph)
-        )
+    def timing_fields(self, graph: Graph) -> dict[str, Any]:
+        """What the C code needs to time the paths through them."""
+        chip, checks = self._chip, self._chip.checks
+        tail, through, arc_delay = self._split([tap for tap, _ in chip.arcs], graph)
         needed = ~np.isin(graph.head, [graph.number[net] for net in self.relays])
-        end, ending, end_delay = self._split([check.data for check in chip.checks], graph)
-        setup, hold = (
-            np.array([(check.setup, check.hold) for check in chip.checks]).reshape(-1, 2).T
-        )
+        arcs = graph.order[needed]
+        end, ending, end_delay = self._split([check.data for check in checks], graph)
+        setup, hold = np.array([(check.setup, check.hold) for check in checks]).reshape(-1, 2).T
         period = [1000 / graph.target_mhz(edge) for edge in graph.capturing.tolist()]
-        soonest, latest = np.array([each.delay for each in chip.launches]).reshape(-1, 2).T
-        start = np.full((2, len(graph.number)), [[np.inf], [-1e6]])
-        start[:, graph.outputs] = graph.launched + soonest, graph.launched + latest
+        delays = np.array([launch.delay for launch in chip.launches]).reshape(-1, 2).T
+        soonest, latest = starts = np.full((2, len(graph.number)), [[np.inf], [_NEVER]])
+        starts[:, graph.outputs] = graph.launched + delays
 
         # Only a register that feeds a cell directly can be too quick for it.
-        lacking = (
-            graph.captured + graph.spread + hold - start[0, end]
-        ) * _LATE_OVER_EARLY - end_delay
+        inside = [check.data.early - chip.routing.early.item(check.data.node) for check in checks]
+        lacking = graph.captured + graph.spread + hold - soonest[end] - inside
         least = np.zeros(len(self.nets) + 1)
-        np.maximum.at(least, ending, lacking + _HOLD_MARGIN)
+        np.maximum.at(least, ending, lacking * _LATE_OVER_EARLY + _HOLD_MARGIN)
         return {
-            **{"nets": len(spots), "connections": len(self.nets), "owner": owner},
-            **{"net_of": net_of, "by_net": np.argsort(net_of, kind="stable"), "least": least},
-            **{"first_of_net": np.r_[0, np.cumsum(np.bincount(net_of))], "source_spot": spots},
-            "source_delay": routing.figures[self._boxes.node_of.flat[spots], 1],
-            **{"first_target": first_target, "target_spot": self._spot_of[target_node]},
-            **{"target_delay": targets[:, 1], "signals": len(graph.number), "start": start[1]},
-            **{"arcs": needed.sum(), "arc_tail": tail[needed], "arc_head": graph.head[needed]},
-            **{"arc_through": through[needed], "arc_delay": arc_delay[needed]},
-            **{"ends": len(end), "end_signal": end, "end_through": ending, "end_period": period},
+            "least": least,
+            "signals": len(graph.number),
+            "start": latest,
+            "arcs": len(arcs),
+            "arc_tail": tail[arcs],
+            "arc_head": graph.head[needed],
+            "arc_through": through[arcs],
+            "arc_delay": arc_delay[arcs],
+            "ends": len(end),
+            "end_signal": end,
+            "end_through": ending,
+            "end_period": period,
             "end_due": period + graph.captured - graph.spread - setup - end_delay,
         }

@@ -145,19 +145,27 @@ class Elements:
         order = np.argsort(pin >> 1, kind="stable")
         order = order[pin[order] > HIGH]
         return {
-            **{"gates": len(gates), "gate_words": len(groups[0]) // 64, "values": values},
+            "gates": len(gates),
+            "gate_words": len(groups[0]) // 64,
+            "values": values,
             "first_reader": np.searchsorted(
                 pin[order] >> 1, np.arange(len(values) + 1, dtype="u8")
             ),
-            **{"readers": (element << 6 | bit)[order], "states": states, "tables": tables},
+            "readers": (element << 6 | bit)[order],
+            "states": states,
+            "tables": tables,
             "flags": np.packbits(flags.astype(np.uint8), bitorder="little").view("<u8"),
             "kinds": [each.kind for each in elements],
             "subjects": [
                 gate_of[e.subject] if e.kind == _LUT_WRITE else e.subject for e in elements
             ],
-            **{"domains": len(self._domains), "clocks": list(self._domains)},
+            "domains": len(self._domains),
+            "clocks": list(self._domains),
             "first_words": np.cumsum([len(group) // 64 for group in groups]),
-            **{"levels": np.zeros(len(groups)), "fired": np.zeros_like(states)},
-            **{"seen": np.zeros_like(states), "ports": self._ports, "rows": self._rows},
+            "levels": np.zeros(len(groups)),
+            "fired": np.zeros_like(states),
+            "seen": np.zeros_like(states),
+            "ports": self._ports,
+            "rows": self._rows,
             "port_outputs": self._port_outputs,
         }
