@@ -14,7 +14,7 @@ from mc_hw.cli import main
 from mc_hw.flow import companion_files
 from mc_hw.flow._netlist import flat_ports
 from mc_hw.flow._verilog import stream_design
-from mc_hw.host import Device
+from mc_hw.host import Device, Port
 from mc_hw.kem import HQC, KEM, Op
 from mc_hw.spec import PARAMETER_SETS
 
@@ -49,7 +49,7 @@ def _members(path, kind):
     ours = [base for base in kind.__mro__ if base.__module__.startswith("mc_hw")]
     names = {name for base in ours for name in vars(base)}
     names |= {name for base in ours for name in inspect.get_annotations(base)}
-    if "__init__" in names and kind not in (KEM, Device):  # neither is built by users
+    if "__init__" in names and kind not in (KEM, Device, Port):  # users build none
         yield from _arguments(path, kind)
     for name in sorted(names - {"elaborate"}):
         if not name.startswith("_"):
