@@ -224,7 +224,7 @@ def test_a_cell_without_a_model_gives_a_warning_and_an_unverified_bitstream():
 @pytest.mark.exhaustive
 def test_an_unchecked_near_miss_is_rerouted_but_not_placed_again():
     stages = []
-    with pytest.raises(BuildError, match="not its clock's 312.5 MHz"):
+    with pytest.raises(BuildError, match=r"not its clock's 312\.5 MHz"):
         build_with_pll(312.5, stages)
     again = next(n for n, stage in enumerate(stages) if "trying again" in stage)
     assert not any("Placing" in stage for stage in stages[again:])
