@@ -65,7 +65,8 @@ class Implementation:
         part.check_fit(synthesized)
         self._area, self._part = synthesized.area, part
         self._progress, self._fabric = progress, Fabric(part)
-        self.design = Design(Netlist(synthesized.json()), constraints.pins)
+        text = synthesized.json()
+        self.design = Design(Netlist(text), constraints.pins)
         self._constraints = replace(constraints, pins=list(self.design.pins.values()))
         if not self.is_checked:
             warnings.warn(
@@ -76,7 +77,7 @@ class Implementation:
             )
         if warning := version_warning():
             warnings.warn(warning, FlowWarning, stacklevel=4)
-        self.netlist, self._aliases = repair_netlist(synthesized.json())
+        self.netlist, self._aliases = repair_netlist(text)
         self._routed = self._route(seed)
         self.fasm = self._completed_fasm()
         if self.is_checked:
