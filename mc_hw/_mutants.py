@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import CodeType
-from typing import Any
+from typing import Any, ClassVar
 
 from .gates import RejectionSampler
 from .kem._verdict import Verdict
@@ -20,6 +20,7 @@ class Mutant:
     function: Callable[..., Any]
     old: str
     new: str
+    in_effect: ClassVar[list["Mutant"]] = []
 
     @contextmanager
     def planted(self) -> Iterator[None]:
@@ -31,9 +32,11 @@ class Mutant:
         self.function.__code__ = next(
             code for code in module.co_consts if isinstance(code, CodeType) and code.co_name == name
         )
+        self.in_effect.append(self)
         try:
             yield
         finally:
+            self.in_effect.remove(self)
             self.function.__code__ = original
 
     def __str__(self) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from .._checks import check_range
 from ._artix7 import chip_database_arguments, nextpnr
 from ._parts import Part
-from ._tools import ToolError, cache_path, cached
+from ._tools import ToolError, cache_path, cached, source_digest
 from .xc7.constraints import Constraints
 
 # `static` leaves alone the cells that our placer has placed.
@@ -145,7 +145,7 @@ def place_and_route(
         bels = place(folder / "packed.json", folder / "sites.json", mhz=mhz, seed=seed)
         (folder / "placement.json").write_text(json.dumps(bels))
 
-    sources = [file.read_text() for file in sorted(_PLACER.glob("*.*"))]
+    sources = source_digest(_PLACER, ["*.py", "*.c"])
     placement = cached("placement.json", [common, sources], make_placement).read_text()
 
     arguments = ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail", *_PLACE_AND_ROUTE]

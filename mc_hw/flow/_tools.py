@@ -8,7 +8,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import metadata, util
@@ -199,6 +199,18 @@ def run_yosys(folder: Path, design: str, *commands: str, tool: Tool | None = Non
 
 def cache_folder() -> Path:
     return Path(os.environ.get("MC_HW_CACHE") or platformdirs.user_cache_dir("mc-hw")).absolute()
+
+
+def source_digest(folder: Path, patterns: Iterable[str]) -> str:
+    """A key for what some of our files make. A pattern that a move has left behind is an error."""
+    digest = hashlib.sha256()
+    for pattern in patterns:
+        files = sorted(folder.glob(pattern))
+        if not files:
+            raise FileNotFoundError(f"no file in {folder} matches {pattern}")
+        for file in files:
+            digest.update(hashlib.sha256(file.read_bytes()).digest())
+    return digest.hexdigest()
 
 
 def cache_path(name: str, inputs: Sequence[object]) -> Path:

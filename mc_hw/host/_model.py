@@ -1,7 +1,6 @@
 """Compiles a component to a shared library: Amaranth, then Yosys, then C."""
 
 import ctypes
-import hashlib
 import platform
 import sys
 from ctypes import c_char_p, c_int, c_uint64, c_void_p
@@ -14,8 +13,9 @@ from amaranth.back import rtlil
 from amaranth.lib import wiring
 
 from .._garbage import uncollected
+from .._mutants import Mutant
 from ..flow._netlist import flat_netlist, flat_ports
-from ..flow._tools import cached, compiler, quickest_yosys
+from ..flow._tools import cached, compiler, quickest_yosys, source_digest
 from ..kem import HQC, McEliece
 from ._codegen import PREPARATION, generate
 
@@ -29,7 +29,7 @@ _COMPILER_SOURCES = (
     "host/_model.py",
     "host/_parts.py",
 )
-_HARDWARE_SOURCES = ("spec/**/*.py", "gates/*.py", "kem/**/*.py")
+_HARDWARE_SOURCES = ("spec/**/*.py", "gates/**/*.py", "kem/**/*.py")
 _LIBRARY = "bench.dll" if sys.platform == "win32" else "bench.so"
 _FLAGS = ["-O1", "-g0", "-w", "-shared", "-fPIC", "-fvisibility=hidden"]
 
@@ -72,13 +72,13 @@ def _design(component: wiring.Component) -> str:
 
 @cache
 def _digest(patterns: tuple[str, ...]) -> str:
-    files = sorted(file for pattern in patterns for file in _PACKAGE.glob(pattern))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    return source_digest(_PACKAGE, patterns)
 
 
 def _identity(component: wiring.Component) -> str | None:
     """What determines one of our cores. Elaborating it, only to look it up, would take seconds."""
-    if type(component) not in (HQC, McEliece):
+    # A planted mutant changes the hardware, and no file.
+    if type(component) not in (HQC, McEliece) or Mutant.in_effect:
         return None
     component._MustUse__used = True  # or Amaranth warns that it was never elaborated
     return f"{component!r} {component.params!r} {_digest(_HARDWARE_SOURCES)} {amaranth.__version__}"

@@ -5,7 +5,6 @@ costs half a nanosecond. This one routes the decoded design again by Project X-R
 gives each LUT's latest input its fastest pin. Clocks and constants keep nextpnr's routes.
 """
 
-import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from ..._fasm import Fabric, fasm_lines
 from ..._nextpnr import Progress
 from ..._parts import Part
-from ..._tools import cached
+from ..._tools import cached, source_digest
 from ..constraints import Constraints
 from ..decode import decode
 from ..fasm_text import rewrite
@@ -60,6 +59,5 @@ def reroute(fasm: str, part: Part, constraints: Constraints, progress: Progress)
         progress("Rerouting for the latest paths")
         (folder / "rerouted.fasm").write_text(_rerouted(fasm, part, constraints))
 
-    files = sorted(file for pattern in _SOURCES for file in _HERE.parent.glob(pattern))
-    digest = hashlib.sha256(fasm.encode() + b"".join(map(Path.read_bytes, files))).hexdigest()
-    return cached("rerouted.fasm", [digest, part, constraints], make).read_text()
+    sources = source_digest(_HERE.parent, _SOURCES)
+    return cached("rerouted.fasm", [fasm, sources, part, constraints], make).read_text()
