@@ -34,7 +34,7 @@ HEADINGS = ["knobs, `fast` → `small`", "LUT, `fast`", "`small`", "BRAM36, `fas
 def sponge_luts(*, rounds_per_cycle: int) -> int:
     warnings.simplefilter("ignore", UnusedElaboratable)
     core: Any = HQC("hqc-1", profile=HQCConfig(keccak_rounds_per_cycle=rounds_per_cycle))
-    return synthesize(core._engine()._parts["sponge"]).lut
+    return synthesize(core._engine().parts["sponge"]).lut
 
 
 def rows() -> Iterator[list[object]]:
@@ -43,7 +43,7 @@ def rows() -> Iterator[list[object]]:
         cores: list[Any] = [scheme(name, profile=profile) for profile in ("fast", "small")]
         engines = [core._engine() for core in cores]
         for part, knobs in parts.items():
-            fast, small = (synthesize(engine._parts[part]) for engine in engines)
+            fast, small = (synthesize(engine.parts[part]) for engine in engines)
             changes = (
                 f"`{knob}` {' → '.join(str(getattr(core.config, knob)) for core in cores)}"
                 for knob in knobs.split()

@@ -11,11 +11,11 @@ from random import Random
 from amaranth import Module
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
-from mc_hw.boards._top import BoardTop
+from mc_hw.boards.top import BoardTop
 
-from mc_hw.bus._link import Link
-from mc_hw.bus._uart import MIN_DIVISOR, UartReceiver, UartTransmitter
-from mc_hw.bus._wire import DEFAULT_BAUD
+from mc_hw.bus.serial.link import Link
+from mc_hw.bus.serial.uart import MIN_DIVISOR, UartReceiver, UartTransmitter
+from mc_hw.bus.serial.wire import DEFAULT_BAUD
 from mc_hw.host import Bench
 
 BYTE_CYCLES = 10 * MIN_DIVISOR + 1

@@ -5,10 +5,10 @@ import re
 from ctypes import CFUNCTYPE, c_int, c_size_t, c_uint32, c_void_p
 
 from mc_hw.bus import AXI4Lite
-from mc_hw.bus._map import STATUS
+from mc_hw.bus.mmio.register_map import STATUS
 from mc_hw.flow import companion_files
-from mc_hw.flow._tools import compiler
 from mc_hw.host import Bench, pack_frame, unpack_frame
+from mc_hw.tools.programs import compiler
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror"]
 # Far below the driver's default, so that a hung core fails a test soon.

@@ -4,9 +4,9 @@ from amaranth import Cat, Elaboratable, Module, Signal
 from amaranth.lib import io, memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from mc_hw.flow._artix7 import bitread, database, frames2bit, nextpnr
-from mc_hw.flow._netlist import flat_ports
-from mc_hw.flow._tools import ToolError
+from mc_hw.flow.xc7.artix7 import bitread, database, frames2bit, nextpnr
+from mc_hw.tools.errors import ToolError
+from mc_hw.tools.netlist import flat_ports
 
 from support import unavailable
 

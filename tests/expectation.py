@@ -7,7 +7,7 @@ from random import Random
 
 from mc_hw.host import Response
 from mc_hw.kem import HQC, Op, Status
-from mc_hw.spec import _model
+from mc_hw.spec import model
 
 from support import flip
 
@@ -33,7 +33,7 @@ class Expectation:
         if (Op.DECAP if op is Op.LOAD_KEY else op) not in self.core.ops:
             return Status.UNSUPPORTED, {}
         if op is Op.KEYGEN:
-            pk, sk = _model.keygen(params, random)
+            pk, sk = model.keygen(params, random)
             self.key = sk[: sizes.secret_key]
             return Status.OK, {"public": pk, "secret": self.key if self.core.export_key else None}
         if op is Op.LOAD_KEY:
@@ -45,12 +45,12 @@ class Expectation:
             return Status.BAD_LENGTH, {}
         with suppress(ValueError):  # McEliece's model refuses padding
             if op is Op.DECAP:
-                return Status.OK, {"shared": _model.decap(params, self.key, frame)}
+                return Status.OK, {"shared": model.decap(params, self.key, frame)}
             if (
                 not isinstance(self.core, HQC)
                 or not int.from_bytes(frame[params.seed_bytes :], "little") >> params.n
             ):
-                ct, ss = _model.encap(params, frame, random)
+                ct, ss = model.encap(params, frame, random)
                 return Status.OK, {"public": ct, "shared": ss}
         return Status.BAD_PADDING, {}
 
@@ -70,7 +70,7 @@ def run_mixed_commands(simulator, count=150):
     """Run commands under stalls and without reset. Returns the statuses that came up."""
     rng, expectation, statuses = Random(count), Expectation(simulator.core), set()
     params, size = simulator.params, simulator.sizes.secret_key
-    pairs = [_model.keygen(params, Random(seed).randbytes) for seed in range(3)]
+    pairs = [model.keygen(params, Random(seed).randbytes) for seed in range(3)]
     public_keys = {sk[:size]: pk for pk, sk in pairs}
     for _ in range(count):
         for stream in simulator.core.signature.members:
@@ -79,7 +79,7 @@ def run_mixed_commands(simulator, count=150):
             [*ALL_OPS, Op.ENCAP, Op.DECAP, Op.DECAP, Op.LOAD_KEY] * 4 + [Op.ZEROIZE, 0, 0x81]
         )
         sk, pk = rng.choice(list(public_keys.items()))
-        ct, _ = _model.encap(params, public_keys.get(expectation.key, pk), rng.randbytes)
+        ct, _ = model.encap(params, public_keys.get(expectation.key, pk), rng.randbytes)
         frame = damaged(
             rng, {Op.ENCAP: pk, Op.DECAP: ct}.get(op, sk), keep_content=op is Op.LOAD_KEY
         )

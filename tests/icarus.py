@@ -6,7 +6,7 @@ from random import Random
 
 from mc_hw.host import pack_frame, pack_words
 from mc_hw.kem import Op
-from mc_hw.spec import _model
+from mc_hw.spec import model
 
 from support import need_program
 
@@ -68,8 +68,8 @@ def check_known_answer(core, verilog, folder, *, name, resetn=False):
         drawn.append(Random(len(drawn)).randbytes(size))
         return drawn[-1]
 
-    pk, sk = _model.keygen(core.params, draw)
-    ct, ss = _model.encap(core.params, pk, draw)
+    pk, sk = model.keygen(core.params, draw)
+    ct, ss = model.encap(core.params, pk, draw)
     words = {
         "cmd": [op.value for op in (Op.ENCAP, Op.LOAD_KEY, Op.DECAP, Op.KEYGEN)],
         "random": [word for part in (*drawn[1:], drawn[0]) for word in pack_words(part, 64)],

@@ -7,16 +7,16 @@ from importlib import import_module
 from pathlib import Path
 
 import click
-from mc_hw.boards._catalog import BOARDS
+from mc_hw.boards.catalog import BOARDS
 
 from mc_hw.bus import AXI4Lite, Wishbone
 from mc_hw.cli import main
 from mc_hw.flow import companion_files
-from mc_hw.flow._netlist import flat_ports
-from mc_hw.flow._verilog import stream_design
+from mc_hw.flow.export.verilog import stream_design
 from mc_hw.host import Device, Port
 from mc_hw.kem import HQC, KEM, Op
 from mc_hw.spec import PARAMETER_SETS
+from mc_hw.tools.netlist import flat_ports
 
 from support import toy_core
 

@@ -10,7 +10,7 @@ from amaranth.lib import io, memory
 from amaranth.sim import Simulator
 from amaranth_boards.arty_a7 import ArtyA7_35Platform
 
-from mc_hw.flow._bitstream import part_in, read_frames
+from mc_hw.flow.xc7.bitstream import part_in, read_frames
 from mc_hw.flow.xc7.decode import decode
 from mc_hw.flow.xc7.simulation import Simulation
 

@@ -13,7 +13,7 @@ import pytest
 from mc_hw.host import Bench, Simulator, pack_frame, pack_words
 from mc_hw.kem import HQC, HQCConfig
 from mc_hw.spec import Field, hqc, mceliece
-from mc_hw.spec.hqc._parameters import as_round_4
+from mc_hw.spec.hqc.parameters import as_round_4
 
 
 def cases(values, *, quick):

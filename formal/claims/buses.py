@@ -7,25 +7,25 @@ from functools import partial
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal
 from amaranth.back import rtlil
 
-from mc_hw._mutants import Mutant
 from mc_hw.bus import AXI4Lite, Wishbone
-from mc_hw.bus._map import COMMAND, CONTROL, WORD_BITS, WORD_BYTES, Register
-from mc_hw.bus._registers import FrontEnd, RegisterFile
-from mc_hw.bus._station import Station
-from mc_hw.bus._windows import OutputWindow, RandomWindow
-from mc_hw.flow._netlist import FLATTEN, flat_netlist
-from mc_hw.gates._logic import or_all
-from mc_hw.gates._streams import transfer
+from mc_hw.bus.mmio.controller import CommandController
+from mc_hw.bus.mmio.register_map import COMMAND, CONTROL, WORD_BITS, WORD_BYTES, Register
+from mc_hw.bus.mmio.registers import FrontEnd, RegisterFile
+from mc_hw.bus.mmio.windows import OutputWindow, RandomWindow
+from mc_hw.gates.prim.logic import or_all
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import HQC, KEM, Op
-from mc_hw.kem._framing import Frame
-from mc_hw.kem._ports import INPUTS, KEM_OPS, OUTPUTS
-from mc_hw.kem._shell import Engine
+from mc_hw.kem.shell.commands import Engine
+from mc_hw.kem.shell.framing import Frame
+from mc_hw.kem.shell.ports import INPUTS, KEM_OPS, OUTPUTS
+from mc_hw.mutants import Mutant
 from mc_hw.spec import parameter_set
+from mc_hw.tools.netlist import FLATTEN, flat_netlist
 
-from .._constant_time import timing_ports
-from .._harness import Harness
-from .._independence import Ports, require_independence
-from .._proof import Bounded, Induction, Proof
+from ..constant_time import timing_ports
+from ..harness import Harness
+from ..independence import Ports, require_independence
+from ..proof import Bounded, Induction, Proof
 
 _STAND_IN = "the real shell round an engine that only mixes its inputs"
 _BUSY = "registers.station.busy"
@@ -137,12 +137,15 @@ def _wipe(h: Harness, write: tuple[Register, int] | None) -> None:
 
 
 def _wipe_proofs() -> Iterator[Proof]:
-    connect_random, connect_outputs = Station._connect_random, Station._connect_outputs
+    connect_random, connect_outputs = (
+        CommandController._connect_random,
+        CommandController._connect_outputs,
+    )
     causes = {
         "reset": (
             "one cycle of reset",
             None,
-            Mutant(Station._sequence, "swept == outputs.wipe_cycles", "swept == 16"),
+            Mutant(CommandController._sequence, "swept == outputs.wipe_cycles", "swept == 16"),
         ),
         "wipe": (
             "a write of WIPE at any moment",

@@ -9,29 +9,21 @@ from amaranth import ClockSignal, Instance, Signal
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
-from mc_hw._mutants import Mutant
-from mc_hw.flow._netlist import FLATTEN, flat_netlist, flat_ports
-from mc_hw.gates._streams import transfer
-from mc_hw.gates._wipe import WipedMemory
+from mc_hw.gates.prim.ram import WipedMemory
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.host import pack_frame, pack_words
 from mc_hw.kem import KEM, Op
-from mc_hw.kem._choice import CoreChoice
-from mc_hw.kem._framing import FrameCheck
-from mc_hw.kem._ports import INPUT_OF, OUTPUTS
+from mc_hw.kem.choice import CoreChoice
+from mc_hw.kem.shell.framing import FrameCheck
+from mc_hw.kem.shell.ports import INPUT_OF, OUTPUTS
+from mc_hw.mutants import Mutant
+from mc_hw.tools.netlist import FLATTEN, flat_netlist, flat_ports
 
-from .._constant_time import timing_ports
-from .._harness import Harness
-from .._independence import Ports, require_independence
-from .._proof import Bounded, Induction, Proof
-from ._toys import (
-    HQC_TOY,
-    MCELIECE_TOY,
-    ROUND_4_TOY,
-    SMALL_HQC_TOY,
-    SMALL_MCELIECE_TOY,
-    Toy,
-    toy_of,
-)
+from ..constant_time import timing_ports
+from ..harness import Harness
+from ..independence import Ports, require_independence
+from ..proof import Bounded, Induction, Proof
+from .toys import HQC_TOY, MCELIECE_TOY, ROUND_4_TOY, SMALL_HQC_TOY, SMALL_MCELIECE_TOY, Toy, toy_of
 
 MakeCore = Callable[[], KEM]
 

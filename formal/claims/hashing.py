@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from amaranth import Cat, Const, Mux, Signal, Value
 
-from mc_hw._mutants import Mutant
 from mc_hw.gates import HashFunction, Keccak, Sponge
-from mc_hw.gates._keccak import keccak_round
-from mc_hw.gates._logic import select
-from mc_hw.gates._sponge import AppendByte, SpongePorts
-from mc_hw.gates._streams import transfer
+from mc_hw.gates.keccak.permutation import keccak_round
+from mc_hw.gates.keccak.sponge import AppendByte, SpongePorts
+from mc_hw.gates.prim.logic import select
+from mc_hw.gates.prim.streams import transfer
+from mc_hw.mutants import Mutant
 from mc_hw.spec import keccak
 
-from .._harness import Harness, Scope
-from .._proof import Induction, Proof, Reachability
+from ..harness import Harness, Scope
+from ..proof import Induction, Proof, Reachability
 
 # Lanes in a block, by the standard library's account.
 RATES = {

@@ -5,24 +5,24 @@ from functools import partial
 
 from amaranth import Cat, Const, Mux, Signal
 
-from mc_hw._mutants import Mutant
 from mc_hw.gates import SparseMultiplier
-from mc_hw.gates._lane import Lane, Ring
-from mc_hw.gates._logic import ceil_div, gate, xor_all
-from mc_hw.gates._scatter import Scatter
-from mc_hw.gates._streams import transfer
-from mc_hw.kem.hqc._adder import TERMS, Adder
+from mc_hw.gates.hqc.lane import Lane, RingLayout
+from mc_hw.gates.prim.logic import ceil_div, gate, xor_all
+from mc_hw.gates.prim.streams import transfer
+from mc_hw.gates.sampling.scatter import Scatter
+from mc_hw.kem.hqc.adder import TERMS, Adder
+from mc_hw.mutants import Mutant
 from mc_hw.spec import HQCParameters, hqc
 
-from .._harness import Harness
-from .._proof import Bounded, Induction, Proof
+from ..harness import Harness
+from ..proof import Bounded, Induction, Proof
 
 _WIDTH = 128
 
 
 def _lane(h: Harness, n: int) -> None:
     """Follows one bit of the vector, which the solver picks, as it does the position."""
-    ring = Ring(n, _WIDTH)
+    ring = RingLayout(n, _WIDTH)
     dut, s = h.add(Lane(ring))
     h.free(dut.load, dut.job, dut.tail, dut.word)
     position, source, value = h.constant(range(n)), h.constant(range(n)), h.constant()

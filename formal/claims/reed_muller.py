@@ -5,17 +5,18 @@ from functools import partial
 
 from amaranth import Cat, Mux, Signal, Value
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates import ReedMullerDecoder, ReedMullerEncoder, _reed_muller
-from mc_hw.gates._logic import select
-from mc_hw.gates._streams import transfer
+from mc_hw.gates import ReedMullerDecoder, ReedMullerEncoder
+from mc_hw.gates.hqc import reed_muller
+from mc_hw.gates.prim.logic import select
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import HQCConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import HQCParameters, hqc
 
-from .._harness import Harness, Scope
-from .._proof import Bounded, Induction, Method, Proof, Reachability
+from ..harness import Harness, Scope
+from ..proof import Bounded, Induction, Method, Proof, Reachability
 
-_TIE_WITHIN_A_PHASE = Mutant(_reed_muller._higher, "right.height > left", "right.height >= left")
+_TIE_WITHIN_A_PHASE = Mutant(reed_muller._higher, "right.height > left", "right.height >= left")
 _TIE_BETWEEN_PHASES = Mutant(ReedMullerDecoder._build, "height > height", "height >= height")
 
 

@@ -5,17 +5,17 @@ from functools import partial
 
 from amaranth import Cat, Mux, Signal, Value
 
-from mc_hw._mutants import Mutant
 from mc_hw.gates import ReedSolomonDecoder, ReedSolomonEncoder
-from mc_hw.gates import _field as gf
-from mc_hw.gates._logic import gate, xor_all
-from mc_hw.gates._streams import transfer
+from mc_hw.gates.gf import arithmetic as gf
+from mc_hw.gates.prim.logic import gate, xor_all
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import HQCConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import Field, HQCParameters, hqc
-from mc_hw.spec.hqc._codes import rs_divide_step
+from mc_hw.spec.hqc.codes import rs_divide_step
 
-from .._harness import Harness, Scope
-from .._proof import Bounded, Induction, Proof
+from ..harness import Harness, Scope
+from ..proof import Bounded, Induction, Proof
 
 _TINY = hqc.ReedSolomonCode(length=6, dimension=2, field=Field(0b1011), alpha=2)
 

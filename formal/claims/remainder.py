@@ -6,16 +6,16 @@ from functools import partial
 
 from amaranth import Cat, Mux, Value
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates._distinct import DistinctSampler
-from mc_hw.gates._remainder import RemainderSampler
-from mc_hw.gates._streams import transfer
+from mc_hw.gates.prim.streams import transfer
+from mc_hw.gates.sampling.distinct import DistinctSampler
+from mc_hw.gates.sampling.remainder import RemainderSampler
 from mc_hw.kem import Op
+from mc_hw.mutants import Mutant
 from mc_hw.spec import HQCParameters
-from mc_hw.spec.hqc._samplers import sample_remainders
+from mc_hw.spec.hqc.samplers import sample_remainders
 
-from .._harness import Harness, Scope
-from .._proof import Bounded, Induction, Proof
+from ..harness import Harness, Scope
+from ..proof import Bounded, Induction, Proof
 from .samplers import open_sampler, require_repair
 
 

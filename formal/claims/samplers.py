@@ -6,15 +6,16 @@ from functools import partial
 
 from amaranth import Cat, Mux, Value
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates import ConstantWeightSampler, RejectionSampler, _constant_weight, _rejection
-from mc_hw.gates._distinct import DistinctSampler
-from mc_hw.gates._history import History
-from mc_hw.gates._streams import transfer
+from mc_hw.gates import ConstantWeightSampler, RejectionSampler
+from mc_hw.gates.prim.streams import transfer
+from mc_hw.gates.sampling import constant_weight, rejection
+from mc_hw.gates.sampling.distinct import DistinctSampler
+from mc_hw.gates.sampling.duplicate_check import DuplicateCheck
+from mc_hw.mutants import Mutant
 from mc_hw.spec import HQCParameters, hqc
 
-from .._harness import Harness, Scope
-from .._proof import Bounded, Induction, Proof
+from ..harness import Harness, Scope
+from ..proof import Bounded, Induction, Proof
 
 
 def _reader(draws: Sequence[int], size: int) -> io.BytesIO:
@@ -206,21 +207,21 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
         "Each stage adds one row of draw · (n - i) exactly; the last gives i plus the high part",
         _scale,
         1,
-        Mutant(_constant_weight.scale_step, "[1 : len(draw) + 1]", "[1 : len(draw)]"),
+        Mutant(constant_weight.scale_step, "[1 : len(draw) + 1]", "[1 : len(draw)]"),
     )
     yield proof(
         "constant-weight/repair",
         "A position becomes its index exactly if it is among the repaired ones before it",
         _repair,
         1,
-        Mutant(History._build, "_depth, _GROUP)", "_depth, _GROUP + 1)"),
+        Mutant(DuplicateCheck._build, "_depth, _GROUP)", "_depth, _GROUP + 1)"),
     )
     yield proof(
         "rejection/reduce",
         "The stages take multiples of n from a draw until it is below n; the threshold is exact",
         _reduce,
         1,
-        Mutant(_rejection.reduce_step, "high - modulus", "high - modulus - 1"),
+        Mutant(rejection.reduce_step, "high - modulus", "high - modulus - 1"),
     )
     yield proof(
         "rejection/filter",

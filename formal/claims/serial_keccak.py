@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from amaranth import Cat, Const, Mux, Signal, Value
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates._logic import gate, select, xor_all
-from mc_hw.gates._serial_keccak import SerialKeccak
+from mc_hw.gates.keccak.serial_permutation import SerialKeccak
+from mc_hw.gates.prim.logic import gate, select, xor_all
+from mc_hw.mutants import Mutant
 from mc_hw.spec import keccak
 
-from .._harness import Harness, Scope
-from .._proof import Induction, Proof
-from .mceliece._shared import split
+from ..harness import Harness, Scope
+from ..proof import Induction, Proof
+from .mceliece.shared import split
 
 _RATE, _STEPS = 17, 8
 _CYCLES = _STEPS * len(keccak.ROUND_CONSTANTS)

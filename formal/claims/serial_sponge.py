@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from amaranth import Cat, Const, Mux, Signal, Value
 
-from mc_hw._mutants import Mutant
 from mc_hw.gates import HashFunction
-from mc_hw.gates._logic import gate, or_all, select
-from mc_hw.gates._serial_sponge import SerialSponge
-from mc_hw.gates._streams import transfer
+from mc_hw.gates.keccak.serial_sponge import SerialSponge
+from mc_hw.gates.prim.logic import gate, or_all, select
+from mc_hw.gates.prim.streams import transfer
+from mc_hw.mutants import Mutant
 
-from .._harness import Harness
-from .._proof import Induction, Proof
+from ..harness import Harness
+from ..proof import Induction, Proof
 from .hashing import RATES, padding_of
-from .mceliece._shared import cut_memories, split
+from .mceliece.shared import cut_memories, split
 from .serial_keccak import control_invariants
 
 # Those that the cores use.

@@ -6,20 +6,20 @@ from typing import Any
 
 from amaranth import Cat, Fragment, Module, Mux, Signal, Value
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates._logic import ceil_div, gate, or_all
-from mc_hw.gates._streams import SkidBuffer, transfer
+from mc_hw.gates.prim.logic import ceil_div, gate, or_all
+from mc_hw.gates.prim.streams import SkidBuffer, transfer
 from mc_hw.kem import KEM, Op, Status
-from mc_hw.kem._choice import CoreChoice
-from mc_hw.kem._framing import FrameCheck
-from mc_hw.kem._shell import Engine
+from mc_hw.kem.choice import CoreChoice
+from mc_hw.kem.shell.commands import Engine
+from mc_hw.kem.shell.framing import FrameCheck
+from mc_hw.mutants import Mutant
 from mc_hw.spec import HQCParameters, McElieceParameters
-from mc_hw.spec._catalog import Parameters
+from mc_hw.spec.catalog import Parameters
 
-from .._harness import Harness, Scope
-from .._proof import Induction, Proof, Reachability
-from ._toys import toy_of
+from ..harness import Harness, Scope
+from ..proof import Induction, Proof, Reachability
 from .cores import MakeCore
+from .toys import toy_of
 
 _INPUTS = ("public_in", "secret_in")
 _OUTPUTS = ("public_out", "secret_out", "shared_out")

@@ -5,15 +5,15 @@ from functools import partial
 
 from amaranth import Cat, Const, Mux, Signal, Value
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates._streams import transfer
-from mc_hw.gates._systemizer import Systemizer
-from mc_hw.gates._systemizer_array import ProcessorArray
-from mc_hw.gates._systemizer_engine import Engine
-from mc_hw.gates._systemizer_schedule import Sequencer
+from mc_hw.gates.linalg.eliminator import Eliminator
+from mc_hw.gates.linalg.systemizer import Systemizer
+from mc_hw.gates.linalg.systemizer_array import ProcessorArray
+from mc_hw.gates.linalg.systemizer_schedule import Sequencer
+from mc_hw.gates.prim.streams import transfer
+from mc_hw.mutants import Mutant
 
-from .._harness import Harness
-from .._proof import Bounded, Induction, Proof
+from ..harness import Harness
+from ..proof import Bounded, Induction, Proof
 
 _ROWS, _COLUMNS, _WIDTH = 3, 6, 2
 _CYCLES = {"hea": 120, "spea": 110, "dpea": 124}
@@ -85,7 +85,7 @@ def _whole(h: Harness, schedule: str) -> None:
 
 _MUTANTS = {
     "hea": Mutant(Sequencer._build, "scratch & (phase != 0)", "scratch"),
-    "spea": Mutant(Engine._build, "Mux(record, array.record, array.reduced)", "array.reduced"),
+    "spea": Mutant(Eliminator._build, "Mux(record, array.record, array.reduced)", "array.reduced"),
     "dpea": Mutant(Sequencer._build, "lead & head & upwards", "lead & upwards"),
 }
 

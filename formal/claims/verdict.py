@@ -6,21 +6,21 @@ from functools import partial
 from amaranth import Cat, Mux, Signal
 from amaranth.utils import exact_log2
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates._logic import ceil_div, gate
-from mc_hw.gates._streams import transfer
-from mc_hw.kem._choice import CoreChoice
-from mc_hw.kem._verdict import Verdict
-from mc_hw.kem.mceliece._engine import difference_words
+from mc_hw.gates.prim.logic import ceil_div, gate
+from mc_hw.gates.prim.streams import transfer
+from mc_hw.kem.choice import CoreChoice
+from mc_hw.kem.engine.rejection import ImplicitRejection
+from mc_hw.kem.mceliece.engine import difference_words
+from mc_hw.mutants import Mutant
 from mc_hw.spec import HQCParameters
 
-from .._harness import Harness
-from .._proof import Induction, Proof
+from ..harness import Harness
+from ..proof import Induction, Proof
 
 
 def _verdict(h: Harness, width: int, words: int, key_words: int) -> None:
     """Follows one word of the two keys, which the solver picks."""
-    dut, s = h.add(Verdict(width=width, words=words, key_words=key_words))
+    dut, s = h.add(ImplicitRejection(width=width, words=words, key_words=key_words))
     candidates, differences, o = dut.candidates, dut.differences, dut.o
     h.free(candidates.valid, candidates.payload, differences.valid, differences.payload, o.ready)
     both, final, bits = 2 * key_words, key_words - 1, exact_log2(key_words)
@@ -80,7 +80,11 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
         method=Induction(1),
         assumptions=("one decapsulation at a time",),
         mutants=(
-            Mutant(Verdict._build, " & ~checking", ""),
-            Mutant(Verdict._build, "range(0, len(word), _GROUP)", "range(1, len(word), _GROUP)"),
+            Mutant(ImplicitRejection._build, " & ~checking", ""),
+            Mutant(
+                ImplicitRejection._build,
+                "range(0, len(word), _GROUP)",
+                "range(1, len(word), _GROUP)",
+            ),
         ),
     )

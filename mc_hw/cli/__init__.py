@@ -1,5 +1,5 @@
 """The ``mc-hw`` command."""
 
-from ._main import main
+from .group import main
 
 __all__ = ["main"]

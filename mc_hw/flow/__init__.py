@@ -1,12 +1,13 @@
 """From a core to Verilog, to area figures, to a routed clock rate, and to a bitstream."""
 
-from ._build import Bitstream, build_bitstream
-from ._companions import companion_files
-from ._route import route
-from ._synthesis import Area, synthesize
-from ._tools import BuildError, FlowWarning, ToolError
-from ._verilog import to_verilog
+from ..tools.errors import ToolError
+from .export.companions import companion_files
+from .export.verilog import to_verilog
+from .xc7.build import Bitstream, build_bitstream
+from .xc7.errors import BuildError, FlowWarning
 from .xc7.implement import Timing
+from .xc7.route import route
+from .xc7.synthesis import Area, synthesize
 
 __all__ = [
     "Area",

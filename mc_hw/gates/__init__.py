@@ -5,25 +5,25 @@ passes through ``declassify``. Each has a ``wipe`` input that
 resets it and, when held for its ``wipe_cycles``, erases every register and memory.
 """
 
-from ._benes import BenesNetwork
-from ._berlekamp_massey import BerlekampMassey
-from ._constant_weight import ConstantWeightSampler
-from ._control_bits import BenesControlBits
-from ._declassify import declassify
-from ._double_syndrome import DoubleSyndrome
-from ._evaluator import PolynomialEvaluator
-from ._field_units import FieldInverter, FieldMultiplier
-from ._fixed_weight import FixedWeight
-from ._keccak import Keccak
-from ._multiplier import SparseMultiplier
-from ._reed_muller import ReedMullerDecoder, ReedMullerEncoder
-from ._rejection import RejectionSampler
-from ._rs_decoder import ReedSolomonDecoder
-from ._rs_encoder import ReedSolomonEncoder
-from ._sorter import Sorter
-from ._sponge import HashFunction, Sponge
-from ._syndrome_encoder import SyndromeEncoder
-from ._systemizer import Systemizer
+from .gf.units import FieldInverter, FieldMultiplier
+from .goppa.berlekamp_massey import BerlekampMassey
+from .goppa.double_syndrome import DoubleSyndrome
+from .goppa.evaluator import PolynomialEvaluator
+from .goppa.syndrome_encoder import SyndromeEncoder
+from .hqc.multiplier import SparseMultiplier
+from .hqc.reed_muller import ReedMullerDecoder, ReedMullerEncoder
+from .hqc.rs_decoder import ReedSolomonDecoder
+from .hqc.rs_encoder import ReedSolomonEncoder
+from .keccak.permutation import Keccak
+from .keccak.sponge import HashFunction, Sponge
+from .linalg.systemizer import Systemizer
+from .permute.benes import BenesNetwork
+from .permute.control_bits import BenesControlBits
+from .permute.sorter import Sorter
+from .prim.declassify import declassify
+from .sampling.constant_weight import ConstantWeightSampler
+from .sampling.fixed_weight import FixedWeight
+from .sampling.rejection import RejectionSampler
 
 __all__ = [
     "BenesControlBits",

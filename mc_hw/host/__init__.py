@@ -1,13 +1,13 @@
 """Bytes in, bytes out: one driver for simulated cores and boards, and known-answer files."""
 
-from ._bench import Bench, SimulationError, Transfer
-from ._driver import CommandError, Device, Driver, Response
-from ._frames import pack_frame, pack_words, unpack_frame
-from ._kat import KnownAnswer, check_answer, format_rsp, known_answers, parse_rsp
-from ._line import LinkError
-from ._port import Port
-from ._serial import SerialDevice
-from ._simulator import Simulator
+from ..sim.bench import Bench, SimulationError, Transfer
+from .driver import CommandError, Device, Driver, Response
+from .frames import pack_frame, pack_words, unpack_frame
+from .kat import KnownAnswer, check_answer, format_rsp, known_answers, parse_rsp
+from .line import LinkError
+from .port import Port
+from .serial import SerialDevice
+from .simulator import Simulator
 
 __all__ = [
     "Bench",

@@ -1,11 +1,11 @@
 """The KEM cores, and the ports that they all have."""
 
-from ..gates._streams import frame_layout
+from ..gates.prim.streams import frame_layout
 from ..spec import FrameSizes
-from ._ports import KEMSignature, Op, Status, frame_sizes
-from ._shell import KEM
 from .hqc import HQC, HQCConfig
 from .mceliece import McEliece, McElieceConfig
+from .shell.commands import KEM
+from .shell.ports import KEMSignature, Op, Status, frame_sizes
 
 __all__ = [
     "HQC",

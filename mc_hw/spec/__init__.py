@@ -4,11 +4,11 @@ The model is for checking the hardware. It is not constant-time: keep real keys 
 """
 
 from . import hqc, keccak, mceliece
-from ._catalog import PARAMETER_SETS, parameter_set
-from ._field import Field
-from ._sizes import FrameSizes
+from .catalog import PARAMETER_SETS, parameter_set
+from .field import Field
 from .hqc import HQCParameters
 from .mceliece import McElieceParameters
+from .sizes import FrameSizes
 
 __all__ = [
     "PARAMETER_SETS",

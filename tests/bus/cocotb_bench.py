@@ -15,8 +15,16 @@ from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, gather
 from cocotbext import axi
 from cocotbext.wishbone.driver import WBOp, WishboneMaster
 
-from mc_hw.bus import _map
-from mc_hw.bus._map import COMMAND, CONTROL, COUNTS, IRQ_ENABLE, RESULTS, STATUS, WINDOWS
+from mc_hw.bus.mmio import register_map
+from mc_hw.bus.mmio.register_map import (
+    COMMAND,
+    CONTROL,
+    COUNTS,
+    IRQ_ENABLE,
+    RESULTS,
+    STATUS,
+    WINDOWS,
+)
 from mc_hw.kem import Op
 
 CASE = pickle.loads(Path(os.environ["BUS_CASE"]).read_bytes())
@@ -188,7 +196,7 @@ async def wrong_accesses(dut):
     ):
         assert await host.bus.read(offset) == (bytes(4), False)
     assert await host.failed()
-    for offset in (0x000, 0x114, _map.CYCLES.offset, WINDOWS["shared_out"].offset, *absent):
+    for offset in (0x000, 0x114, register_map.CYCLES.offset, WINDOWS["shared_out"].offset, *absent):
         assert not await host.bus.write(offset, b"\1\0\0\0")
     assert not await host.bus.write(COMMAND.offset, b"\1")
     assert await host.failed() and not await host.get(STATUS) & BUSY

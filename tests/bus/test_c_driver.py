@@ -5,13 +5,13 @@ from random import Random
 
 import pytest
 
-from mc_hw.bus import _map
-from mc_hw.bus._map import COMMAND, CONTROL, CYCLES, STATUS, WINDOWS
-from mc_hw.flow._tools import compiler
+from mc_hw.bus.mmio import register_map
+from mc_hw.bus.mmio.register_map import COMMAND, CONTROL, CYCLES, STATUS, WINDOWS
 from mc_hw.host import known_answers, pack_frame, pack_words
-from mc_hw.host._drbg import generator
+from mc_hw.host.drbg import generator
 from mc_hw.kem import HQC, McEliece, McElieceConfig, Op
-from mc_hw.spec import _model
+from mc_hw.spec import model
+from mc_hw.tools.programs import compiler
 
 from c_driver import PATIENCE, STRICT, CDriver, Context, Piece, write_driver
 from support import MCELIECE_TOY, ROUND_4_TOY, cases, flip, toy_core
@@ -21,8 +21,8 @@ FRAMES = ("public_key", "secret_key", "ciphertext", "shared_secret")
 
 def model_answer(params, seed):
     draw = Random(seed).randbytes
-    pk, sk = _model.keygen(params, draw)
-    return pk, sk, *_model.encap(params, pk, draw)
+    pk, sk = model.keygen(params, draw)
+    return pk, sk, *model.encap(params, pk, draw)
 
 
 def check_nist_calls(driver, draw, expected):
@@ -101,8 +101,8 @@ def test_mceliece_draws_each_round_and_no_more(toy):
     rounds = set()
     for seed in range(8):
         expected, requests = Random(seed), toy.requests
-        _model.encap(
-            MCELIECE_TOY, _model.keygen(MCELIECE_TOY, expected.randbytes)[0], expected.randbytes
+        model.encap(
+            MCELIECE_TOY, model.keygen(MCELIECE_TOY, expected.randbytes)[0], expected.randbytes
         )
         requests.clear()
         rng = Random(seed)
@@ -162,7 +162,7 @@ def test_abort_at_any_moment(toy):
             results.add(toy.get(STATUS.offset))
             assert toy.get(WINDOWS["shared_out"].offset) == 0
             assert decapsulation(toy) == "OK"
-    assert results == {STATUS.pack(DONE=1, RESULT=_map.RESULTS["ABORTED"])}
+    assert results == {STATUS.pack(DONE=1, RESULT=register_map.RESULTS["ABORTED"])}
 
 
 @pytest.mark.parametrize("wipe", [(CONTROL, CONTROL["WIPE"].mask), (COMMAND, Op.ZEROIZE.value)])
@@ -193,7 +193,7 @@ def test_waits_are_bounded(toy):
 
 def memory_like(core):
     """Plain memory with a core's identity in it, and a context whose `base` is there."""
-    registers = (ctypes.c_uint32 * 1024)(*_map.identity_words(core, dma=False))
+    registers = (ctypes.c_uint32 * 1024)(*register_map.identity_words(core, dma=False))
     return registers, Context(base=ctypes.addressof(registers))
 
 
@@ -203,11 +203,20 @@ def test_the_identity_is_checked_as_far_as_the_driver_relies_on_it(toy):
         registers[register.offset // 4] ^= 1 << bit
         return toy.call("check", context=context)
 
-    later = [(_map.VERSION, 0), (_map.OPS, 6), (_map.FEATURES, 4), (_map.FEATURES, 24)]
+    later = [
+        (register_map.VERSION, 0),
+        (register_map.OPS, 6),
+        (register_map.FEATURES, 4),
+        (register_map.FEATURES, 24),
+    ]
     assert {check(*change) for change in later} == {"OK"}
-    assert check(_map.MAGIC, 0) == "NO_DEVICE"
-    other = [(_map.VERSION, 16), (_map.OPS, 4), *((_map.FEATURES, bit) for bit in range(4))]
-    other += [(register, 16) for register in _map.IDENTITY[4:]]
+    assert check(register_map.MAGIC, 0) == "NO_DEVICE"
+    other = [
+        (register_map.VERSION, 16),
+        (register_map.OPS, 4),
+        *((register_map.FEATURES, bit) for bit in range(4)),
+    ]
+    other += [(register, 16) for register in register_map.IDENTITY[4:]]
     assert {check(*change) for change in other} == {"WRONG_CORE"}
 
 
@@ -230,7 +239,7 @@ def test_a_missing_argument_zeroes_the_secret(toy):
 
 
 def test_an_unaligned_address_is_a_bus_error(toy):
-    toy.bench.send("bus.ar", [_map.MAGIC.offset + 1])
+    toy.bench.send("bus.ar", [register_map.MAGIC.offset + 1])
     assert toy.bench.wait("bus.r", limit=1000)[0].payload == 0b10 << 32
     assert toy.get(STATUS.offset) & STATUS["ERROR"].mask
 
@@ -310,7 +319,9 @@ def test_a_core_that_only_encapsulates(width, tmp_path):
         driver.bench.run(500)
         driver.put(COMMAND.offset, op.value)
         driver.bench.run(50)
-        assert driver.get(STATUS.offset) == STATUS.pack(DONE=1, RESULT=_map.RESULTS["UNSUPPORTED"])
+        assert driver.get(STATUS.offset) == STATUS.pack(
+            DONE=1, RESULT=register_map.RESULTS["UNSUPPORTED"]
+        )
     outputs = driver.buffers("ciphertext", "shared_secret")
     start = driver.bench.cycle
     assert driver.call("enc", *outputs, pk) == "OK"

@@ -9,10 +9,10 @@ import pytest
 from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
 
-from mc_hw.bus._map import identity_words, port_streams
+from mc_hw.bus.mmio.register_map import identity_words, port_streams
 from mc_hw.flow import to_verilog
 from mc_hw.kem import McEliece, McElieceConfig
-from mc_hw.spec import _model
+from mc_hw.spec import model
 
 from support import MCELIECE_TOY, ROUND_4_TOY, need_program, toy_core
 
@@ -33,8 +33,8 @@ def known_answer(params):
             drawn.append(request + bytes(-size % 8))
             return request
 
-        pk, sk = _model.keygen(params, draw)
-        ct, ss = _model.encap(params, pk, draw)
+        pk, sk = model.keygen(params, draw)
+        ct, ss = model.encap(params, pk, draw)
         split = len(params.keygen_requests)
         if len(drawn[split:]) > 1:
             keygen, encap = b"".join(drawn[:split]), b"".join(drawn[split:])

@@ -9,7 +9,7 @@ from amaranth import Module
 from amaranth.lib import wiring
 from board import Board, board_bench
 
-from mc_hw.bus._link import Link
+from mc_hw.bus.serial.link import Link
 from mc_hw.flow import synthesize
 from mc_hw.host import Driver, LinkError, SerialDevice
 from mc_hw.kem import KEMSignature, McEliece, McElieceConfig, Op, Status

@@ -5,8 +5,8 @@ from random import Random
 import pytest
 from amaranth.sim import Simulator
 
-from mc_hw.bus._uart import UartReceiver, UartTransmitter, divisor_for
-from mc_hw.bus._wire import DEFAULT_BAUD
+from mc_hw.bus.serial.uart import UartReceiver, UartTransmitter, divisor_for
+from mc_hw.bus.serial.wire import DEFAULT_BAUD
 
 DATA = bytes([0x00, 0xFF, 0x55, 0x80, 0x01]) + Random(0).randbytes(5)
 

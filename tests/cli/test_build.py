@@ -8,17 +8,19 @@ import pytest
 from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
-from mc_hw.boards import _catalog
+from mc_hw.boards import catalog
 
-from mc_hw.cli import _build
-from mc_hw.cli._simulated_board import simulated_port
-from mc_hw.flow import _artix7, _program, build_bitstream
-from mc_hw.flow import _build as flow_build
-from mc_hw.flow._bitstream import read_frames
-from mc_hw.flow._fasm import Fabric, fasm_lines
-from mc_hw.flow._parts import Part
-from mc_hw.flow._synthesis import Synthesized
-from mc_hw.kem._choice import CoreChoice
+from mc_hw.cli import build
+from mc_hw.cli.simulated_board import simulated_port
+from mc_hw.flow import build_bitstream
+from mc_hw.flow.xc7 import artix7
+from mc_hw.flow.xc7 import build as flow_build
+from mc_hw.flow.xc7 import program as programming
+from mc_hw.flow.xc7.bitstream import read_frames
+from mc_hw.flow.xc7.fasm import Fabric, fasm_lines
+from mc_hw.flow.xc7.parts import Part
+from mc_hw.flow.xc7.synthesis import Synthesized
+from mc_hw.kem.choice import CoreChoice
 
 from designs import need_artix7_tools
 
@@ -38,7 +40,7 @@ class Echo(wiring.Component):
 
 @pytest.fixture(autouse=True)
 def echo(monkeypatch):
-    monkeypatch.setattr(_catalog, "BoardTop", Echo)
+    monkeypatch.setattr(catalog, "BoardTop", Echo)
     monkeypatch.setattr(CoreChoice, "build", lambda choice: None)
 
 
@@ -46,8 +48,8 @@ def echo(monkeypatch):
 def echo_bitstream():
     need_artix7_tools()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_catalog, "BoardTop", Echo)
-        return build_bitstream(_catalog.OnBoard(None), _catalog.BOARDS["arty-a7-35"]()).data
+        patch.setattr(catalog, "BoardTop", Echo)
+        return build_bitstream(catalog.OnBoard(None), catalog.BOARDS["arty-a7-35"]()).data
 
 
 def pretend_cells(monkeypatch, *later, **cells):
@@ -69,8 +71,8 @@ def fake_programmer(monkeypatch, name, status=0):
     monkeypatch.delenv("XC3SPROG", raising=False)
     # A real programmer on this machine must never be reached.
     if name != "openFPGALoader":
-        missing = replace(_program.loader(), command=None)
-        monkeypatch.setattr(_program, "loader", lambda: missing)
+        missing = replace(programming.loader(), command=None)
+        monkeypatch.setattr(programming, "loader", lambda: missing)
 
 
 def test_list_shows_the_boards(run):
@@ -127,7 +129,7 @@ def test_a_bitstream_that_is_not_the_design_ends_the_build(run, monkeypatch):
 
 def test_another_nextpnr_is_warned_of(run, monkeypatch):
     need_artix7_tools()
-    monkeypatch.setattr(_artix7, "CHECKED_NEXTPNR", "0.11")
+    monkeypatch.setattr(artix7, "CHECKED_NEXTPNR", "0.11")
     assert (
         "Warning: the flow was checked with nextpnr 0.11," in run("build arty-a7-35 hqc-1").stderr
     )
@@ -235,7 +237,7 @@ def test_bad_usage(run, line, cause):
 
 
 def test_a_missing_programmer_is_named_before_the_build(run, monkeypatch):
-    monkeypatch.setattr(_build, "check_tools", lambda part: None)
+    monkeypatch.setattr(build, "check_tools", lambda part: None)
     monkeypatch.setenv("PATH", "")
     monkeypatch.delenv("XC3SPROG", raising=False)
     assert "openFPGALoader is missing" in run("build arty-a7-35 hqc-1 --program", 2).stderr

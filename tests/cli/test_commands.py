@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mc_hw.cli import _common
+from mc_hw.cli import common
 from mc_hw.host import format_rsp, known_answers
 from mc_hw.spec import hqc
 
@@ -31,11 +31,11 @@ def test_an_interrupt_is_not_a_failed_check(run, monkeypatch):
 
 
 def test_a_log_file_hears_of_slow_work_only(monkeypatch, capsys):
-    monkeypatch.setattr(_common, "_SLOW_SECONDS", 10**6)
-    with _common.working("Quick"):
+    monkeypatch.setattr(common, "_SLOW_SECONDS", 10**6)
+    with common.working("Quick"):
         pass
-    monkeypatch.setattr(_common, "_SLOW_SECONDS", 0)
-    with _common.working("Slow"):
+    monkeypatch.setattr(common, "_SLOW_SECONDS", 0)
+    with common.working("Slow"):
         for thread in threading.enumerate():
             if isinstance(thread, threading.Timer):
                 thread.join()
@@ -118,7 +118,7 @@ def test_doctor(run, monkeypatch):
 
 @pytest.mark.parametrize("warning", [None, "another nextpnr"])
 def test_doctor_warns_of_an_unchecked_nextpnr(run, monkeypatch, warning):
-    monkeypatch.setattr("mc_hw.cli._doctor.version_warning", lambda: warning)
+    monkeypatch.setattr("mc_hw.cli.doctor.version_warning", lambda: warning)
     expected = [warning] if warning else []
     assert re.findall("Warning: (.*)", run("doctor").stdout) == expected
     assert json.loads(run("doctor --json").stdout)["warnings"] == expected

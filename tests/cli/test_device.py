@@ -41,8 +41,8 @@ def bench(name):
 @pytest.fixture(autouse=True)
 def toy_names_and_patience(monkeypatch):
     toys = {"toy": TOY, "sealed": MCELIECE_TOY}
-    monkeypatch.setattr("mc_hw.cli._common.parameter_set", lambda n: parameter_set(toys.get(n, n)))
-    monkeypatch.setattr("mc_hw.cli._device.SerialDevice", partial(SerialDevice, timeout=120))
+    monkeypatch.setattr("mc_hw.cli.common.parameter_set", lambda n: parameter_set(toys.get(n, n)))
+    monkeypatch.setattr("mc_hw.cli.device.SerialDevice", partial(SerialDevice, timeout=120))
 
 
 @pytest.mark.parametrize("name", cases(["toy", "hqc-1"], quick=["toy"]))
@@ -69,7 +69,7 @@ def test_every_command(run, name):
 @pytest.mark.parametrize("wire", ["to_board", "to_host"])
 def test_a_corrupt_byte_leaves_no_file(run, wire, monkeypatch):
     # A repeated restart would move the damage out of the command.
-    monkeypatch.setattr("mc_hw.host._system_port._USB_SECONDS", 120)
+    monkeypatch.setattr("mc_hw.host.system_port._USB_SECONDS", 120)
     with Board(bench("toy")) as board:
         getattr(board, wire).damage(30 if wire == "to_board" else 200, lambda byte: [byte ^ 1])
         assert (
@@ -96,9 +96,7 @@ def test_a_board_that_does_not_suit(run, line, message):
 
 @pytest.mark.parametrize(("baud", "option"), [(115_200, ""), (3_125_000, "--baud 3125000")])
 def test_every_command_at_another_rate(run, monkeypatch, baud, option):
-    monkeypatch.setattr(
-        "mc_hw.host._serial.open_port", lambda *_: SimulatedPort(bench("toy"), baud)
-    )
+    monkeypatch.setattr("mc_hw.host.serial.open_port", lambda *_: SimulatedPort(bench("toy"), baud))
     Path("kat.rsp").write_text(format_rsp(TOY, known_answers(TOY, 1)))
     for line in ON_A_DEVICE:
         assert json.loads(run(f"{line} --device port {option} --json").stdout)["baud"] == baud

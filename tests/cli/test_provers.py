@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from mc_hw.flow import _tools
+from mc_hw.tools import programs
 
 from support import ROOT
 
@@ -78,7 +78,7 @@ def bare(tmp_path_factory):
             (site / entry.name).symlink_to(entry)
     environment = os.environ | {"PATH": str(folder / "bin"), "PYTHONPATH": str(ROOT / "tests")}
     environment.pop("MC_HW_ABC", None)
-    _tools.prepared_yosys()
+    programs.prepared_yosys()
 
     def run(line, status=0):
         command = [folder / "bin/python", "-c", WITH_A_TOY, *line.split()]
@@ -111,6 +111,6 @@ def test_a_z3_that_does_not_start_gives_way_to_the_systems(tmp_path, monkeypatch
         (tmp_path / name / "z3").chmod(0o755)
     monkeypatch.setattr(sysconfig, "get_path", lambda _: str(tmp_path / "pip"))
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert _tools.z3().command is None
+    assert programs.z3().command is None
     monkeypatch.setenv("PATH", str(tmp_path / "system"))
-    assert _tools.z3().command == (str(tmp_path / "system/z3"),)
+    assert programs.z3().command == (str(tmp_path / "system/z3"),)

@@ -10,11 +10,11 @@ from amaranth.build import Attrs, Clock, Pins, Resource
 from amaranth_boards.arty_a7 import ArtyA7_35Platform
 
 from mc_hw.flow import BuildError, build_bitstream, route
-from mc_hw.flow._artix7 import database
-from mc_hw.flow._bitstream import read_frames
-from mc_hw.flow._fasm import Fabric
-from mc_hw.flow._parts import Part
-from mc_hw.flow._route import fixture_pins
+from mc_hw.flow.xc7.artix7 import database
+from mc_hw.flow.xc7.bitstream import read_frames
+from mc_hw.flow.xc7.fasm import Fabric
+from mc_hw.flow.xc7.parts import Part
+from mc_hw.flow.xc7.route import fixture_pins
 from mc_hw.gates import SparseMultiplier
 
 from designs import Memories, OnPins, has_feature, need_artix7_tools

@@ -6,7 +6,7 @@ from amaranth.build import Attrs, Pins, Resource
 from amaranth.lib import io
 
 from mc_hw.flow import build_bitstream
-from mc_hw.flow._build import part_of
+from mc_hw.flow.xc7.build import part_of
 from mc_hw.flow.xc7.simulation import Simulation
 
 from designs import need_artix7_tools

@@ -8,14 +8,14 @@ from amaranth import Cat, ClockSignal, Instance, Module, Signal
 from amaranth.build import Attrs, Pins, Resource
 from amaranth.lib import io
 
-from mc_hw.flow import BuildError, FlowWarning, _nextpnr, build_bitstream
-from mc_hw.flow._artix7 import database
-from mc_hw.flow._build import _elaborate, part_of
-from mc_hw.flow._fasm import Fabric, fasm_lines
-from mc_hw.flow._synthesis import run_synthesis
-from mc_hw.flow.xc7 import constraints, implement, repair
+from mc_hw.flow import BuildError, FlowWarning, build_bitstream
+from mc_hw.flow.xc7 import constraints, implement, nextpnr, repair
+from mc_hw.flow.xc7.artix7 import database
+from mc_hw.flow.xc7.build import _elaborate, part_of
 from mc_hw.flow.xc7.circuit import Kind
 from mc_hw.flow.xc7.decode import decode
+from mc_hw.flow.xc7.fasm import Fabric, fasm_lines
+from mc_hw.flow.xc7.synthesis import run_synthesis
 
 from designs import Memories, OnPins, need_artix7_tools
 from random_tops import Exerciser, OnSwitches, Ram, arty, chip_of
@@ -164,7 +164,7 @@ REPAIRS = {
     "drive": (implement, "drive_corrections", lambda *_: {}, r"BUF.*its drive"),
     "pull": (constraints.Pin, "properties", keep_pull_attribute, "G13: its pull at G13 is NONE"),
     "LUT": (repair, "_merge_lut_inputs", lambda cell: None, r"LUT4 twice\d+"),
-    "byte enables": (_nextpnr, "_HOOKS", _nextpnr._HOOKS[::2], r"RAMB18E1.*its input B write 1"),
+    "byte enables": (nextpnr, "_HOOKS", nextpnr._HOOKS[::2], r"RAMB18E1.*its input B write 1"),
 }
 
 

@@ -9,10 +9,10 @@ from random import Random
 import pytest
 from amaranth.back import rtlil
 
-from mc_hw.flow._synthesis import run_synthesis
-from mc_hw.flow._tools import yosys
-from mc_hw.flow._verilog import stream_design
+from mc_hw.flow.export.verilog import stream_design
+from mc_hw.flow.xc7.synthesis import run_synthesis
 from mc_hw.kem import HQC
+from mc_hw.tools.programs import yosys
 
 from designs import SHAPES, Memories
 from icarus import check_known_answer, icarus

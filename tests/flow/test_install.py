@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mc_hw.flow import _artix7, _debian
+from mc_hw.flow.xc7 import artix7, debian
 
 APT = """#!/bin/sh
 echo "$*" >> "$CALLS"
@@ -36,14 +36,14 @@ def calls(tmp_path, monkeypatch):
     """A machine with nothing but apt, and the file that lists its calls."""
     for name, text in {"apt-get": APT, "dpkg-deb": DPKG, "keyring": ""}.items():
         put(tmp_path, name, text)
-    monkeypatch.setattr(_debian, "_KEYRING", tmp_path / "keyring")
+    monkeypatch.setattr(debian, "_KEYRING", tmp_path / "keyring")
     monkeypatch.delenv("XRAY_DATABASE_DIR", raising=False)
     for name, value in {
         "PATH": tmp_path,
         "MC_HW_CACHE": tmp_path / "a cache",
         "CALLS": tmp_path / "calls",
         "MIRROR": "file:/mirror/debian/",
-        "PROGRAMS": " ".join(_debian._PROGRAMS),
+        "PROGRAMS": " ".join(debian._PROGRAMS),
     }.items():
         monkeypatch.setenv(name, str(value))
     return tmp_path / "calls"
@@ -56,15 +56,15 @@ def test_the_tools_are_fetched_once_from_the_systems_mirror(run, calls, tmp_path
     assert f"deb [signed-by={tmp_path}/keyring] file:/mirror/debian/ forky main" in made
     run("doctor --install")
     assert calls.read_text() == made
-    assert _artix7.chip_database_arguments(_artix7.nextpnr(), "xc7a50t")[1].endswith("50t.bin")
+    assert artix7.chip_database_arguments(artix7.nextpnr(), "xc7a50t")[1].endswith("50t.bin")
 
     put(tmp_path, "nextpnr-himbaechel-xilinx", "#!/bin/sh\necho own")
-    assert _artix7.nextpnr().version == "own"
-    assert _artix7.chip_database_arguments(_artix7.nextpnr(), "xc7a50t") == []
+    assert artix7.nextpnr().version == "own"
+    assert artix7.chip_database_arguments(artix7.nextpnr(), "xc7a50t") == []
 
 
 def test_tools_on_path_need_no_download(run, calls, tmp_path, monkeypatch):
-    for program in _debian._PROGRAMS:
+    for program in debian._PROGRAMS:
         put(tmp_path, program, "#!/bin/sh\necho own")
     monkeypatch.setenv("XRAY_DATABASE_DIR", str(tmp_path))
     (tmp_path / "artix7").mkdir()

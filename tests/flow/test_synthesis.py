@@ -4,8 +4,8 @@ from amaranth.lib import io, stream, wiring
 from amaranth_boards.arty_a7 import ArtyA7_35Platform
 
 from mc_hw.flow import Area, ToolError, route, synthesize
-from mc_hw.flow._build import synthesize_top
-from mc_hw.flow._synthesis import area_of
+from mc_hw.flow.xc7.build import synthesize_top
+from mc_hw.flow.xc7.synthesis import area_of
 from mc_hw.gates import SparseMultiplier
 from mc_hw.kem import HQC
 

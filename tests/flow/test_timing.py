@@ -6,14 +6,14 @@ import pytest
 from amaranth import ClockDomain, ClockSignal, DomainRenamer, Instance, Module, Signal
 
 from mc_hw.flow import BuildError, build_bitstream
-from mc_hw.flow._build import _elaborate, part_of
-from mc_hw.flow._fasm import Fabric
-from mc_hw.flow._synthesis import run_synthesis
 from mc_hw.flow.xc7 import router
+from mc_hw.flow.xc7.build import _elaborate, part_of
 from mc_hw.flow.xc7.circuit import Kind
 from mc_hw.flow.xc7.constraints import Constraints
 from mc_hw.flow.xc7.decode import decode
+from mc_hw.flow.xc7.fasm import Fabric
 from mc_hw.flow.xc7.implement import Implementation
+from mc_hw.flow.xc7.synthesis import run_synthesis
 from mc_hw.flow.xc7.timing import Analysis
 
 from designs import Memories, OnPins, need_artix7_tools

@@ -3,14 +3,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from mc_hw.formal._catalog import ALL_CORES, catalog
-from mc_hw.formal._runner import run_proof
-from mc_hw.formal._table import proof_table
+from mc_hw.formal.catalog import ALL_CORES, catalog
+from mc_hw.formal.runner import run_proof
+from mc_hw.formal.table import proof_table
 
 from mc_hw import gates
-from mc_hw._mutants import Mutant
-from mc_hw.gates._wipe import Wipeable
-from mc_hw.kem._verdict import Verdict
+from mc_hw.gates.prim.wipe import Wipeable
+from mc_hw.kem.engine.rejection import ImplicitRejection
+from mc_hw.mutants import Mutant
 
 from support import ROOT, cases
 
@@ -63,7 +63,7 @@ def test_a_bug_leaves_a_waveform(tmp_path):
 
 
 def test_a_surviving_mutant_is_a_failure(tmp_path):
-    harmless = Mutant(Verdict._build, "~storing & ~comparing", "~comparing & ~storing")
+    harmless = Mutant(ImplicitRejection._build, "~storing & ~comparing", "~comparing & ~storing")
     proof = replace(PROOFS["verdict/hqc-1"], mutants=(harmless,))
     outcome = run_proof(proof, tmp_path, seconds=600, mutants=True)
     assert (outcome.result, outcome.detail[:17]) == ("fail", "a mutant survived")

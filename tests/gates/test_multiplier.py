@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mc_hw.gates import SparseMultiplier
-from mc_hw.gates._scatter import Scatter
+from mc_hw.gates.sampling.scatter import Scatter
 from mc_hw.host import Bench
 from mc_hw.spec.hqc import multiply
 

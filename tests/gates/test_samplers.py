@@ -6,9 +6,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from mc_hw.gates import ConstantWeightSampler, RejectionSampler
-from mc_hw.gates._remainder import RemainderSampler
+from mc_hw.gates.sampling.remainder import RemainderSampler
 from mc_hw.spec import hqc
-from mc_hw.spec.hqc._samplers import sample_remainders
+from mc_hw.spec.hqc.samplers import sample_remainders
 
 from support import bench_for, through
 

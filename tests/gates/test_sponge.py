@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mc_hw.gates import HashFunction, Keccak, Sponge
-from mc_hw.gates._serial_sponge import SerialSponge
+from mc_hw.gates.keccak.serial_sponge import SerialSponge
 from mc_hw.host import Bench, pack_frame, pack_words
 from mc_hw.spec.keccak import keccak_f
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mc_hw.formal import check_constant_time
 
-from mc_hw.gates._systemizer import Systemizer
+from mc_hw.gates.linalg.systemizer import Systemizer
 from mc_hw.host import Bench
 
 from support import differing_state

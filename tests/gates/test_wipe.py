@@ -3,8 +3,8 @@ import random
 import pytest
 
 from mc_hw import gates
-from mc_hw.gates._remainder import RemainderSampler
-from mc_hw.gates._serial_sponge import SerialSponge
+from mc_hw.gates.keccak.serial_sponge import SerialSponge
+from mc_hw.gates.sampling.remainder import RemainderSampler
 from mc_hw.host import Bench, pack_frame
 from mc_hw.spec import Field, hqc
 

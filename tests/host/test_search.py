@@ -8,7 +8,7 @@ import pytest
 import serial
 from board import Board, SimulatedPort, board_bench
 
-from mc_hw.bus._wire import BAUD_RATES, DEFAULT_BAUD
+from mc_hw.bus.serial.wire import BAUD_RATES, DEFAULT_BAUD
 from mc_hw.host import Driver, LinkError, SerialDevice
 from mc_hw.kem import Op, Status
 

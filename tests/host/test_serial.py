@@ -7,9 +7,9 @@ import pytest
 import serial
 from board import Board, board_bench
 
-from mc_hw.bus._wire import FLAG
+from mc_hw.bus.serial.wire import FLAG
 from mc_hw.host import CommandError, Driver, LinkError, SerialDevice
-from mc_hw.host._line import encode_request
+from mc_hw.host.line import encode_request
 from mc_hw.kem import Op
 
 from support import TOY, exchange, toy_core
@@ -140,6 +140,6 @@ def test_a_port_has_one_user_and_can_be_closed(board, driver):
 
 
 def test_another_version_of_the_link(board, monkeypatch):
-    monkeypatch.setattr("mc_hw.host._serial.VERSION", 2)
+    monkeypatch.setattr("mc_hw.host.serial.VERSION", 2)
     with pytest.raises(LinkError, match="version 1 of the link, not 2"):
         SerialDevice(board.port, TOY, timeout=60)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from mc_hw.host import CommandError, Driver, Simulator, format_rsp, known_answers
-from mc_hw.host._digests import is_official
-from mc_hw.host._drbg import generator
+from mc_hw.host.digests import is_official
+from mc_hw.host.drbg import generator
 from mc_hw.kem import HQC, Op, Status
 from mc_hw.spec import hqc, parameter_set
 

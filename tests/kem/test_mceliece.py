@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from mc_hw.host import Driver, KnownAnswer, Simulator, format_rsp
-from mc_hw.host._digests import is_official
-from mc_hw.host._drbg import NistDrbg
+from mc_hw.host.digests import is_official
+from mc_hw.host.drbg import NistDrbg
 from mc_hw.kem import McEliece, Op, Status
 from mc_hw.spec import mceliece, parameter_set
 

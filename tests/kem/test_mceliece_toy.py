@@ -10,9 +10,9 @@ from amaranth.hdl import Fragment
 
 from mc_hw.host import Driver, Simulator
 from mc_hw.kem import McEliece, McElieceConfig, Op, Status, frame_sizes
-from mc_hw.kem.mceliece._config import PROFILES
+from mc_hw.kem.mceliece.config import PROFILES
 from mc_hw.spec import Field, McElieceParameters, mceliece
-from mc_hw.spec.mceliece import _kem, _keygen
+from mc_hw.spec.mceliece import kem, key_generation
 
 from expectation import SUBSETS, run_mixed_commands
 from support import MCELIECE_TOY as TOY
@@ -39,7 +39,7 @@ def tiny():
 def seed_that(params, outcome):
     """The first seed whose first attempt fails in this step, or with ``None`` succeeds."""
     for number in count():
-        prepared = _keygen.prepare(params, seed := Random(number).randbytes(32))
+        prepared = key_generation.prepare(params, seed := Random(number).randbytes(32))
         if (prepared if isinstance(prepared, str) else None) == outcome:
             return seed
 
@@ -89,7 +89,9 @@ def test_keygen_takes_a_time_that_depends_on_the_number_of_attempts_alone(make):
         seed = Random(number).randbytes(32)
         pk, sk = mceliece.keygen(params, seed)
         assert driver.keygen(seed) == (pk, sk[: driver.device.sizes.secret_key])
-        times.setdefault(_keygen.attempts_until(params, seed, sk[:32]), set()).add(driver.cycles)
+        times.setdefault(key_generation.attempts_until(params, seed, sk[:32]), set()).add(
+            driver.cycles
+        )
         pivots.add(sk[32:40])
     assert len(times) > 2
     assert {len(cycles) for cycles in times.values()} == {1}
@@ -100,12 +102,12 @@ def test_every_pattern_of_up_to_t_errors_near_the_zero_element():
     """Only weight t is accepted. Zero is in the support, and σ has a false root there at t - 1."""
     driver, (pk, sk) = Driver(tiny()), mceliece.keygen(TINY, bytes(32))
     driver.load_key(sk[:44])
-    zero = _kem.open_key(TINY, sk)[1].index(0)
+    zero = kem.open_key(TINY, sk)[1].index(0)
     places = {zero, 0, 1, 13, 14, 127}
     for errors in (errors for weight in range(4) for errors in combinations(places, weight)):
         e = sum(1 << place for place in errors)
-        ciphertext = _kem.ciphertext_of(TINY, pk, e)
-        accepted = _kem._hash(1, e.to_bytes(16, "little"), ciphertext)
+        ciphertext = kem.ciphertext_of(TINY, pk, e)
+        accepted = kem._hash(1, e.to_bytes(16, "little"), ciphertext)
         assert driver.decap(ciphertext) == mceliece.decap(TINY, sk, ciphertext)
         assert (driver.decap(ciphertext) == accepted) == (len(errors) == 2)
 

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.sim import Simulator
 from vcd.reader import TokenKind, tokenize
 
-from mc_hw.gates._streams import SkidBuffer
+from mc_hw.gates.prim.streams import SkidBuffer
 from mc_hw.host import Bench, SimulationError
 
 from support import cases

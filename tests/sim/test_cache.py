@@ -8,11 +8,12 @@ import pytest
 from amaranth import Fragment
 
 import mc_hw
-from mc_hw._mutants import Mutant
-from mc_hw.flow._tools import source_digest
-from mc_hw.host import Driver, _model
+from mc_hw.host import Driver
 from mc_hw.kem import Op
-from mc_hw.kem.hqc._v5 import V5Programs
+from mc_hw.kem.hqc.v5 import V5Programs
+from mc_hw.mutants import Mutant
+from mc_hw.sim import model
+from mc_hw.tools.cache import source_digest
 
 from support import toy_core, toy_simulator
 
@@ -36,10 +37,10 @@ def test_a_change_to_any_file_of_the_hardware_changes_the_key(tmp_path):
     }
     hardware |= {f.relative_to(PACKAGE) for f in PACKAGE.glob("gates/**/*.py")}
     assert len(hardware) > 50
-    keys = {source_digest(tmp_path, _model._HARDWARE_SOURCES)}
+    keys = {source_digest(tmp_path, model._HARDWARE_SOURCES)}
     for file in hardware:
         (tmp_path / file).write_text("changed")
-        keys.add(source_digest(tmp_path, _model._HARDWARE_SOURCES))
+        keys.add(source_digest(tmp_path, model._HARDWARE_SOURCES))
     assert len(keys) == 1 + len(hardware)
 
 

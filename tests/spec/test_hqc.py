@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from mc_hw.host import format_rsp, known_answers
-from mc_hw.host._digests import is_official
+from mc_hw.host.digests import is_official
 from mc_hw.spec import hqc, parameter_set
 
 from support import SETS, TOY, both_revisions, exchange, flip, vectors

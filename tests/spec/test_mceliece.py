@@ -4,9 +4,9 @@ from random import Random
 import pytest
 
 from mc_hw.host import format_rsp, known_answers
-from mc_hw.host._digests import is_official
+from mc_hw.host.digests import is_official
 from mc_hw.spec import mceliece, parameter_set
-from mc_hw.spec.mceliece import _keygen
+from mc_hw.spec.mceliece import key_generation
 
 from support import mceliece_sets, mceliece_vectors, patched
 
@@ -31,8 +31,8 @@ def test_vectors(name):
     for case in vectors["cases"]:
         seed = case["seed"]
         for failure in case["keygen_failures"]:
-            assert _keygen.prepare(params, seed) == failure
-            seed = _keygen.expand(params, seed).next_seed
+            assert key_generation.prepare(params, seed) == failure
+            seed = key_generation.expand(params, seed).next_seed
         pk, sk = mceliece.keygen(params, seed)
         assert (sha256(pk).digest(), sha256(sk).digest()) == (case["pk_sha256"], case["sk_sha256"])
         assert mceliece.encap(params, pk, case["encap_random"]) == (case["ct"], case["ss"])

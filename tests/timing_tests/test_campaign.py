@@ -4,12 +4,12 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from mc_hw.timing_tests import _controls, measure_power
-from mc_hw.timing_tests._campaign import Campaign
+from mc_hw.timing_tests import controls, measure_power
+from mc_hw.timing_tests.campaign import Campaign
 from mc_hw.timing_tests.classes import hqc as hqc_classes
 
 from mc_hw.gates import ReedSolomonEncoder
-from mc_hw.kem._choice import CoreChoice, profiles_of
+from mc_hw.kem.choice import CoreChoice, profiles_of
 from mc_hw.spec import hqc
 
 from support import MCELIECE_TOY, SETS, TOY, TOY_CONFIG, cases
@@ -60,7 +60,7 @@ def test_mceliece_with_its_retries(profile):
 
 @pytest.mark.parametrize(
     "control",
-    cases(_controls.CONTROLS, quick=_controls.CONTROLS[:2]),
+    cases(controls.CONTROLS, quick=controls.CONTROLS[:2]),
     ids=lambda control: control.name,
 )
 def test_a_control_is_flagged_only_with_its_leak(control):
@@ -69,8 +69,8 @@ def test_a_control_is_flagged_only_with_its_leak(control):
 
 
 def test_a_missed_control_fails_the_run(run, monkeypatch):
-    harmless = _controls.CONTROLS[0]
-    monkeypatch.setattr(_controls, "run_controls", lambda seed: [harmless.run(seed, planted=False)])
+    harmless = controls.CONTROLS[0]
+    monkeypatch.setattr(controls, "run_controls", lambda seed: [harmless.run(seed, planted=False)])
     line = "leakage hqc-1 --width 128 --tests load_key/fixed --samples 2 --controls"
     assert "not flagged: control/early-exit" in run(line, 1).output
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from mc_hw.timing_tests import _measurements, read_measurements, read_traces
+from mc_hw.timing_tests import measurements, read_measurements, read_traces
 
 EXPECTED = {"fixed": [[1.5, 3019], [2, 4]], "random": [[-0.25, 7]]}
 SAVED = {
@@ -45,7 +45,7 @@ def test_bad_csv_names_the_row_and_the_cause(text, message, tmp_path):
 
 def test_an_oversized_csv_is_refused(tmp_path):
     with (tmp_path / "m.csv").open("wb") as file:
-        file.truncate(_measurements.CSV_LIMIT + 1)
+        file.truncate(measurements.CSV_LIMIT + 1)
     with pytest.raises(ValueError, match="over 256 MiB"):
         read_measurements(tmp_path / "m.csv")
 

@@ -4,8 +4,8 @@ import tracemalloc
 import numpy as np
 import pytest
 from mc_hw.timing_tests import threshold, welch_test
-from mc_hw.timing_tests._statistics import FALSE_ALARM
-from mc_hw.timing_tests._tally import Tally
+from mc_hw.timing_tests.statistics import FALSE_ALARM
+from mc_hw.timing_tests.tally import Tally
 from scipy import stats
 
 

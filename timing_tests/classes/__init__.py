@@ -2,10 +2,10 @@
 
 from random import Random
 
-from mc_hw.kem._choice import CoreChoice
+from mc_hw.kem.choice import CoreChoice
 from mc_hw.spec import HQCParameters
 
-from .._contrast import Contrast
+from ..contrast import Contrast
 from . import hqc, mceliece
 
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from mc_hw.kem import Op
 from mc_hw.spec import HQCParameters, hqc
-from mc_hw.spec.hqc import _round4, _v5
-from mc_hw.spec.hqc._parameters import ROUND_4, SALT_BYTES
-from mc_hw.spec.hqc._samplers import Read, xof
+from mc_hw.spec.hqc import round4, v5
+from mc_hw.spec.hqc.parameters import ROUND_4, SALT_BYTES
+from mc_hw.spec.hqc.samplers import Read, xof
 
-from .._contrast import Contrast, Stimulus
+from ..contrast import Contrast, Stimulus
 
 Draw = Callable[[Random], bytes]
 
@@ -32,14 +32,14 @@ def _words(read: Read, weight: int, count: int) -> NDArray[np.uint32]:
 def _remainders(seed: bytes, n: int, weight: int, count: int) -> list[list[int]]:
     """Round 4's vectors, before any duplicate is repaired."""
     i = np.arange(weight, dtype=np.int64)
-    return (i + _words(_round4.expander(seed), weight, count) % (n - i)).tolist()
+    return (i + _words(round4.expander(seed), weight, count) % (n - i)).tolist()
 
 
 def _key_draws(params: HQCParameters, random: bytes) -> list[list[int]]:
     """The candidates for y, before any is rejected or repaired."""
     if params.revision == ROUND_4:
         return _remainders(random[: params.seed_bytes], params.n, params.w, 2)[1:]
-    read = xof(_v5.key_seeds(params, random)[0])
+    read = xof(v5.key_seeds(params, random)[0])
     return [[draw % params.n for draw in _integers(read(3 * params.w), 3)]]
 
 
@@ -47,9 +47,9 @@ def _encryption_draws(params: HQCParameters, public_key: bytes, coins: bytes) ->
     """The positions of r2, e and r1, before any duplicate is repaired."""
     n = params.n
     if params.revision == ROUND_4:
-        r1, r2, e = _remainders(_round4.encryption_seed(params, public_key, coins), n, params.wr, 3)
+        r1, r2, e = _remainders(round4.encryption_seed(params, public_key, coins), n, params.wr, 3)
         return [r2, e, r1]
-    read = xof(_v5.encryption_seed(public_key, coins)[1])
+    read = xof(v5.encryption_seed(public_key, coins)[1])
     i = np.arange(params.wr, dtype=np.int64)
     return (i + (_words(read, params.wr, 3) * (n - i) >> 32)).tolist()
 

@@ -7,11 +7,11 @@ from random import Random
 from mc_hw.host import Response
 from mc_hw.kem import Op
 from mc_hw.spec import McElieceParameters, mceliece
-from mc_hw.spec.mceliece._kem import ciphertext_of, open_key
-from mc_hw.spec.mceliece._keygen import attempts_until, expand, prepare, succeed
-from mc_hw.spec.mceliece._parameters import SEED_BYTES
+from mc_hw.spec.mceliece.kem import ciphertext_of, open_key
+from mc_hw.spec.mceliece.key_generation import attempts_until, expand, prepare, succeed
+from mc_hw.spec.mceliece.parameters import SEED_BYTES
 
-from .._contrast import Contrast, Stimulus
+from ..contrast import Contrast, Stimulus
 
 Positions = Callable[[Random], Sequence[int]]
 

@@ -6,16 +6,17 @@ from hashlib import shake_256
 
 from amaranth import Cat, Mux, Signal, Value
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates import BenesControlBits, _control_bits
-from mc_hw.gates._logic import gate, or_all
-from mc_hw.gates._streams import transfer
+from mc_hw.gates import BenesControlBits
+from mc_hw.gates.permute import control_bits
+from mc_hw.gates.prim.logic import gate, or_all
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import McElieceConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters, mceliece
 
-from ..._harness import Harness, Scope
-from ..._proof import Bounded, Induction, Proof
-from ..mceliece._shared import counts, cut_memories, pack, split, stages
+from ...harness import Harness, Scope
+from ...proof import Bounded, Induction, Proof
+from ..mceliece.shared import counts, cut_memories, pack, split, stages
 
 _SAMPLE_BITS = 4
 _ODD_HEAD = Mutant(BenesControlBits._walk, "eq((x & gap).any())", "eq((start & gap).any())")
@@ -30,7 +31,7 @@ def _lower(h: Harness, gap: Value, switch: Value) -> Signal:
 def _schedule(h: Harness, s: Scope, bits: int) -> None:
     i, o = s.port.i, s.port.o
     phases, ending = [i.ready, s.linking, s.walking, s.setting], o.valid & o.p.last
-    ended = stages(s, "ended", _control_bits._DRAIN)
+    ended = stages(s, "ended", control_bits._DRAIN)
     step = transfer(i) | s.linking | s.looking | s.setting
     counts(h, s, "count", 1 << bits, step)
     counts(h, s, "level", bits, s.ended[3])

@@ -5,23 +5,23 @@ from functools import partial
 
 from amaranth import Cat, Signal
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates._logic import gate, select
-from mc_hw.gates._streams import transfer
+from mc_hw.gates.prim.logic import gate, select
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import McElieceConfig
-from mc_hw.kem.mceliece._tables import _EXCHANGE_CYCLES, Tables
+from mc_hw.kem.mceliece.support_tables import _EXCHANGE_CYCLES, SupportTables
+from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters
-from mc_hw.spec.mceliece._keygen import exchange
+from mc_hw.spec.mceliece.key_generation import exchange
 
-from ..._harness import Harness
-from ..._proof import Bounded, Induction, Proof
-from ..mceliece._shared import GF8, counts, cut_memories, pack, split, toy
+from ...harness import Harness
+from ...proof import Bounded, Induction, Proof
+from ..mceliece.shared import GF8, counts, cut_memories, pack, split, toy
 
-_UNCOUNTED = Mutant(Tables._exchange, "filled + pivots[0]", "filled + 1")
+_UNCOUNTED = Mutant(SupportTables._exchange, "filled + pivots[0]", "filled + 1")
 
 
 def _swaps(h: Harness, params: McElieceParameters) -> None:
-    dut, s = h.add(Tables(params, [range(params.n)], ahead=True))
+    dut, s = h.add(SupportTables(params, [range(params.n)], ahead=True))
     h.free(dut.exchange.valid, dut.exchange.payload, dut.order.valid, dut.order.payload)
     h.free(dut.promote, dut.walk)
     h.m.d.comb += dut.points.ready.eq(1)
@@ -58,7 +58,7 @@ def _whole(h: Harness) -> None:
     """Follows one position, which the solver picks."""
     bits, q = 3, 8
     params = toy(field=GF8, m=bits, q=q, rows=4, mu=3, nu=6, semi_systematic=True)
-    dut, _ = h.add(Tables(params, [range(q)], ahead=True))
+    dut, _ = h.add(SupportTables(params, [range(q)], ahead=True))
     pi, c, position = [h.constant(bits) for _ in range(q)], h.constant(params.nu), h.constant(bits)
     sources = h.table(lambda c: pack(exchange(params, range(q), c), bits), c, q * bits)
     source = h.let(select(position, split(sources, bits)))

@@ -5,15 +5,15 @@ from functools import partial
 
 from amaranth import Cat, Mux, Signal, Value
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates._logic import gate
-from mc_hw.gates._resize import Joiner
-from mc_hw.gates._streams import transfer
+from mc_hw.gates.prim.logic import gate
+from mc_hw.gates.prim.resize import Joiner
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import McElieceConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters
 
-from ..._harness import Harness
-from ..._proof import Induction, Proof
+from ...harness import Harness
+from ...proof import Induction, Proof
 
 _SECRET_KEY_WIDTH = 64
 

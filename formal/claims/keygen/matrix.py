@@ -6,21 +6,21 @@ from functools import partial
 from amaranth import Cat, Const, Mux, Value
 from amaranth.utils import exact_log2
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates._logic import ceil_div, gate, xor_all
+from mc_hw.gates.prim.logic import ceil_div, gate, xor_all
 from mc_hw.kem import McElieceConfig
-from mc_hw.kem.mceliece._matrix import _FETCH, Matrix
-from mc_hw.kem.mceliece._search import Search
+from mc_hw.kem.mceliece.key_matrix import _FETCH, KeyMatrix
+from mc_hw.kem.mceliece.pivot_tracker import PivotTracker
+from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters
-from mc_hw.spec.mceliece._keygen import _pivots
+from mc_hw.spec.mceliece.key_generation import _pivots
 
-from ..._harness import Harness, Scope
-from ..._proof import Bounded, Induction, Proof
-from ..mceliece._shared import counts, cut_memories, folded, split, toy
+from ...harness import Harness, Scope
+from ...proof import Bounded, Induction, Proof
+from ..mceliece.shared import counts, cut_memories, folded, split, toy
 
-_CREDULOUS = Mutant(Search._judge, "& ~complete", "& ~complete & self.final_panel")
-_NO_IDENTITY = Mutant(Matrix._datapath, "~self._staged & in_panel(address)", "0")
-_EVERY_CHUNK = Mutant(Matrix._datapath, " & in_panel(target)", "")
+_CREDULOUS = Mutant(PivotTracker._judge, "& ~complete", "& ~complete & self.final_panel")
+_NO_IDENTITY = Mutant(KeyMatrix._datapath, "~self._staged & in_panel(address)", "0")
+_EVERY_CHUNK = Mutant(KeyMatrix._datapath, " & in_panel(target)", "")
 
 
 def _small(rows: int, mu: int, spare: int) -> McElieceParameters:
@@ -31,7 +31,7 @@ def _small(rows: int, mu: int, spare: int) -> McElieceParameters:
 
 def _search(h: Harness, params: McElieceParameters, block: int) -> None:
     """What becomes of a word that leaves the pivot finder, whatever that and the tags say."""
-    dut, s = h.add(Search(params, block))
+    dut, s = h.add(PivotTracker(params, block))
     h.free(dut.begin, dut.advance, dut.close, dut.walk, dut.step, dut.column)
     h.free(dut.i.valid, dut.i.payload)
     cut_memories(h)
@@ -69,7 +69,7 @@ def _search(h: Harness, params: McElieceParameters, block: int) -> None:
 
 def _around_search(h: Harness, params: McElieceParameters, block: int, folds: int) -> Scope:
     """The search and the tables give any values here: their own proofs tell which they give."""
-    dut, s = h.add(Matrix(params, block, folds))
+    dut, s = h.add(KeyMatrix(params, block, folds))
     h.free(dut.invert, dut.multiply, dut.room, dut.columns.valid, dut.columns.payload)
     h.script += ["hierarchy -top top", "proc", "memory_collect"]
     h.script += ["cutpoint t:$mem_v2 t:*.dut.tables t:*.dut.search"]
@@ -131,7 +131,7 @@ def _whole(h: Harness, params: McElieceParameters, block: int, folds: int, cycle
         )
         return h.let(xor_all(map(gate, chosen, split(left, rows))))
 
-    dut, _ = h.add(Matrix(params, block, folds))
+    dut, _ = h.add(KeyMatrix(params, block, folds))
     left, t = h.constant(rows * words), h.constant(rows)
     c = h.table(judge, left, params.nu)
     key = [t, h.let(~t)]
@@ -167,7 +167,7 @@ def _described(params: McElieceParameters, block: int) -> str:
 
 
 def proofs() -> Iterator[Proof]:
-    lenient = Mutant(Search._judge, "offset < 0", "offset < -1")
+    lenient = Mutant(PivotTracker._judge, "offset < 0", "offset < -1")
     for name, params, folds, cycles, mutants in (
         ("whole", _small(3, 3, 0), 1, 252, (_CREDULOUS, _NO_IDENTITY)),
         ("whole-f", _small(3, 2, 1), 1, 258, (lenient,)),
@@ -211,7 +211,9 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
         shallow=partial(_sweep, params=few, block=8, folds=folds),
         method=Induction(_FETCH + 2),
         assumptions=("no other phase overlaps the sweep",),
-        mutants=(Mutant(Matrix._datapath, "words ^ tables.products", "words | tables.products"),),
+        mutants=(
+            Mutant(KeyMatrix._datapath, "words ^ tables.products", "words | tables.products"),
+        ),
     )
     if params.semi_systematic:
         yield Proof(
@@ -221,5 +223,5 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
             build=partial(_rank, params=params, block=block, folds=folds),
             shallow=partial(_rank, params=few, block=8, folds=folds),
             method=Induction(_FETCH + 2),
-            mutants=(Mutant(Matrix._rank, "word > first + j", "word >= first + j"),),
+            mutants=(Mutant(KeyMatrix._rank, "word > first + j", "word >= first + j"),),
         )

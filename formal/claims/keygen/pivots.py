@@ -5,14 +5,14 @@ from functools import partial
 
 from amaranth import Cat, Const, Mux, Signal
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates._logic import gate, xor_all
-from mc_hw.gates._pivots import PivotFinder
+from mc_hw.gates.linalg.pivots import PivotFinder
+from mc_hw.gates.prim.logic import gate, xor_all
 from mc_hw.kem import McElieceConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters
 
-from ..._harness import Harness
-from ..._proof import Induction, Proof, Reachability
+from ...harness import Harness
+from ...proof import Induction, Proof, Reachability
 
 _FORGETFUL = Mutant(PivotFinder._build, "pivot & others", "pivot")
 

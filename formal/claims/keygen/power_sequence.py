@@ -5,16 +5,16 @@ from functools import partial
 
 from amaranth import Cat, Mux, Value
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates._logic import gate, select, xor_all
-from mc_hw.gates._minimal_polynomial import PowerSequence
-from mc_hw.gates._streams import transfer
+from mc_hw.gates.goppa.power_sequence import PowerSequence
+from mc_hw.gates.prim.logic import gate, select, xor_all
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import McElieceConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import Field, McElieceParameters
 
-from ..._harness import Harness, Scope
-from ..._proof import Bounded, Induction, Proof
-from ..mceliece._shared import (
+from ...harness import Harness, Scope
+from ...proof import Bounded, Induction, Proof
+from ..mceliece.shared import (
     FEW,
     GF4,
     counts,

@@ -7,16 +7,16 @@ from amaranth import Cat, Mux, Value
 from amaranth.lib.memory import Memory
 from amaranth.utils import exact_log2
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates._four_russians import TableProduct
-from mc_hw.gates._logic import ceil_div, gate, select, xor_all
+from mc_hw.gates.linalg.four_russians import TableProduct
+from mc_hw.gates.prim.logic import ceil_div, gate, select, xor_all
 from mc_hw.kem import McElieceConfig
-from mc_hw.kem.mceliece._matrix import _FETCH
+from mc_hw.kem.mceliece.key_matrix import _FETCH
+from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters
 
-from ..._harness import Harness, Scope
-from ..._proof import Bounded, Induction, Proof
-from ..mceliece._shared import counts, cut_memories, folded, split
+from ...harness import Harness, Scope
+from ...proof import Bounded, Induction, Proof
+from ..mceliece.shared import counts, cut_memories, folded, split
 
 _ADDRESS_BITS = 5
 _UNORDERED = Mutant(TableProduct._sequence, "count ^ count >> 1", "count")

@@ -6,16 +6,16 @@ from functools import partial
 from amaranth import Cat, Const, Mux, Signal, Value
 from amaranth.utils import exact_log2
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates._logic import ceil_div, gate
-from mc_hw.gates._streams import transfer
-from mc_hw.gates._transposer import Transposer
+from mc_hw.gates.linalg.transposer import Transposer
+from mc_hw.gates.prim.logic import ceil_div, gate
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import McElieceConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters
 
-from ..._harness import Harness
-from ..._proof import Bounded, Induction, Proof
-from ..mceliece._shared import counts, cut_memories, split
+from ...harness import Harness
+from ...proof import Bounded, Induction, Proof
+from ..mceliece.shared import counts, cut_memories, split
 
 _SKEWED = Mutant(Transposer._squares, "lag + distance + 1", "lag + distance")
 _CROWDED = Mutant(Transposer._build, "<= self._overlap", "<= self._overlap + 1")

@@ -6,16 +6,17 @@ from functools import partial
 from amaranth import Cat, Const, Mux, Value
 from amaranth.utils import exact_log2
 
-from mc_hw._mutants import Mutant
-from mc_hw.gates import BenesNetwork, _benes
-from mc_hw.gates._logic import gate, or_all, select
-from mc_hw.gates._streams import transfer
+from mc_hw.gates import BenesNetwork
+from mc_hw.gates.permute import benes
+from mc_hw.gates.prim.logic import gate, or_all, select
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import McElieceConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters, mceliece
 
-from ..._harness import Harness, Scope
-from ..._proof import Bounded, Induction, Proof
-from ._shared import counts, cut_memories, split, stages
+from ...harness import Harness, Scope
+from ...proof import Bounded, Induction, Proof
+from .shared import counts, cut_memories, split, stages
 
 
 def _spread(number: Value, bit: int) -> Value:
@@ -37,7 +38,7 @@ def _schedule(h: Harness, s: Scope, bits: int, switches: int) -> list[Value]:
         h.invariant(s.low == _spread(s.group, max(0, level - exact_log2(switches))), when=active)
 
     ending = [s.valid_in1 & s.last_in1, o.valid & o.p.last]
-    h.invariant(sum([s.routing, *stages(s, "drained", _benes._DRAIN), s.sending, *ending]) == 1)
+    h.invariant(sum([s.routing, *stages(s, "drained", benes._DRAIN), s.sending, *ending]) == 1)
     h.invariant(s.sending | ending[0], when=s.valid_in1)
     h.invariant(s.valid_in1 | ending[1], when=o.valid)
     h.invariant(s.group == 0, when=~s.routing)
@@ -132,6 +133,6 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
             Mutant(BenesNetwork._switch, "x % (1 << level)]", "0]")
             if switches > 1
             else Mutant(BenesNetwork._switch, "stays &= ~moves", "pass"),
-            Mutant(_benes.next_without, "(count | gap)", "count"),
+            Mutant(benes.next_without, "(count | gap)", "count"),
         ),
     )

@@ -5,15 +5,15 @@ from functools import partial
 
 from amaranth import Cat, Mux
 
-from mc_hw._mutants import Mutant
 from mc_hw.gates import BerlekampMassey
-from mc_hw.gates._logic import gate, xor_all
+from mc_hw.gates.prim.logic import gate, xor_all
 from mc_hw.kem import McElieceConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import Field, McElieceParameters, mceliece
 
-from ..._harness import Harness, Scope
-from ..._proof import Bounded, Induction, Proof
-from ._shared import FEW, GF4, GF8, Planes, element, pack, split, square, times, unpack
+from ...harness import Harness, Scope
+from ...proof import Bounded, Induction, Proof
+from .shared import FEW, GF4, GF8, Planes, element, pack, split, square, times, unpack
 
 
 def _doubled(field: Field, planes: Planes) -> Planes:

@@ -5,17 +5,17 @@ from functools import partial
 
 from amaranth import Cat, Value
 
-from mc_hw._mutants import Mutant
 from mc_hw.gates import DoubleSyndrome
-from mc_hw.gates._columns import Chunks, Columns, Powers
-from mc_hw.gates._logic import ceil_div
-from mc_hw.gates._streams import transfer
+from mc_hw.gates.goppa.columns import Chunks, Columns, Powers
+from mc_hw.gates.prim.logic import ceil_div
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import McElieceConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import Field, McElieceParameters
 
-from ..._harness import Harness, Scope
-from ..._proof import Bounded, Induction, Proof
-from ._shared import (
+from ...harness import Harness, Scope
+from ...proof import Bounded, Induction, Proof
+from .shared import (
     FEW,
     GF8,
     GF16,

@@ -5,18 +5,18 @@ from functools import partial
 
 from amaranth import Cat, Mux, Signal
 
-from mc_hw._mutants import Mutant
 from mc_hw.gates import DoubleSyndrome
-from mc_hw.gates._columns import Chunks
-from mc_hw.gates._logic import ceil_div, gate
-from mc_hw.gates._streams import transfer
+from mc_hw.gates.goppa.columns import Chunks
+from mc_hw.gates.prim.logic import ceil_div, gate
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import McElieceConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import Field, McElieceParameters, mceliece
 
-from ..._harness import Harness
-from ..._proof import Bounded, Induction, Proof
-from ._shared import GF4, GF8, counts, element, folded, pack, ring, split, square, stages, turns
+from ...harness import Harness
+from ...proof import Bounded, Induction, Proof
 from .columns import BETWEEN_RUNS, asks, expect_columns
+from .shared import GF4, GF8, counts, element, folded, pack, ring, split, square, stages, turns
 
 
 def _steps(h: Harness, field: Field, t: int, folds: int, *, lends: bool) -> None:

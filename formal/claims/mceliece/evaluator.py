@@ -5,18 +5,18 @@ from functools import partial
 
 from amaranth import Cat, Const, Mux, Signal, Value
 
-from mc_hw._mutants import Mutant
 from mc_hw.gates import PolynomialEvaluator
-from mc_hw.gates._evaluator import _GROUP
-from mc_hw.gates._logic import ceil_div, gate, or_all, xor_all
-from mc_hw.gates._ring import Ring
+from mc_hw.gates.gf.folded_vector import FoldedVector
+from mc_hw.gates.goppa.evaluator import _GROUP
+from mc_hw.gates.prim.logic import ceil_div, gate, or_all, xor_all
 from mc_hw.kem import McElieceConfig
-from mc_hw.kem.mceliece._roots import Roots
+from mc_hw.kem.mceliece.root_finder import RootFinder
+from mc_hw.mutants import Mutant
 from mc_hw.spec import Field, McElieceParameters, mceliece
 
-from ..._harness import Harness
-from ..._proof import Bounded, Induction, Proof
-from ._shared import (
+from ...harness import Harness
+from ...proof import Bounded, Induction, Proof
+from .shared import (
     GF4,
     GF8,
     counts,
@@ -106,7 +106,7 @@ def _whole(h: Harness, field: Field, degree: int, folds: int, *, stalls: bool) -
 
 
 def _count(h: Harness, params: McElieceParameters) -> None:
-    dut, s = h.add(Roots(params))
+    dut, s = h.add(RootFinder(params))
     values, missing, t = dut.values, dut.missing, params.t
     h.free(values.valid, values.payload, dut.position, dut.weight)
     h.free(dut.positions.ready, dut.points.ready, missing.ready)
@@ -139,7 +139,7 @@ def _count(h: Harness, params: McElieceParameters) -> None:
 
 def _whole_roots(h: Harness) -> None:
     n, t = 6, 2
-    dut, _ = h.add(Roots(toy(m=3, n=n, t=t)))
+    dut, _ = h.add(RootFinder(toy(m=3, n=n, t=t)))
     values = _values(h, GF8, h.constant(3 * t))
     places = [h.constant(6) for _ in values]
     sent = h.count(dut.values.valid, len(values))
@@ -164,7 +164,7 @@ def proofs() -> Iterator[Proof]:
     claim = "Two polynomials in a row give each point once, with `spec.mceliece.evaluate`'s value"
     drifting = Mutant(PolynomialEvaluator._build, "final_chunk & ~at_zero", "final_chunk")
     hasty = Mutant(PolynomialEvaluator._build, "scanning & pipe.advance", "scanning")
-    unpadded = Mutant(Ring.loader, "gate(real, i.payload)", "i.payload")
+    unpadded = Mutant(FoldedVector.loader, "gate(real, i.payload)", "i.payload")
     for name, field, degree, folds, stalls, cycles, mutant in (
         ("whole", GF8, 3, 1, False, 28, drifting),
         ("whole-stalled", GF4, 2, 1, True, 19, hasty),
@@ -189,7 +189,7 @@ def proofs() -> Iterator[Proof]:
         size="reduced",
         build=_whole_roots,
         method=Bounded(19),
-        mutants=(Mutant(Roots._build, '"point", 2', '"point", 1'),),
+        mutants=(Mutant(RootFinder._build, '"point", 2', '"point", 1'),),
     )
 
 
@@ -219,7 +219,7 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
             "`missing` is taken before the next is due",
         ),
         mutants=(
-            Mutant(Roots._build, "< params.n", "<= params.n - 2"),
-            Mutant(Roots._build, "too_few.eq(~found.full)", "too_few.eq(0)"),
+            Mutant(RootFinder._build, "< params.n", "<= params.n - 2"),
+            Mutant(RootFinder._build, "too_few.eq(~found.full)", "too_few.eq(0)"),
         ),
     )

@@ -6,16 +6,16 @@ from functools import partial, partialmethod
 
 from amaranth import Cat, Const, Mux, Value
 
-from mc_hw._mutants import Mutant
 from mc_hw.gates import FieldInverter, FieldMultiplier
-from mc_hw.gates import _field as gf
-from mc_hw.gates._logic import gate
+from mc_hw.gates.gf import arithmetic as gf
+from mc_hw.gates.prim.logic import gate
 from mc_hw.kem import McElieceConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import Field, McElieceParameters
 
-from ..._harness import Harness
-from ..._proof import Bounded, Induction, Proof
-from ._shared import GF16, scaled, times, times_constant
+from ...harness import Harness
+from ...proof import Bounded, Induction, Proof
+from .shared import GF16, scaled, times, times_constant
 
 _LONGEST_INVERSION = 11
 

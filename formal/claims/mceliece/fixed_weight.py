@@ -6,16 +6,16 @@ from functools import partial
 
 from amaranth import Cat, Mux
 
-from mc_hw._mutants import Mutant
 from mc_hw.gates import FixedWeight
-from mc_hw.gates._logic import ceil_div, gate
-from mc_hw.gates._streams import transfer
+from mc_hw.gates.prim.logic import ceil_div, gate
+from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import McElieceConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters, mceliece
 
-from ..._harness import Harness
-from ..._proof import Bounded, Induction, Proof
-from ._shared import counts, cut_memories, element, pack, split, toy, unpack
+from ...harness import Harness
+from ...proof import Bounded, Induction, Proof
+from .shared import counts, cut_memories, element, pack, split, toy, unpack
 
 _DEADLINE = 32  # cycles for two rounds of six draws
 

@@ -7,16 +7,16 @@ from functools import partial
 from amaranth import Cat, Const, Mux
 from amaranth.utils import exact_log2
 
-from mc_hw._mutants import Mutant
 from mc_hw.gates import Sorter
-from mc_hw.gates._logic import gate
-from mc_hw.gates._sorter import Merger
+from mc_hw.gates.permute.sorter import Merger
+from mc_hw.gates.prim.logic import gate
 from mc_hw.kem import McElieceConfig
+from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters, mceliece
 
-from ..._harness import Harness, Scope
-from ..._proof import Bounded, Induction, Proof
-from ._shared import counts, cut_memories, pack, split, unpack
+from ...harness import Harness, Scope
+from ...proof import Bounded, Induction, Proof
+from .shared import counts, cut_memories, pack, split, unpack
 
 _KEY_BITS = 32
 

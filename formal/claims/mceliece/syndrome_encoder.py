@@ -5,15 +5,15 @@ from functools import partial
 
 from amaranth import Cat, Const, Mux, Signal, Value
 
-from mc_hw._mutants import Mutant
 from mc_hw.gates import SyndromeEncoder
-from mc_hw.gates._logic import ceil_div, gate, xor_all
-from mc_hw.gates._streams import transfer
+from mc_hw.gates.prim.logic import ceil_div, gate, xor_all
+from mc_hw.gates.prim.streams import transfer
+from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters, mceliece
 
-from ..._harness import Harness, Scope
-from ..._proof import Bounded, Induction, Proof
-from ._shared import counts, cut_memories, split, toy
+from ...harness import Harness, Scope
+from ...proof import Bounded, Induction, Proof
+from .shared import counts, cut_memories, split, toy
 
 
 def _open(h: Harness, params: McElieceParameters, width: int) -> Scope:

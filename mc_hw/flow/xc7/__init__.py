@@ -1,3 +1,3 @@
-"""What a bitstream really holds: decoded, compared with its design, timed and simulated."""
+"""The Xilinx 7 series: synthesis, placement, routing, and bitstreams made, decoded and checked."""
 
 __all__: list[str] = []

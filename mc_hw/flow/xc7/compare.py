@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from .. import _netlist
+from ...tools import netlist as yosys
 from .circuit import HIGH, LOW, Bits, Cell, Kind, Net, bus
 from .decode.chip import Chip
 from .design import Design
@@ -132,7 +132,7 @@ class Comparison:
             else:
                 yield f"{self._describe(name)}: its input {pin} at {place} has another signal"
 
-    def _first_wrong_gate(self, net: Net, built: set[Literal]) -> _netlist.Cell | None:
+    def _first_wrong_gate(self, net: Net, built: set[Literal]) -> yosys.Cell | None:
         """A gate behind ``net`` that the chip lacks, although it has all of that gate's inputs."""
         gates, culprit, seen = self._design.circuit.gates, None, set()
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import product
 
-from .. import _netlist
+from ...tools import netlist as yosys
 from .circuit import BUFFER, INVERTER, LOW, MUX, XOR, Cell, Circuit, Kind, Net, numbered
 from .constraints import TRUTHS, Pin
 from .design_rams import halves_of, is_plain_block_ram
@@ -36,11 +36,11 @@ class Design:
     has the name under which nextpnr places it. ``pins`` have their buffers' parameters too.
     """
 
-    def __init__(self, netlist: _netlist.Netlist, pins: list[Pin]) -> None:
+    def __init__(self, netlist: yosys.Netlist, pins: list[Pin]) -> None:
         self.netlist, self.circuit = netlist, Circuit()
         self.unmodelled: list[str] = []
-        self.gate_owner: dict[Net, _netlist.Cell] = {}
-        self.owner: dict[str, _netlist.Cell] = {}
+        self.gate_owner: dict[Net, yosys.Cell] = {}
+        self.owner: dict[str, yosys.Cell] = {}
         self.pins = {pin.port: pin for pin in pins}
         adders: dict[str, Callable[[Source], None]] = {
             r"LUT[1-6]|INV|BUFG|MUXF[78]": self._add_gate,
@@ -62,7 +62,7 @@ class Design:
         owners = (self.gate_owner[net] for net in loops if net in self.gate_owner)
         self.unmodelled += [f"the loop through {cell.type} {cell.name}" for cell in owners]
 
-    def describe(self, cell: _netlist.Cell) -> str:
+    def describe(self, cell: yosys.Cell) -> str:
         """A cell for people: Yosys's own names for them say little."""
         net = self.netlist.name_of(cell) if any(cell.outputs.values()) else cell.name
         return f"{cell.type} {cell.name}" + ("" if net == cell.name else f", which drives {net}")

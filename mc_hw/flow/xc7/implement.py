@@ -7,20 +7,26 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from ..._garbage import uncollected
-from .._artix7 import version_warning
-from .._fasm import Fabric, Frames, fasm_lines
-from .._features import drive_corrections, output_enable_features, part_features, with_pads_in_place
-from .._netlist import Netlist
-from .._nextpnr import Progress, Routed, Verdict, place_and_route
-from .._parts import Part
-from .._synthesis import Area, Synthesized
-from .._tools import BuildError, FlowWarning, ToolError
+from ...garbage import uncollected
+from ...tools.errors import ToolError
+from ...tools.netlist import Netlist
+from .artix7 import version_warning
 from .constraints import Constraints
 from .design import Design
+from .errors import BuildError, FlowWarning
+from .fasm import Fabric, Frames, fasm_lines
 from .fasm_text import feature_of, rewrite
 from .memory_features import memory_features
+from .nextpnr import Progress, Routed, Verdict, place_and_route
+from .pad_features import (
+    drive_corrections,
+    output_enable_features,
+    part_features,
+    with_pads_in_place,
+)
+from .parts import Part
 from .repair import repair_netlist
+from .synthesis import Area, Synthesized
 
 # Of the clock rate. A miss above this is most often one wire's detour through a crowded region.
 _NEAR_MISS = 0.7

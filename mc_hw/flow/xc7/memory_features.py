@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from .._netlist import Cell, Netlist
+from ...tools.netlist import Cell, Netlist
 
 _LATCH_BITS = 18
 

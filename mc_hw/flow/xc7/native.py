@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._tools import cached, compiler
+from ...tools.cache import cached
+from ...tools.programs import compiler
 
 Array = NDArray[Any]
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from .. import _netlist
+from ...tools import netlist as yosys
 from .circuit import HIGH, LOW, Bits, Circuit, Net
 
 
 class Source:
     """One of Yosys's cells. An input that is undefined or missing reads as ``None``."""
 
-    def __init__(self, cell: _netlist.Cell, circuit: Circuit) -> None:
+    def __init__(self, cell: yosys.Cell, circuit: Circuit) -> None:
         self.cell, self.name, self.type, self.circuit = cell, cell.name, cell.type, circuit
 
     def nets(self, port: str) -> list[Net | None]:

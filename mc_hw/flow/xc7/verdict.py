@@ -1,8 +1,8 @@
 """The timing of a verified bitstream, in the names of its design."""
 
-from .._nextpnr import Verdict
 from .compare import Comparison
 from .decode.chip import Check
+from .nextpnr import Verdict
 from .timing import Analysis
 
 

@@ -1,6 +1,6 @@
 """The HQC core."""
 
-from ._config import HQCConfig
-from ._core import HQC
+from .config import HQCConfig
+from .core import HQC
 
 __all__ = ["HQC", "HQCConfig"]

@@ -1,6 +1,6 @@
 """The Classic McEliece core."""
 
-from ._config import McElieceConfig
-from ._core import McEliece
+from .config import McElieceConfig
+from .core import McEliece
 
 __all__ = ["McEliece", "McElieceConfig"]

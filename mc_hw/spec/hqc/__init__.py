@@ -3,9 +3,9 @@
 A ring element is an integer whose bit i is its coefficient of X^i.
 """
 
-from ._codes import decode, encode, rm_decode, rm_encode, rs_decode, rs_encode
-from ._kem import decap, encap, keygen
-from ._parameters import (
+from .codes import decode, encode, rm_decode, rm_encode, rs_decode, rs_encode
+from .kem import decap, encap, keygen
+from .parameters import (
     HQC_1,
     HQC_3,
     HQC_5,
@@ -16,8 +16,8 @@ from ._parameters import (
     ReedMullerCode,
     ReedSolomonCode,
 )
-from ._ring import multiply
-from ._samplers import sample_constant_weight, sample_rejection
+from .ring import multiply
+from .samplers import sample_constant_weight, sample_rejection
 
 __all__ = [
     "HQC_1",

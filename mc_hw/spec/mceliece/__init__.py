@@ -3,11 +3,11 @@
 A bit vector is an integer, and a polynomial is a list of coefficients from the constant one up.
 """
 
-from ._benes import control_bits, permutation
-from ._decode import berlekamp_massey, decode, double_syndrome, evaluate
-from ._kem import decap, encap, encode, fixed_weight
-from ._keygen import field_ordering, keygen, minimal_polynomial
-from ._parameters import SETS, McElieceParameters
+from .benes import control_bits, permutation
+from .decoding import berlekamp_massey, decode, double_syndrome, evaluate
+from .kem import decap, encap, encode, fixed_weight
+from .key_generation import field_ordering, keygen, minimal_polynomial
+from .parameters import SETS, McElieceParameters
 
 __all__ = [
     "SETS",

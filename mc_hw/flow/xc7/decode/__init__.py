@@ -6,8 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from ...._garbage import uncollected
-from ..._parts import Part
+from ....garbage import uncollected
+from ..parts import Part
 from .block_rams import decode_block_rams
 from .chip import Chip, Fault
 from .clocks import decode_clock_buffers, enables

@@ -4,8 +4,8 @@ import json
 import re
 from collections import defaultdict
 
-from ..._parts import Part
 from ..circuit import Cell, Kind
+from ..parts import Part
 from .chip import Chip, Site
 from .database import Tile
 

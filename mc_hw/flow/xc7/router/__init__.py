@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..._fasm import Fabric, fasm_lines
-from ..._nextpnr import Progress
-from ..._parts import Part
-from ..._tools import cached, source_digest
+from ....tools.cache import cached, source_digest
 from ..constraints import Constraints
 from ..decode import decode
+from ..fasm import Fabric, fasm_lines
 from ..fasm_text import rewrite
 from ..native import Shared
+from ..nextpnr import Progress
+from ..parts import Part
 from ..timing import Graph
 from .boxes import boxes_of
 from .changes import changes

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...._garbage import uncollected
+from ....garbage import uncollected
 from ..circuit import Circuit, Kind
 from ..logic import Literal
 from ..native import Shared

@@ -1,0 +1,47 @@
+"""What runs on a board: a core behind the serial link, and four status LEDs."""
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from mc_hw.bus.serial.link import Link
+from mc_hw.bus.serial.uart import divisor_for
+from mc_hw.bus.serial.wire import DEFAULT_BAUD
+from mc_hw.kem import KEM
+from mc_hw.kem.shell.commands import check_core
+
+
+class BoardTop(wiring.Component):
+    """``core`` behind a UART, in the ``sync`` domain, which runs at ``clock_hz``.
+
+    ``rx`` is asynchronous. ``leds`` show, from bit 0: a heartbeat, traffic on the link, a running
+    command, and a damaged packet. The link carries secrets in the clear: it is for evaluation.
+    """
+
+    def __init__(self, core: KEM, *, clock_hz: float, baud: int = DEFAULT_BAUD) -> None:
+        try:
+            check_core(core)
+            divisor = divisor_for(clock_hz, baud)
+        except (TypeError, ValueError):
+            self._MustUse__silence = True  # one error is enough
+            raise
+        self._link, self._clock_hz = Link(core, divisor=divisor), clock_hz
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1), "leds": Out(4)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.link = link = self._link
+        m.d.comb += [link.rx.eq(self.rx), self.tx.eq(link.tx)]
+
+        # About a beat a second. Commands are too short to see, so their lights glow on.
+        time = Signal(range(round(self._clock_hz)))
+        m.d.sync += time.eq(time + 1)
+        phase = time[-4:][0]
+        phase_before = Signal()
+        activity = Cat(link.talking, link.running)
+        seen, shown = Signal.like(activity), Signal.like(activity)
+        m.d.sync += [phase_before.eq(phase), seen.eq(seen | activity)]
+        with m.If(phase != phase_before):
+            m.d.sync += [shown.eq(seen), seen.eq(activity)]
+        m.d.sync += self.leds.eq(Cat(time[-1], activity | shown, link.fault))
+        return m

@@ -1,0 +1,162 @@
+"""The list of proofs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from types import ModuleType
+
+from mc_hw.kem import HQCConfig, McElieceConfig, Op
+from mc_hw.kem.choice import CoreChoice, profiles_of
+from mc_hw.spec import PARAMETER_SETS, HQCParameters
+from mc_hw.spec.hqc.parameters import ROUND_4
+
+from .claims import (
+    buses,
+    cores,
+    hashing,
+    keygen,
+    mceliece,
+    multiplier,
+    reed_muller,
+    reed_solomon,
+    remainder,
+    samplers,
+    serial_keccak,
+    serial_sponge,
+    shell,
+    systemizer,
+    verdict,
+)
+from .claims.mceliece import syndrome_encoder
+from .proof import Proof
+
+ALL_CORES = tuple(
+    CoreChoice(params=params, config=config)
+    for params in PARAMETER_SETS.values()
+    for config in profiles_of(params).values()
+)
+SMALL = "/small"
+_SMALLEST = [core for core in ALL_CORES if core.params.name in ("hqc-1", "mceliece348864f")]
+_FAST = [core for core in ALL_CORES if core.profile == "fast"]
+_LARGEST = [core for core in _FAST if core.params.name in ("hqc-5", "mceliece8192128pcf")]
+_ROUND_4 = [core for core in _FAST if core.params.name == "hqc-128"]
+
+# These take long, and share most of what they show with proofs that do run by default.
+_LEFT_TO_ALL = (
+    "wipe/reset/mceliece",
+    "protocol/ends/mceliece",
+    "wipe/*/hqc-round-4",
+    "protocol/ends/hqc-round-4",
+    "*-folded",
+    "*-single-band",
+    f"*{SMALL}",
+)
+_KEPT = (f"constant-time/*{SMALL}",)
+
+# The parts that only some operations need, by the first word of a proof's name.
+_PARTS_OF = {
+    (Op.KEYGEN,): "power-sequence pivots table-product transposer joiner matrix columns",
+    (Op.ENCAP,): "fixed-weight syndrome-encoder",
+    (Op.DECAP,): "rs-decoder rm-decoder verdict double-syndrome roots",
+    (Op.KEYGEN, Op.DECAP): "rejection field powers berlekamp-massey evaluator",
+    (Op.ENCAP, Op.DECAP): "constant-weight rs-encoder rm-encoder",
+}
+_FAMILIES = (
+    hashing,
+    serial_keccak,
+    serial_sponge,
+    multiplier,
+    samplers,
+    remainder,
+    reed_solomon,
+    reed_muller,
+    *mceliece.FAMILIES,
+    *mceliece.LENDING_FAMILIES,
+    syndrome_encoder,
+    *keygen.FAMILIES,
+    systemizer,
+    cores,
+    buses,
+)
+
+
+def _about(core: CoreChoice) -> Iterator[Proof]:
+    params, config = core.params, core.config
+    if isinstance(params, HQCParameters):
+        assert isinstance(config, HQCConfig)
+        yield from multiplier.proofs_for(params)
+        if params.revision == ROUND_4:
+            yield from remainder.proofs_for(params, core.ops)
+        else:
+            yield from samplers.proofs_for(params)
+        yield from reed_solomon.proofs_for(params, config)
+        yield from reed_muller.proofs_for(params, config)
+    else:
+        assert isinstance(config, McElieceConfig)
+        for family in (*mceliece.FAMILIES, *keygen.FAMILIES):
+            yield from family.proofs_for(params, config)
+        for family in mceliece.LENDING_FAMILIES:
+            yield from family.proofs_for(params, config, {Op.KEYGEN, Op.DECAP} <= set(core.ops))
+        yield from syndrome_encoder.proofs_for(params, core.width)
+    for family in (verdict, cores, shell):
+        yield from family.proofs_for(core)
+
+
+def _sponge_of(core: CoreChoice) -> tuple[ModuleType, ...]:
+    return (hashing,) if core.config.keccak_slices == 64 else (serial_keccak, serial_sponge)
+
+
+def _parts_lacking(core: CoreChoice) -> set[str]:
+    ops, standard = set(core.ops), core.key_format == "standard"
+    lacking = [parts for needs, parts in _PARTS_OF.items() if ops.isdisjoint(needs)]
+    # A standard key holds the field ordering as control bits; a compact one must sort it anew.
+    if not (Op.DECAP in ops and standard):
+        lacking.append("benes")
+    if not (Op.KEYGEN in ops and standard and core.export_key):
+        lacking.append("control-bits")
+    if not (Op.KEYGEN in ops or (Op.DECAP in ops and not standard)):
+        lacking.append("sorter exchange")
+    return set(" ".join(lacking).split())
+
+
+def _named_for(core: CoreChoice) -> Iterator[Proof]:
+    """Where the profile `small` builds other hardware than `fast`, the name says so."""
+    lacking = _parts_lacking(core)
+    proofs = [proof for proof in _about(core) if proof.name.partition("/")[0] not in lacking]
+    if core.profile != "small":
+        yield from proofs
+        return
+    fast = replace(core, config=profiles_of(core.params)["fast"])
+    shared = {(proof.name, proof.config) for proof in _about(fast)}
+    for proof in proofs:
+        same = (proof.name, proof.config) in shared
+        yield proof if same else replace(proof, name=proof.name + SMALL)
+
+
+def catalog(chosen: Sequence[CoreChoice], *, generic: bool = True) -> list[Proof]:
+    """The proofs about the ``chosen`` cores and their parts, and the ``generic`` ones."""
+    families = _FAMILIES if generic else dict.fromkeys(f for c in chosen for f in _sponge_of(c))
+    proofs = [proof for family in families for proof in family.proofs()]
+    proofs += {proof.name: proof for core in chosen for proof in _named_for(core)}.values()
+    return sorted(proofs, key=lambda proof: (proof.kind, proof.name))
+
+
+def listed_catalog() -> list[Proof]:
+    """All about the smallest set of each scheme in both profiles, and the largest's constant time.
+
+    Of HQC's round 4, it has the constant time and the sampler of the smallest set.
+    """
+    largest = catalog(_LARGEST, generic=False)
+    chosen = catalog(_SMALLEST) + [proof for proof in largest if proof.kind == "constant-time"]
+    round_4 = catalog(_ROUND_4, generic=False)
+    chosen += [p for p in round_4 if p.name.startswith(("constant-time", "remainder"))]
+    return sorted(chosen, key=lambda proof: proof.kind)
+
+
+def left_to_all(name: str) -> bool:
+    slow, kept = (any(fnmatchcase(name, p) for p in patterns) for patterns in (_LEFT_TO_ALL, _KEPT))
+    return slow and not kept
+
+
+def default_catalog() -> list[Proof]:
+    return [proof for proof in listed_catalog() if not left_to_all(proof.name)]

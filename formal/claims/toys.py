@@ -1,0 +1,137 @@
+"""Whole cores at a size that bounded proofs, covers and mutants can reach."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from mc_hw.gates import BenesControlBits, Sponge
+from mc_hw.gates.keccak.serial_sponge import SerialSponge
+from mc_hw.gates.permute.sorter import Merger
+from mc_hw.gates.sampling.distinct import DistinctSampler
+from mc_hw.kem import HQC, KEM, HQCConfig, McEliece, McElieceConfig
+from mc_hw.kem.choice import CoreChoice
+from mc_hw.kem.mceliece.config import PROFILES
+from mc_hw.kem.mceliece.engine import McElieceEngine
+from mc_hw.kem.mceliece.pivot_tracker import PivotTracker
+from mc_hw.mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, Mutant
+from mc_hw.spec import Field, HQCParameters, McElieceParameters, hqc
+from mc_hw.spec.hqc.parameters import ROUND_4, as_round_4
+
+_KEPT_BLOCK = Mutant(Sponge._absorb, "keccak.i.ready | idle", "keccak.i.ready")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Toy:
+    """``work_cycles`` suffice for one of each command, with ``random`` if that must be chosen.
+
+    ``leaks`` break constant time, and ``residue`` breaks the wipe.
+    """
+
+    scheme: str
+    description: str
+    build: Callable[[], KEM]
+    wipe_cycles: int
+    work_cycles: int
+    leaks: tuple[Mutant, ...]
+    residue: Mutant = _KEPT_BLOCK
+    random: bytes | None = None
+    assumptions: tuple[str, ...] = ()
+
+
+_HQC = HQCParameters(
+    name="toy",
+    n=1283,
+    w=3,
+    wr=4,
+    draws=8,
+    rs=hqc.ReedSolomonCode(length=10, dimension=8),
+    rm=hqc.ReedMullerCode(copies=1),
+)
+_HQC_CONFIG = HQCConfig(lanes=2, rm_points=16, rs_digit_bits=4)
+HQC_TOY = Toy(
+    scheme="hqc",
+    description="n = 1283, 2 lanes",
+    build=partial(HQC, _HQC, profile=_HQC_CONFIG),
+    wipe_cycles=110,
+    work_cycles=2400,
+    leaks=(EARLY_EXIT, EARLY_STOP, ONE_CYCLE),
+)
+ROUND_4_TOY = replace(
+    HQC_TOY,
+    scheme="hqc-round-4",
+    build=partial(HQC, as_round_4(_HQC, name="toy", w=3, wr=5), profile=_HQC_CONFIG),
+    leaks=(
+        EARLY_EXIT,
+        ONE_CYCLE,
+        Mutant(DistinctSampler._repair, "i.valid.eq(valid)", "i.valid.eq(valid & ~duplicate)"),
+    ),
+)
+
+_MCELIECE = McElieceParameters(
+    name="toy",
+    field=Field(0x43),
+    n=64,
+    t=2,
+    extension=((1, 1), (0, 32)),
+    semi_systematic=True,
+    confirmation=True,
+    mu=4,
+    nu=8,
+)
+MCELIECE_TOY = Toy(
+    scheme="mceliece",
+    description="m = 6, n = 64, t = 2, with `f` and `pc`",
+    build=partial(McEliece, _MCELIECE, profile=McElieceConfig(block=8, mergers=1), width=32),
+    wipe_cycles=180,
+    work_cycles=4000,
+    leaks=(
+        EARLY_EXIT,
+        ONE_CYCLE,
+        # The sort, the pivots, the permutation, and the attempt after the good one.
+        Mutant(Merger._build, "step.eq(due & advance)", "step.eq(due & advance & left.valid)"),
+        Mutant(
+            PivotTracker._build, 'm, ends, "settled"', 'm, ends | finder.filled.all(), "settled"'
+        ),
+        Mutant(
+            BenesControlBits._walk,
+            "x.eq(0), start.eq(0)",
+            "x.eq(0), start.eq(0), looking.eq(following == 0)",
+        ),
+        Mutant(
+            McElieceEngine._add_retries, "judging & ~failed", "judging & ~failed & ~next_flawed"
+        ),
+    ),
+    random=bytes(32) + bytes([1, 0, 2, 0, 0, 0, 0, 0]),
+    assumptions=("one choice of randomness, since retries have no bound",),
+)
+
+
+def _small(toy: Toy, build: Callable[[], KEM], description: str, wipe_cycles: int) -> Toy:
+    return replace(
+        toy,
+        scheme=f"{toy.scheme}/small",
+        description=description,
+        build=build,
+        wipe_cycles=wipe_cycles,
+        residue=Mutant(SerialSponge._build, "clear_on(m, self.wipe, block)", "pass"),
+    )
+
+
+SMALL_HQC_TOY = _small(
+    HQC_TOY, partial(HQC, _HQC, profile="small"), "n = 1283, profile `small`", wipe_cycles=110
+)
+SMALL_MCELIECE_TOY = _small(
+    MCELIECE_TOY,
+    partial(McEliece, _MCELIECE, profile=replace(PROFILES["small"], block=8), width=32),
+    f"{MCELIECE_TOY.description}, profile `small` with block 8",
+    wipe_cycles=200,
+)
+
+
+def toy_of(core: CoreChoice) -> Toy:
+    small = core.profile == "small"
+    if not isinstance(core.params, HQCParameters):
+        return SMALL_MCELIECE_TOY if small else MCELIECE_TOY
+    if core.params.revision == ROUND_4:
+        return ROUND_4_TOY
+    return SMALL_HQC_TOY if small else HQC_TOY

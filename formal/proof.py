@@ -1,0 +1,61 @@
+"""What a proof consists of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from mc_hw.mutants import Mutant
+
+from .harness import Harness
+
+Kind = Literal["equivalence", "constant-time", "protocol", "wipe"]
+Build = Callable[[Harness], object]
+
+
+@dataclass(frozen=True)
+class Induction:
+    """Holds in every cycle: checked ``cycles`` cycles after any state that meets the invariants."""
+
+    cycles: int = 1
+
+
+@dataclass(frozen=True)
+class Reachability:
+    """Holds in every state that can be reached; the solver finds the invariant (PDR)."""
+
+
+@dataclass(frozen=True)
+class Bounded:
+    """Holds in the first ``cycles`` cycles."""
+
+    cycles: int
+
+
+Method = Induction | Reachability | Bounded
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proof:
+    """One claim about one configuration.
+
+    ``sweep`` suits logic that is heavy with XORs. The mutants and the cover run on
+    ``shallow`` if the real design takes too many cycles to do anything, and for a reachability
+    proof they are searched for within ``witness_cycles``.
+    """
+
+    name: str
+    claim: str
+    config: str
+    build: Build
+    method: Method
+    mutants: tuple[Mutant, ...] = ()
+    kind: Kind = "equivalence"
+    size: Literal["real", "reduced"] = "real"
+    assumptions: tuple[str, ...] = ()
+    sweep: bool = False
+    shallow: Build | None = None
+    witness_cycles: int = 100
+
+    @property
+    def depth(self) -> int | str:
+        return self.method.cycles if isinstance(self.method, Bounded) else "unbounded"

@@ -1,0 +1,151 @@
+"""Runs proofs, their covers and their mutants."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import as_completed
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mc_hw.workers import Workers
+
+from .harness import Harness
+from .proof import Bounded, Build, Induction, Proof
+from .sby import TIMED_OUT, Answer, Result, require_tools, solve
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """``detail`` says why a result is not ``"pass"``. ``notes`` are further assumptions."""
+
+    result: Result
+    detail: str = ""
+    waveform: Path | None = None
+    notes: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+
+class _Attempt:
+    """One proof's runs of the solver, which share a folder and a deadline."""
+
+    def __init__(self, proof: Proof, folder: Path, seconds: float) -> None:
+        self._proof, self._folder = proof, folder
+        self._deadline = time.monotonic() + seconds
+        self._diagnosis, self._needs_base = "", False
+        self.notes: list[str] = []
+
+    def _solve(
+        self,
+        label: str,
+        build: Build,
+        *,
+        cover: bool = False,
+        base: bool = False,
+        hunt: bool = False,
+    ) -> Answer:
+        """With ``hunt``, a counterexample is expected, and only its existence matters."""
+        proof, method = self._proof, self._proof.method
+        step = method.cycles if isinstance(method, Induction) and not base else None
+        if isinstance(method, Induction):
+            cycles: int | None = max(1, method.cycles + (not base))
+        elif isinstance(method, Bounded):
+            cycles = method.cycles
+        else:
+            cycles = proof.witness_cycles if hunt else None
+        harness = Harness()
+        build(harness)
+        model = harness.model(cover=cover, step=step, base=base)
+        self._needs_base = isinstance(method, Induction) and harness.has_invariants
+        if not hunt:
+            self.notes, self._diagnosis = harness.notes, harness.diagnosis
+
+        def run(*, sweep: bool = False, waveform: bool = False) -> Answer:
+            return solve(
+                model,
+                self._folder / label,
+                cycles=cycles,
+                sweep=sweep,
+                waveform=waveform,
+                seconds=self._deadline - time.monotonic(),
+            )
+
+        answer = run(sweep=proof.sweep and not hunt)
+        if hunt or answer.result == "pass" or answer.detail == TIMED_OUT:
+            return answer
+        # A waveform needs a slower model, so a failure is found a second time.
+        drawn = run(waveform=True)
+        return answer if drawn.result == "unknown" else drawn
+
+    def prove(self) -> Answer:
+        proof = self._proof
+        answer = self._solve("claim", proof.build)
+        if answer.result == "pass" and self._needs_base:
+            answer = self._solve("base", proof.build, base=True)
+        if answer.result == "fail":
+            return replace(answer, detail=self._diagnosis or "the solver found a counterexample")
+        if answer.result == "unknown":
+            return answer
+        cover = self._solve("cover", proof.shallow or proof.build, cover=True, hunt=True)
+        return _expect_failure(cover, "the cover cannot be reached")
+
+    def catch_mutants(self) -> Answer:
+        proof = self._proof
+        for index, mutant in enumerate(proof.mutants):
+            with mutant.planted():
+                answer = self._solve(f"mutant{index}", proof.shallow or proof.build, hunt=True)
+            if answer.result != "fail":
+                return _expect_failure(answer, f"a mutant survived: {mutant}")
+        return Answer("pass") if proof.mutants else Answer("fail", "there is no mutant")
+
+
+def _expect_failure(answer: Answer, otherwise: str) -> Answer:
+    return {"fail": Answer("pass"), "pass": Answer("fail", otherwise)}.get(answer.result, answer)
+
+
+def run_proof(proof: Proof, folder: Path, *, seconds: float, mutants: bool = False) -> Outcome:
+    """Prove a claim and reach its cover, or with ``mutants`` catch each of those instead.
+
+    Only a run that does not pass leaves its files, in ``folder``.
+    """
+    require_tools()
+    start, attempt = time.monotonic(), _Attempt(proof, folder.absolute(), seconds)
+    answer = attempt.catch_mutants() if mutants else attempt.prove()
+    if answer.result == "pass":
+        shutil.rmtree(folder, ignore_errors=True)
+    return Outcome(
+        result=answer.result,
+        detail=answer.detail,
+        waveform=answer.waveform,
+        notes=tuple(attempt.notes),
+        seconds=round(time.monotonic() - start, 1),
+    )
+
+
+def _run_by_name(
+    catalog: Callable[[], Sequence[Proof]], name: str, folder: Path, seconds: float, mutants: bool
+) -> Outcome:
+    proof = next(proof for proof in catalog() if proof.name == name)
+    return run_proof(proof, folder / name.replace("/", "-"), seconds=seconds, mutants=mutants)
+
+
+def run_proofs(
+    catalog: Callable[[], Sequence[Proof]],
+    names: Sequence[str],
+    folder: Path,
+    *,
+    seconds: float,
+    mutants: bool = False,
+    jobs: int | None = None,
+) -> Iterator[tuple[str, Outcome]]:
+    """Run proofs on all cores, and yield each as it ends. ``catalog`` must be picklable."""
+    require_tools()
+    pool = Workers(tasks=len(names), jobs=jobs)
+    try:
+        futures = {
+            pool.submit(_run_by_name, catalog, name, folder, seconds, mutants): name
+            for name in names
+        }
+        for future in as_completed(futures):
+            yield futures[future], future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,42 @@
+"""Writes the manual's table of proofs: ``python -m mc_hw.formal.table > docs/proof-table.md``."""
+
+from mc_hw.spec import PARAMETER_SETS
+
+from .catalog import SMALL, left_to_all, listed_catalog
+from .proof import Proof
+
+_HEADING = f"""\
+# What is proven
+
+<!-- Written by `make docs`. -->
+
+These are the proofs of a default run of `mc-hw prove`. [Proofs](proofs.md) explains the columns,
+and what none of this covers. `SET` stands for each set in the column "for";
+`--all` takes all {len(PARAMETER_SETS)}. A name that ends in `{SMALL}` is about that profile.
+
+| name | kind | claim | for | size | depth | assumes |
+|---|---|---|---|---|---|---|
+"""
+
+
+def _row(name: str, proofs: list[Proof]) -> str:
+    proof = proofs[0]
+    sets = ", ".join(each.name.removesuffix(SMALL).rpartition("/")[2] for each in proofs)
+    assumptions = dict.fromkeys(line for each in proofs for line in each.assumptions)
+    depths = dict.fromkeys(str(each.depth) for each in proofs)
+    scope = sets if "/SET" in name else proof.config
+    cells = [proof.kind, proof.claim, scope, proof.size, ", ".join(depths), "; ".join(assumptions)]
+    note = " (only with `--all`)" if left_to_all(proof.name) else ""
+    return f"| `{name}`{note} | {' | '.join(cells)} |\n"
+
+
+def proof_table() -> str:
+    families: dict[str, list[Proof]] = {}
+    for proof in listed_catalog():
+        name = "/".join("SET" if p in PARAMETER_SETS else p for p in proof.name.split("/"))
+        families.setdefault(name, []).append(proof)
+    return _HEADING + "".join(_row(name, proofs) for name, proofs in families.items())
+
+
+if __name__ == "__main__":
+    print(proof_table(), end="")

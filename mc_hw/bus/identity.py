@@ -1,0 +1,57 @@
+"""What a front end tells its host about the core behind it."""
+
+import struct
+from dataclasses import dataclass
+from typing import Self
+
+from ..kem import KEM, McEliece, Op
+from ..kem.shell.ports import KEM_OPS
+
+_NAME_BYTES, _REVISION_BYTES = 20, 12
+_RECORD = struct.Struct(f"<{_NAME_BYTES}s{_REVISION_BYTES}sHB?B3x")
+_KEY_FORMATS = ("standard", "compact")
+
+IDENTITY_BYTES = _RECORD.size
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identity:
+    name: str
+    revision: str
+    width: int
+    ops: frozenset[Op]
+    export_key: bool
+    key_format: str
+
+    @classmethod
+    def of(cls, core: KEM) -> Self:
+        return cls(
+            name=core.params.name,
+            revision=core.params.revision,
+            width=core.width,
+            ops=core.ops,
+            export_key=core.export_key,
+            key_format=core.key_format if isinstance(core, McEliece) else "standard",
+        )
+
+    def pack(self) -> bytes:
+        name = self.name.encode()
+        if len(name) > _NAME_BYTES:
+            raise ValueError(f"a set's name must fit {_NAME_BYTES} bytes, unlike {self.name!r}")
+        ops = sum(1 << op.value for op in self.ops)
+        key_format = _KEY_FORMATS.index(self.key_format)
+        return _RECORD.pack(
+            name, self.revision.encode(), self.width, ops, self.export_key, key_format
+        )
+
+    @classmethod
+    def unpack(cls, record: bytes) -> Self:
+        name, revision, width, ops, export_key, key_format = _RECORD.unpack(record)
+        return cls(
+            name=name.rstrip(b"\0").decode(),
+            revision=revision.rstrip(b"\0").decode(),
+            width=width,
+            ops=frozenset(op for op in KEM_OPS if ops >> op.value & 1),
+            export_key=export_key,
+            key_format=_KEY_FORMATS[key_format],
+        )

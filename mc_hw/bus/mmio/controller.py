@@ -1,0 +1,202 @@
+"""A core with its windows, and the life of a command: start, end, abort and wipe."""
+
+from enum import IntEnum
+from typing import Any
+
+from amaranth import ClockDomain, ClockSignal, DomainRenamer, Module, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ...gates.prim.logic import delay, gate, or_all
+from ...gates.prim.streams import transfer
+from ...kem import KEM, Op
+from ...kem.shell.ports import INPUT_OF, INPUTS, OUTPUTS, data_members
+from ..cycles import CYCLE_BITS, count_cycles
+from .register_map import RESULTS, WORD_BITS, port_streams, window_streams
+from .windows import COUNT_BITS, InputWindow, OutputWindow, RandomWindow
+
+# `move` writes or reads a word, and is for a window that is `open`.
+_WINDOW = wiring.Signature({"move": In(1), "open": Out(1), "count": Out(COUNT_BITS)})
+_FRAME_OF = {Op.ENCAP: "public_key", Op.LOAD_KEY: "secret_key", Op.DECAP: "ciphertext"}
+
+
+class _Phase(IntEnum):
+    SWEEP = 0  # the buffers are being wiped
+    WAKE = 1  # the core may still be
+    IDLE = 2
+    RUN = 3
+    HAND_OVER = 4  # the core has finished, and its output waits to be read
+    DRAIN = 5  # an aborted command runs to its end unseen
+
+
+def port_members(core: KEM, *, dma: bool) -> dict[str, wiring.Member]:
+    return {name: data_members(core.width)[name] for name in port_streams(core, dma=dma)}
+
+
+class CommandController(wiring.Component):
+    """``start``, ``abort`` and ``wipe`` are pulses, and ``start`` is for when it is not ``busy``.
+
+    ``ends`` is high in the final cycle of ``busy``, except after reset.
+    """
+
+    def __init__(self, core: KEM, *, dma: bool) -> None:
+        self._core, self._dma = core, dma
+        self._windows = window_streams(core, dma=dma)
+        super().__init__(
+            {
+                **{name: In(1) for name in ("start", "abort", "wipe")},
+                "op": In(8),
+                "busy": Out(1, init=1),
+                "ends": Out(1),
+                "result": Out(8, init=RESULTS["WIPED"]),
+                "cycles": Out(CYCLE_BITS),
+                "written": In(WORD_BITS),
+                "readable": Out(WORD_BITS),
+                "windows": Out(wiring.Signature({name: Out(_WINDOW) for name in self._windows})),
+                **port_members(core, dma=dma),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        core = self._core
+        # The core's reset is its wipe. It comes from one register, as it has far to go.
+        restart = Signal(init=1)
+        m.domains.kem = domain = ClockDomain(local=True)
+        m.d.comb += [domain.clk.eq(ClockSignal()), domain.rst.eq(restart)]
+        inner = Module()
+        inner.submodules.core = core
+        inner.d.comb += self.cycles.eq(count_cycles(inner, core))
+        m.submodules.kem = DomainRenamer("kem")(inner)
+
+        discarding = Signal(init=1)  # the frames' buffers are held in their wipe
+        draining = Signal()
+        self._connect_random(m, discarding, draining)
+        self._connect_inputs(m, discarding, draining)
+        outputs = self._connect_outputs(m, discarding)
+        self._sequence(m, outputs, restart, discarding, draining)
+        return m
+
+    def _sequence(
+        self,
+        m: Module,
+        outputs: OutputWindow,
+        restart: Signal,
+        discarding: Signal,
+        draining: Signal,
+    ) -> None:
+        cmd, status = self._core.cmd, self._core.status
+        phase = Signal(_Phase)
+        asked = Signal()  # by software, unlike the wipe after reset
+        swept = Signal(range(outputs.wipe_cycles + 1))
+        m.d.sync += swept.eq(gate(phase == _Phase.SWEEP, swept + 1))
+        m.d.sync += cmd.valid.eq(0)
+        m.d.comb += status.ready.eq(1)
+        settled = delay(m, cmd.ready & (outputs.count == 0), "settled", reset=True)
+
+        with m.Switch(phase):
+            with m.Case(_Phase.SWEEP):
+                with m.If(swept == outputs.wipe_cycles):
+                    m.d.sync += [discarding.eq(0), phase.eq(_Phase.WAKE)]
+            with m.Case(_Phase.WAKE, _Phase.HAND_OVER):
+                with m.If(settled):
+                    m.d.sync += [self.busy.eq(0), phase.eq(_Phase.IDLE)]
+                    m.d.comb += self.ends.eq(asked)
+            with m.Case(_Phase.RUN):
+                with m.If(status.valid):
+                    m.d.sync += [self.result.eq(status.payload), phase.eq(_Phase.HAND_OVER)]
+            with m.Case(_Phase.DRAIN):
+                with m.If(cmd.ready):
+                    m.d.sync += [draining.eq(0), phase.eq(_Phase.SWEEP)]
+        with m.If(self.start):
+            m.d.sync += [cmd.valid.eq(1), cmd.payload.eq(self.op)]
+            m.d.sync += [self.busy.eq(1), asked.eq(1), phase.eq(_Phase.RUN)]
+
+        # Half a key, or one made of improvised randomness, must not stay loaded.
+        aborts = self.abort & phase.matches(_Phase.RUN, _Phase.HAND_OVER)
+        sets_key = delay(m, cmd.p.as_value().matches(Op.KEYGEN, Op.LOAD_KEY), "sets_key")
+        zeroizes = cmd.valid & (cmd.payload == Op.ZEROIZE)
+        by_command = delay(m, zeroizes, "zeroizing", reset=True)
+        m.d.sync += restart.eq(self.wipe | (aborts & sets_key) | zeroizes)
+        with m.If(aborts):
+            m.d.sync += [discarding.eq(1), draining.eq(1), phase.eq(_Phase.DRAIN)]
+            m.d.sync += [self.result.eq(RESULTS["ABORTED"]), self.busy.eq(1)]
+            m.d.comb += self.ends.eq(0)
+        with m.If(self.wipe):
+            m.d.sync += [discarding.eq(1), asked.eq(1), self.busy.eq(1)]
+            m.d.comb += self.ends.eq(0)
+        with m.If(restart):
+            m.d.sync += [discarding.eq(1), draining.eq(0), swept.eq(0), phase.eq(_Phase.SWEEP)]
+            m.d.sync += [self.busy.eq(1), cmd.payload.eq(Op.NONE)]
+            m.d.sync += self.result.eq(gate(~by_command, RESULTS["WIPED"]))
+            m.d.comb += self.ends.eq(0)
+
+    def _show(self, m: Module, buffer: Any, names: list[str]) -> Value:
+        """Let these windows share a buffer. Returns that one of them moves a word."""
+        windows = [getattr(self.windows, name) for name in names]
+        for window, is_open in zip(windows, buffer.open, strict=True):
+            m.d.comb += [window.open.eq(is_open), window.count.eq(gate(is_open, buffer.count))]
+        return or_all(window.move for window in windows)
+
+    def _connect_random(self, m: Module, discarding: Signal, draining: Signal) -> None:
+        if "random" not in self._windows:
+            wiring.connect(m, wiring.flipped(self.random), self._core.random)
+            return
+        m.submodules.random = buffer = RandomWindow()
+        wiring.connect(m, buffer.o, self._core.random)
+        m.d.comb += [
+            buffer.wipe.eq(discarding & ~draining),
+            buffer.improvise.eq(draining),
+            buffer.word.eq(self.written),
+            buffer.write.eq(self._show(m, buffer, ["random"])),
+        ]
+
+    def _connect_inputs(self, m: Module, discarding: Signal, draining: Signal) -> None:
+        core = self._core
+        takers = [op for op, name in INPUT_OF.items() if name in self._windows]
+        frames = {
+            op: (INPUT_OF[op], getattr(core.sizes, _FRAME_OF[op]))
+            for op in takers
+            if op in core._commands
+        }
+        widths = {name: len(getattr(core, name).p.data) for name, _ in frames.values()}
+        sources = {"public_in": self.public_in} if self._dma else {}
+        if frames:
+            m.submodules.inputs = buffer = InputWindow(widths, list(frames.values()))
+            sources |= {name: getattr(buffer, name) for name in widths}
+            for bit, op in zip(buffer.start, frames, strict=True):
+                m.d.sync += bit.eq(transfer(core.cmd) & (core.cmd.payload == op))
+            m.d.comb += [
+                buffer.wipe.eq(discarding),
+                buffer.word.eq(self.written),
+                buffer.write.eq(self._show(m, buffer, list(widths))),
+            ]
+
+        for name in INPUTS:
+            port, source = getattr(core, name), sources.get(name)
+            if source is not None:
+                m.d.comb += [port.valid.eq(source.valid), port.payload.eq(source.payload)]
+                m.d.comb += source.ready.eq(port.ready & ~discarding)
+            # The core wants a frame even for a command that it lacks; software need not send one.
+            lacked = [op for op in takers if INPUT_OF[op] == name and op not in frames]
+            skips = delay(m, or_all(core.cmd.payload == op for op in lacked), f"skips_{name}")
+            with m.If(draining | skips):
+                m.d.comb += [port.valid.eq(1), port.p.last.eq(1)]
+
+    def _connect_outputs(self, m: Module, discarding: Signal) -> OutputWindow:
+        core = self._core
+        widths = {n: len(getattr(core, n).p.data) for n in OUTPUTS if n in self._windows}
+        m.submodules.outputs = buffer = OutputWindow(widths)
+        paths = [(getattr(core, n), getattr(core, n).p, getattr(buffer, n)) for n in widths]
+        if self._dma:  # unlike a window, a port must show no data while it is not valid
+            shown = gate(~discarding, core.public_out.p.as_value())
+            paths.append((core.public_out, shown, self.public_out))
+        for source, payload, sink in paths:
+            m.d.comb += [sink.valid.eq(source.valid & ~discarding), sink.payload.eq(payload)]
+            m.d.comb += source.ready.eq(sink.ready | discarding)
+        m.d.comb += [
+            buffer.wipe.eq(discarding),
+            buffer.read.eq(self._show(m, buffer, list(widths))),
+            self.readable.eq(buffer.word),
+        ]
+        return buffer

@@ -1,0 +1,49 @@
+"""A core as a Wishbone target."""
+
+from amaranth import Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ...kem import KEM
+from .register_map import WORD_BITS, WORD_BYTES
+from .registers import WORD_ADDRESS_BITS, FrontEnd, RegisterFile
+
+_BUS = wiring.Signature(
+    {
+        "adr": Out(WORD_ADDRESS_BITS),
+        "dat_w": Out(WORD_BITS),
+        "dat_r": In(WORD_BITS),
+        "sel": Out(WORD_BYTES),
+        **{name: Out(1) for name in ("cyc", "stb", "we")},
+        **{name: In(1) for name in ("ack", "err")},
+    }
+)
+
+
+class Wishbone(FrontEnd):
+    """``core`` behind the register map, on a 32-bit Wishbone bus with classic cycles.
+
+    ``bus.adr`` counts words, and an access takes three cycles. ``irq`` is the interrupt. With
+    ``dma``, the core's ``public_in`` and ``public_out`` stay ports. So does ``random`` if the core
+    does not export its key.
+    """
+
+    def __init__(self, core: KEM, *, dma: bool = False) -> None:
+        super().__init__(core, _BUS, dma=dma)
+
+    def _serve(self, m: Module, registers: RegisterFile) -> None:
+        bus = self.bus
+        addressed = bus.cyc & bus.stb
+        m.d.comb += [
+            registers.request.eq(addressed & ~registers.acting & ~registers.answered),
+            registers.write.eq(bus.we),
+            registers.address.eq(bus.adr),
+            # Some processors leave `sel` low when they read.
+            registers.whole.eq(bus.sel.all() | ~bus.we),
+            registers.data.eq(bus.dat_w),
+            # The answer to a cycle that was given up must not reach the next one.
+            registers.release.eq(registers.answered | ~addressed),
+            bus.dat_r.eq(registers.answer),
+            bus.ack.eq(addressed & registers.answered & ~registers.refused),
+            bus.err.eq(addressed & registers.refused),
+        ]

@@ -1,0 +1,220 @@
+"""Options and output that the commands share."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import partial, wraps
+from threading import Timer
+from typing import Any, Literal
+
+import click
+from click.core import ParameterSource
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ..bus.serial.wire import DEFAULT_BAUD
+from ..host import Driver, Simulator
+from ..kem import Op, frame_sizes
+from ..kem.choice import Config, CoreChoice, profiles_of
+from ..kem.shell.ports import KEM_OPS, WIDTHS
+from ..spec import parameter_set
+
+Command = Callable[..., Any]
+
+SIMULATOR = "sim"
+_SLOW_SECONDS = 3
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+
+def is_given(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT
+
+
+def require(choice: CoreChoice, op: Op) -> None:
+    if op not in choice.ops:
+        raise BadInput(f"this command needs {op.name.lower()} among --ops")
+
+
+def simulate(choice: CoreChoice) -> Driver:
+    with working(f"Loading the simulator of {choice.params.name}; a first use compiles it"):
+        return Driver(Simulator(choice.build()))
+
+
+def _parse_ops(text: str) -> tuple[Op, ...]:
+    known = [op.name.lower() for op in KEM_OPS]
+    names = [name.strip().lower() for name in text.split(",")]
+    if not set(names) <= set(known):
+        raise ValueError(f"--ops takes some of {','.join(known)}, not {text!r}")
+    return tuple(op for op in KEM_OPS if op.name.lower() in names)
+
+
+def _parse_profile(text: str, profiles: Mapping[str, Config]) -> Config:
+    """A profile's name, ``knob=value`` settings, or the one followed by the others."""
+    parts = [part.strip().lower() for part in text.split(",")]
+    base = profiles[parts.pop(0) if parts[0] in profiles else "fast"]
+    knobs = asdict(base)
+    flags = [knob for knob, value in knobs.items() if isinstance(value, bool)]
+    for part in parts:
+        knob, _, value = part.partition("=")
+        if knob in flags and value in _TRUTHS:
+            knobs[knob] = _TRUTHS[value]
+        elif knob in knobs and knob not in flags and value.isdecimal():
+            knobs[knob] = int(value)
+        else:
+            names = ", ".join(f"{name}={'true|false' if name in flags else 'N'}" for name in knobs)
+            presets = " or ".join(profiles)
+            raise ValueError(f"--profile takes first {presets}, then {names}; not {part!r}")
+    return type(base)(**knobs)
+
+
+def core_options(*, set_from: Command | None = None, default_width: int = 64) -> Command:
+    """Give a command SET and the build options. It receives them as a ``CoreChoice``.
+
+    ``set_from`` replaces the argument SET. If that gives no name, the command receives ``None``.
+    """
+    decorators = [
+        set_from or click.argument("name", metavar="SET"),
+        click.option(
+            "--profile",
+            default="fast",
+            show_default=True,
+            help="fast or small, knobs such as lanes=8,rm_points=32, or both: small,lanes=4.",
+        ),
+        click.option(
+            "--width",
+            type=click.Choice(WIDTHS),
+            default=default_width,
+            show_default=True,
+            help="Bits in a word of the public streams.",
+        ),
+        click.option(
+            "--ops", default="keygen,encap,decap", show_default=True, help="Operations to build."
+        ),
+        click.option("--no-export-key", is_flag=True, help="Keep generated secret keys inside."),
+        click.option(
+            "--key-format",
+            default="standard",
+            show_default=True,
+            help="McEliece's secret key: standard, or its prefix, compact.",
+        ),
+    ]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_core(
+            *,
+            name: str | None,
+            profile: str,
+            width: int,
+            ops: str,
+            no_export_key: bool,
+            key_format: str,
+            **others: Any,
+        ) -> Any:
+            if name is None:
+                for option in ("profile", "width", "ops", "no_export_key", "key_format"):
+                    if is_given(option):
+                        raise BadInput(f"--{option.replace('_', '-')} needs --set")
+                return command(None, **others)
+            try:
+                params = parameter_set(name)
+                frame_sizes(params, key_format)
+                choice = CoreChoice(
+                    params=params,
+                    config=_parse_profile(profile, profiles_of(params)),
+                    key_format=key_format,
+                    ops=_parse_ops(ops),
+                    width=width,
+                    export_key=not no_export_key,
+                )
+            except ValueError as error:
+                raise BadInput(str(error)) from error
+            return command(choice, **others)
+
+        decorated: Command = with_core
+        for decorator in reversed(decorators):
+            decorated = decorator(decorated)
+        return decorated
+
+    return decorate
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def baud_option(text: str) -> Command:
+    rates = click.IntRange(min=1)
+    return click.option(
+        "--baud", type=rates, default=DEFAULT_BAUD, show_default=True, metavar="N", help=text
+    )
+
+
+def device_options(command: Command) -> Command:
+    """Give a command ``device`` and ``baud``."""
+
+    @click.option(
+        "--device",
+        default=SIMULATOR,
+        show_default=True,
+        metavar="sim|PORT|FILE.bit",
+        help="Where the core runs: in the simulator, on the board at a serial port, "
+        "or in a simulation of a bitstream.",
+    )
+    @baud_option("The rate at which to look for the board first; the usual ones follow.")
+    @wraps(command)
+    def checked(*arguments: Any, device: str, **others: Any) -> Any:
+        if device == SIMULATOR and is_given("baud"):
+            raise BadInput("--baud needs --device PORT: the simulator has no serial line")
+        return command(*arguments, device=device, **others)
+
+    return checked
+
+
+@contextmanager
+def working(message: str, *, announce: bool = False) -> Iterator[Callable[[str], None]]:
+    """Show a spinner on standard error, and yield a way to change its text.
+
+    A log file gets the message instead: once the work turns out slow, or with ``announce`` now.
+    """
+    console = Console(stderr=True)
+    log = partial(click.echo, f"{message}...", err=True)
+    timer = Timer(_SLOW_SECONDS, log)
+    if not console.is_terminal:
+        (log if announce else timer.start)()
+    try:
+        with console.status(message) as status:
+            yield status.update
+    finally:
+        timer.cancel()
+
+
+def print_json(result: object) -> None:
+    click.echo(json.dumps(result, indent=2))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Numbers get separators and line up on the right; ``None`` is an empty cell."""
+    rows = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for index, column in enumerate(columns):
+        numeric = any(isinstance(row[index], int | float) for row in rows)
+        # The first column has names, which people copy.
+        justify: Literal["right", "left"] = "right" if numeric else "left"
+        table.add_column(column, justify=justify, overflow="fold", no_wrap=index == 0)
+    for row in rows:
+        table.add_row(
+            *(
+                f"{c:,}".removesuffix(".0") if isinstance(c, int | float) else str(c or "")
+                for c in row
+            )
+        )
+    console = Console(markup=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    console.print(table)

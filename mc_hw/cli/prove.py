@@ -1,0 +1,95 @@
+"""``prove``: the formal proofs."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..kem.choice import CoreChoice
+from ..tools.programs import abc, z3
+from .common import BadInput, core_options, json_option, print_json, print_table, working
+
+
+def _require_provers() -> None:
+    """Name all that are missing at once, and before the slow search for the proofs."""
+    if missing := [tool for tool in (abc(), z3()) if tool.command is None]:
+        raise BadInput("\n".join(f"{tool.name} is missing: {tool.remedy}" for tool in missing))
+
+
+@click.command()
+@click.argument("pattern", metavar="[GLOB]", default="*")
+@click.option("--list", "only_list", is_flag=True, help="Show the proofs without running them.")
+@click.option("--mutants", is_flag=True, help="Show instead that each catches its planted bugs.")
+@click.option("--all", "every_set", is_flag=True, help="Take every set, and the slowest proofs.")
+@core_options(
+    set_from=click.option("--set", "name", metavar="SET", help="Prove exactly this core.")
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    default=900,
+    show_default=True,
+    metavar="SECONDS",
+    help="The time allowed for each proof.",
+)
+@click.option(
+    "--workdir",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="Where failed proofs leave their files; by default a new temporary folder.",
+)
+@json_option
+def prove(
+    choice: CoreChoice | None,
+    pattern: str,
+    only_list: bool,
+    mutants: bool,
+    every_set: bool,
+    timeout: float,
+    workdir: Path | None,
+    as_json: bool,
+) -> None:
+    """Run the proofs whose names match GLOB, such as 'rs-*'."""
+    if choice is not None and every_set:
+        raise BadInput("--set and --all exclude each other")
+    if not only_list:
+        _require_provers()
+    # Loaded by name: the package lives outside this one in the source tree.
+    selection = import_module("mc_hw.formal.selection")
+    try:
+        chosen = selection.Selection(pattern, core=choice, every_set=every_set)
+    except LookupError as error:
+        advice = (
+            "`--list --all` shows their names, and `--set SET` takes those of one core"
+            if choice is None
+            else "`--list` shows those of this core; the wipe and the buses need no --set"
+        )
+        raise BadInput(f"{error}; {advice}") from error
+
+    rows: list[dict[str, Any]] = chosen.rows()
+    if not only_list:
+        try:
+            with working(f"Running {len(rows)} of the proofs; a whole core takes minutes"):
+                ended = chosen.run(workdir, seconds=timeout, mutants=mutants)
+                for done, row in enumerate(ended, 1):
+                    result = f"{row['name']}: {row['result']} in {row['seconds']} s"
+                    # Unlike Click's echo, this goes above the spinner.
+                    print(f"[{done}/{len(rows)}] {result}", file=sys.stderr)
+        except OSError as error:
+            raise BadInput(f"cannot use {error.filename}: {error.strerror}") from error
+        rows = chosen.rows()
+    failed = [row for row in rows if not only_list and row["result"] != "pass"]
+    if as_json:
+        print_json(rows)
+    else:
+        columns = ["name", "kind", "size", "depth", "claim" if only_list else "result"]
+        print_table(columns, [[str(row[column]) for column in columns] for row in rows])
+        for row in failed:
+            waveform = f"\n  waveform: {row['waveform']}" if row["waveform"] else ""
+            click.echo(f"\n{row['name']}: {row['result']}: {row['detail']}{waveform}")
+        if not only_list:
+            outcome = "caught all their mutants" if mutants else "passed"
+            click.echo(f"\n{len(rows) - len(failed)} of {len(rows)} proofs {outcome}")
+    if failed:
+        raise click.exceptions.Exit(1)

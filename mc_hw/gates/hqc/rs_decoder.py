@@ -1,0 +1,175 @@
+"""The Reed-Solomon decoder."""
+
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import stream
+from amaranth.lib.wiring import In, Out
+
+from ...checks import check_choice
+from ...spec.hqc import ReedSolomonCode
+from ..gf import arithmetic as gf
+from ..prim.fifo import Fifo
+from ..prim.logic import count_up, delay, gate, named
+from ..prim.streams import drive, transfer
+from ..prim.wipe import Wipeable
+
+
+def digit_sizes(bits: int) -> list[int]:
+    return [size for size in range(1, bits) if bits % size == 0]
+
+
+class ReedSolomonDecoder(Wipeable):
+    """Takes a received word, parity first, and gives the message with up to δ errors corrected.
+
+    With more errors the message is arbitrary and nothing signals it. Both streams move a symbol a
+    cycle. Between them lie ``(2δ + 1) * symbol bits / digit_bits + 8`` cycles, whatever the errors:
+    ``digit_bits`` is how much of a field product is done in a cycle.
+
+    One row of 3δ + 1 cells does all three jobs. It gathers the syndromes; Sarwate and Shanbhag's
+    inversion-free Berlekamp-Massey turns them into the evaluator (cells 0 to δ - 1) and the locator
+    (the next δ + 1); and Chien's search walks both. In the first and last job cell c is multiplied
+    by α^-c at each step, so they share their multipliers.
+    """
+
+    def __init__(self, code: ReedSolomonCode, *, digit_bits: int = 1) -> None:
+        check_choice("digit_bits", digit_bits, digit_sizes(code.field.bits))
+        self._code, self._digit_bits = code, digit_bits
+        self._constants = gf.Constants(code.field, code.alpha)
+        symbols = stream.Signature(code.field.bits)
+        super().__init__({"i": In(symbols), "o": Out(symbols)}, deepest_memory=code.dimension + 1)
+
+    def _build(self, m: Module) -> None:
+        code, field, power = self._code, self._code.field, self._constants.power
+        cells = gf.plane_registers(field, 3 * code.errors + 1, "cells", reset=False)
+        listening = Signal(init=1)
+        searching = Signal()
+        in_message = Signal()
+        m.d.comb += self.i.ready.eq(listening)
+
+        index, word_end = count_up(m, code.length, transfer(self.i), "index")
+        received = transfer(self.i) & word_end
+        with m.If(transfer(self.i) & (index == code.parity - 1)):
+            m.d.sync += in_message.eq(1)
+        with m.If(received):
+            m.d.sync += [listening.eq(0), in_message.eq(0)]
+        symbol = delay(m, gate(transfer(self.i), self.i.payload), "symbol", reset=True)
+
+        solving, updated, update, solved = self._solve(
+            m, cells, delay(m, received, "gathered", reset=True)
+        )
+        _, search_end = count_up(m, code.dimension, searching, "searched")
+        search_next = solved | (searching & ~search_end)
+        m.d.sync += searching.eq(search_next)
+        step = delay(m, transfer(self.i) | search_next, "step", reset=True)
+        clear = Signal(init=1)
+        m.d.sync += clear.eq(searching & search_end)
+
+        # Syndromes are scaled so that the first message symbol has the locator 1.
+        stepping = range(code.parity + 1)
+        weights = [c and power(c * (code.dimension - 1)) for c in stepping]
+        stepped = gf.add(
+            gf.scale(field, [p[: len(stepping)] for p in cells], [power(-c) for c in stepping]),
+            gf.spread(field, symbol, weights),
+        )
+        for plane, new, moved in zip(cells, updated, stepped, strict=True):
+            with m.If(clear):
+                m.d.sync += plane.eq(0)
+            with m.Else():
+                with m.If(update | step):
+                    m.d.sync += plane[: len(stepping)].eq(Mux(solving, new, moved))
+                with m.If(update):
+                    m.d.sync += plane[len(stepping) :].eq(new[len(stepping) :])
+
+        message = self._add(m, "message", Fifo(field.bits, code.dimension))
+        errors = self._add(m, "errors", Fifo(field.bits, code.dimension))
+        error, error_valid = self._error_value(m, cells, searching)
+        advance = drive(m, self.o, errors.o.valid, message.o.payload ^ errors.o.payload)
+        m.d.comb += [
+            message.i.valid.eq(transfer(self.i) & in_message),
+            message.i.payload.eq(self.i.payload),
+            message.o.ready.eq(transfer(errors.o)),
+            errors.i.valid.eq(error_valid),
+            errors.i.payload.eq(error),
+            errors.o.ready.eq(advance),
+        ]
+        _, message_end = count_up(m, code.dimension, transfer(errors.o), "sent")
+        with m.If(transfer(errors.o) & message_end):
+            m.d.sync += listening.eq(1)
+
+    def _solve(
+        self, m: Module, cells: gf.Planes, begin: Value
+    ) -> tuple[Value, gf.Planes, Value, Value]:
+        """Berlekamp-Massey. Returns that it runs, the cells' next values, when, and its end.
+
+        An iteration is ``cell[c] = γ·cell[c + 1] + cell[0]·θ[c]``, both products digit by digit.
+        Iteration 0 only moves the syndromes down a cell, puts a 1 on top, and copies all to θ.
+        """
+        code, field, digit_bits = self._code, self._code.field, self._digit_bits
+        solving = Signal()
+        priming = Signal()
+        _, update = count_up(m, field.bits // digit_bits, solving, "digit")
+        _, final = count_up(m, code.parity + 1, update, "iteration")
+        theta = gf.plane_registers(field, len(cells[0]), "theta", reset=False)
+        partial = gf.plane_registers(field, len(cells[0]), "partial", reset=False)
+        above = [Cat(plane[1:], priming if b == 0 else 0) for b, plane in enumerate(cells)]
+
+        gamma = Signal(field.bits, init=1)
+        gamma_digits = Signal(field.bits, init=1)
+        discrepancy_digits = Signal(field.bits)
+        updated: gf.Planes = partial
+        for bit in range(-1, -1 - digit_bits, -1):
+            terms = gf.add(
+                gf.times_z(field, updated),
+                [gate(gamma_digits[bit], plane) for plane in above],
+                [gate(discrepancy_digits[bit], plane) for plane in theta],
+            )
+            updated = [named(m, plane, f"sum{-bit}_{b}") for b, plane in enumerate(terms)]
+        m.d.sync += gf.assign(partial, [gate(solving & ~update, plane) for plane in updated])
+
+        discrepancy = gf.element(cells, 0)
+        slack = Signal(signed((code.parity + 1).bit_length() + 1))
+        lengthen = delay(m, discrepancy.any() & (slack >= 0), "lengthen")
+        with m.If((update & (lengthen | priming)) | self.wipe):
+            m.d.sync += gf.assign(theta, above)
+        next_gamma = Mux(lengthen, discrepancy, gamma)
+        with m.If(~solving):
+            m.d.sync += [gamma.eq(1), gamma_digits.eq(1), discrepancy_digits.eq(0), slack.eq(-1)]
+        with m.Elif(update):
+            m.d.sync += [
+                gamma.eq(next_gamma),
+                gamma_digits.eq(next_gamma),
+                discrepancy_digits.eq(gf.element(updated, 0)),
+                slack.eq(Mux(lengthen, ~slack, slack + 1)),
+            ]
+        with m.Else():
+            m.d.sync += [
+                gamma_digits.eq(gamma_digits << digit_bits),
+                discrepancy_digits.eq(discrepancy_digits << digit_bits),
+            ]
+
+        with m.If(begin):
+            m.d.sync += [solving.eq(1), priming.eq(1)]
+        with m.If(update):
+            m.d.sync += [solving.eq(~final), priming.eq(0)]
+        return solving, updated, update, update & final
+
+    def _error_value(self, m: Module, cells: gf.Planes, searching: Value) -> tuple[Value, Value]:
+        """Forney's formula at the point that the cells have reached, and when it is valid."""
+        field, errors = self._code.field, self._code.errors
+
+        def total(name: str, start: int, stop: int, stride: int = 1) -> Value:
+            mask = sum(1 << cell for cell in range(start, stop, stride))
+            return delay(m, Cat((plane & mask).xor() for plane in cells), name)
+
+        evaluator = total("evaluator", 0, errors)
+        even = total("locator_even", errors, 2 * errors + 1, 2)
+        odd = total("locator_odd", errors + 1, 2 * errors + 1, 2)
+        # The point to the power 3δ + 1: 2δ + 1 from the formula, δ from the locator's place.
+        twist = Signal(field.bits, init=1)
+        twisted = gf.spread(field, twist, [self._constants.power(-3 * errors - 1)])
+        m.d.sync += twist.eq(Mux(delay(m, searching, "twisting", reset=True), Cat(twisted), 1))
+
+        numerator = delay(m, gf.multiply(m, field, evaluator, twist), "numerator")
+        inverse = delay(m, gf.invert(self._constants, odd), "inverse")
+        is_root = delay(m, even == odd, "is_root")
+        error = gate(is_root, gf.multiply(m, field, numerator, inverse))
+        return error, delay(m, searching, "error_valid", 2, reset=True)

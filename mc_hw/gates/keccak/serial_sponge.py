@@ -1,0 +1,97 @@
+"""The SHA-3 and SHAKE functions in a fifth of the area."""
+
+from amaranth import Cat, Module, Mux, Signal, Value
+
+from ..prim.logic import clear_on, count_up, delay, gate, or_all
+from ..prim.streams import transfer
+from .serial_permutation import SerialKeccak
+from .sponge import SpongePorts
+
+
+class SerialSponge(SpongePorts):
+    """As ``Sponge``, but a block takes 193 cycles.
+
+    One shift register is the block. While the permutation runs, the result of the one before leaves
+    at one end, a byte a cycle, and the next block enters at the other.
+    """
+
+    def _build(self, m: Module) -> None:
+        keccak = self._add(m, "keccak", SerialKeccak(self._lanes))
+        busy = Signal()
+        shifting = Signal()
+        waiting = Signal()  # the block is whole
+        step = Signal()
+        position, final = count_up(m, 8 * self._lanes, step, "position")
+        rate = Signal(range(8 * self._lanes))  # less two
+        rate_ends = Signal()
+        with m.If(step):
+            m.d.sync += rate_ends.eq(position == rate)
+        in_rate = Signal(init=1)
+        closed = Signal()  # the final block has entered
+        giving = Signal()
+        m.d.comb += [
+            self.cmd.ready.eq(~busy),
+            keccak.clear.eq(~busy),
+            keccak.start.eq(waiting & ~keccak.running),
+        ]
+        byte, has_byte, padded = self._pad(m, position[:3], shifting & in_rate)
+        taken, finished = self._give(m, position[:3], shifting & in_rate & giving, step)
+        m.d.comb += step.eq(shifting & (~in_rate | Mux(giving, taken, has_byte)))
+
+        with m.If(keccak.start):
+            m.d.sync += waiting.eq(0)
+        with m.If(delay(m, keccak.exchanging, "exchanged", reset=True) & ~keccak.exchanging):
+            m.d.sync += shifting.eq(1)
+        with m.If(step & rate_ends):
+            m.d.sync += [in_rate.eq(0), closed.eq(padded), giving.eq(closed)]
+        with m.If(step & final):
+            m.d.sync += [in_rate.eq(1), shifting.eq(0), waiting.eq(1)]
+        with m.If(finished):
+            m.d.sync += busy.eq(0)
+        with m.If(~busy):
+            function = self.cmd.p.function
+            m.d.sync += [
+                Cat(position, final, rate_ends, waiting, closed, giving).eq(0),
+                in_rate.eq(1),
+                Cat(busy, shifting).eq(self.cmd.valid.replicate(2)),
+                rate.eq(or_all(gate(function == f, 8 * n - 2) for f, n in self._rates.items())),
+            ]
+
+        block = [Signal(64, name=f"block{n}", reset_less=True) for n in range(self._lanes)]
+        entering = gate(in_rate, byte | (rate_ends & padded & ~closed) << 7)
+        with m.If(step | keccak.exchanging):
+            for n, (lane, above) in enumerate(zip(block, [*block[1:], entering], strict=True)):
+                m.d.sync += lane.eq(Cat(lane[8:], Mux(keccak.exchanging, keccak.o[n], above[:8])))
+        clear_on(m, self.wipe, block)
+        m.d.comb += [keccak.i.eq(Cat(lane[:8] for lane in block)), self.o.payload.eq(block[0])]
+
+    def _pad(self, m: Module, index: Value, wanted: Value) -> tuple[Value, Value, Value]:
+        """The next byte, that it is there, and that the padding begins with it or has begun."""
+        i = self.i
+        listening = Signal()
+        suffix = Signal(16)  # the domain byte, if any, and the first byte of padding
+        kept = i.p.keep.bit_select(index, 1)
+        m.d.comb += i.ready.eq(listening & wanted & (~kept | index.all()))
+        with m.If(transfer(i) & i.p.last):
+            m.d.sync += listening.eq(0)
+        with m.If(wanted & ~listening):
+            m.d.sync += suffix.eq(suffix >> 8)
+        with m.If(transfer(self.cmd)):
+            cmd, padding = self.cmd.p, self._padding
+            m.d.sync += listening.eq(1)
+            m.d.sync += suffix.eq(Mux(cmd.has_domain, Cat(cmd.domain, padding), padding))
+        byte = Mux(listening, i.p.data.word_select(index, 8), suffix[:8])
+        return byte, ~listening | (i.valid & kept), ~listening & (suffix[8:] == 0)
+
+    def _give(self, m: Module, index: Value, wanted: Value, step: Value) -> tuple[Value, Value]:
+        """Offer the lane at the end when it is whole. Returns that it may move on, and the end."""
+        remaining = Signal.like(self.cmd.p.words, name="remaining")
+        sent = Signal()
+        m.d.sync += self.o.valid.eq(wanted & ~sent & ~transfer(self.o))
+        with m.If(transfer(self.o)):
+            m.d.sync += [sent.eq(1), remaining.eq(remaining - 1)]
+        with m.If((step & index.all()) | self.cmd.ready):
+            m.d.sync += [sent.eq(0), self.o.valid.eq(0)]
+        with m.If(transfer(self.cmd)):
+            m.d.sync += remaining.eq(self.cmd.p.words)
+        return sent, transfer(self.o) & (remaining == 1)

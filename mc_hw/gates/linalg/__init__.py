@@ -1,0 +1,3 @@
+"""Linear algebra over GF(2): elimination, pivot search, table products, transposition."""
+
+__all__: list[str] = []

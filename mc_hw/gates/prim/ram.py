@@ -1,0 +1,62 @@
+"""Every memory of the hardware is built here, so that each has its wipe."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, Value
+from amaranth.hdl import ShapeLike
+from amaranth.lib import memory
+from amaranth.lib.wiring import Out
+
+from .wipe import Wipeable, address_bits
+
+
+class WipedMemory(Wipeable):
+    """A RAM with one write port and any number of read ports, zeroed by ``wipe``.
+
+    The write port is registered: a read sees a write made two cycles before it. ``pending`` is the
+    data in that register. Reads take one cycle.
+    """
+
+    def __init__(
+        self, *, shape: ShapeLike, depth: int, reads: int = 1, granularity: int | None = None
+    ) -> None:
+        self._shape, self._granularity = shape, granularity
+        bits = address_bits(depth)
+        write = memory.WritePort.Signature(addr_width=bits, shape=shape, granularity=granularity)
+        read = memory.ReadPort.Signature(addr_width=bits, shape=shape)
+        super().__init__(
+            {"write": Out(write), "reads": Out(read).array(reads), "pending": Out(shape)},
+            deepest_memory=depth,
+        )
+
+    @property
+    def read(self) -> Any:
+        return self.reads[0]
+
+    def _build(self, m: Module) -> None:
+        sweep = Signal.like(self.write.addr, name="sweep", reset_less=True)
+        address = Signal.like(self.write.addr, name="address", reset_less=True)
+        enable = Signal(len(self.write.en), reset_less=True)
+        pending = Signal(len(Value.cast(self.pending)), reset_less=True)
+        m.d.comb += self.pending.eq(pending)
+        m.d.sync += [
+            sweep.eq(Mux(self.wipe, sweep + 1, 0)),
+            address.eq(Mux(self.wipe, sweep, self.write.addr)),
+            enable.eq(Mux(self.wipe, -1, self.write.en)),
+            pending.eq(Mux(self.wipe, 0, self.write.data)),
+        ]
+        # A copy for each reader is what block RAM needs anyway, and Yosys maps it much faster.
+        for index, read in enumerate(self.reads):
+            m.submodules[f"copy{index}"] = copy = memory.Memory(
+                shape=self._shape, depth=1 << len(address), init=[]
+            )
+            write_port = copy.write_port(granularity=self._granularity)
+            read_port = copy.read_port()
+            m.d.comb += [
+                write_port.addr.eq(address),
+                write_port.data.eq(pending),
+                write_port.en.eq(enable),
+                read_port.addr.eq(read.addr),
+                read_port.en.eq(read.en | self.wipe),
+                read.data.eq(read_port.data),
+            ]

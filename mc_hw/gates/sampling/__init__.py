@@ -1,0 +1,3 @@
+"""Fixed-weight samplers, their duplicate check, and positions scattered into words."""
+
+__all__: list[str] = []

@@ -1,0 +1,47 @@
+"""The constant-weight-word sampler."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Signal, Value
+from amaranth.lib import stream
+
+from ..prim.logic import count_up, delay, gate
+from ..prim.streams import transfer
+from .distinct import DRAW_BITS, DistinctSampler
+
+
+def scale_step(partial: Value, draw: Value, bit: Value) -> Value:
+    """Add one row of a product and drop the low bit, which no later row can change."""
+    return (partial + gate(bit, draw))[1 : len(draw) + 1]
+
+
+class ConstantWeightSampler(DistinctSampler):
+    """Turns each ``weight`` 32-bit draws into as many distinct positions below ``length``.
+
+    Draw i becomes ``i + (draw * (length - i) >> 32)``, or i if a later position equals that. The
+    positions come out last to first, one a cycle, from about 25 cycles after the final draw. The
+    next vector's draws are taken, one a cycle, while this one waits on ``o``.
+    """
+
+    def __init__(self, *, length: int, weight: int) -> None:
+        super().__init__(stream.Signature(DRAW_BITS), length=length, weight=weight)
+
+    def _push(self, m: Module, write: Any, top: Signal) -> tuple[Value, Value]:
+        drawn, final_draw = count_up(m, self._weight, transfer(self.i), "drawn")
+        offset, scaled = self._scale(m, drawn)
+        pushed, final_push = count_up(m, self._weight, scaled, "pushed")
+        m.d.comb += [write.addr.eq(pushed), write.data.eq(pushed + offset), write.en.eq(scaled)]
+        return final_draw, final_push
+
+    def _scale(self, m: Module, index: Value) -> tuple[Value, Value]:
+        """``draw * (length - index) >> 32``, a row a cycle, and when it is valid."""
+        rows = self._length.bit_length()
+        draw = delay(m, self.i.payload, "draw", reset=True)
+        factor = delay(m, (self._length - index)[:rows], "factor")
+        partial: Value = Cat()
+        for row in range(rows):
+            partial = delay(m, scale_step(partial, draw, factor[0]), f"partial{row}")
+            if row < rows - 1:
+                draw, factor = delay(m, draw, f"draw{row}"), delay(m, factor[1:], f"factor{row}")
+        valid = delay(m, transfer(self.i), "scaled", rows + 1, reset=True)
+        return partial[DRAW_BITS - rows :], valid

@@ -1,0 +1,145 @@
+"""The unbiased sampler, with a fixed number of draws."""
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import stream
+from amaranth.lib.wiring import In, Out
+
+from ...checks import check_range
+from ..prim.logic import count_up, delay, named
+from ..prim.ram import WipedMemory
+from ..prim.streams import transfer
+from ..prim.wipe import Wipeable
+from .duplicate_check import DuplicateCheck
+from .scatter import position_stream
+
+_DRAW_BITS = 24
+
+
+def reduce_step(value: Value, modulus: Value | int, shift: int) -> Value:
+    """One step of long division: from below ``modulus << shift + 1`` to below half of that."""
+    bits = (modulus - 1).bit_length() if isinstance(modulus, int) else len(modulus)
+    high = value[shift:]
+    difference = high - modulus
+    remainder = Mux(difference[-1], high, difference)[:bits]
+    return Cat(value[:shift], remainder)
+
+
+class RejectionSampler(Wipeable):
+    """Turns each ``draws`` 24-bit draws into ``vectors`` vectors of ``weight`` distinct positions.
+
+    A draw gives the position ``draw % length``. It is rejected if it would bias the result or
+    repeats a position of its vector. Each vector starts at the draw after the one that completed
+    the vector before; the draws left over are taken and ignored, so time tells nothing.
+
+    Choose ``draws`` so that they all but never run out. If they do, nothing signals it, and the
+    missing positions keep their values from the run before.
+
+    It takes a draw a cycle, then gives a position a cycle, with ``last`` ending each vector.
+    """
+
+    def __init__(self, *, length: int, weight: int, draws: int, vectors: int = 1) -> None:
+        check_range("length", length, 2, 1 << _DRAW_BITS - 1)
+        check_range("weight", weight, 2, length)
+        check_range("vectors", vectors, 1)
+        check_range("draws", draws, vectors * weight)
+        self._length, self._weight, self._draws, self._vectors = length, weight, draws, vectors
+        super().__init__(
+            {"i": In(stream.Signature(_DRAW_BITS)), "o": Out(position_stream(length))},
+            deepest_memory=draws,
+        )
+
+    def _build(self, m: Module) -> None:
+        accepted = self._add(
+            m, "accepted", WipedMemory(shape=range(self._length), depth=self._draws)
+        )
+        drawing = Signal(init=1)
+        sending = Signal()
+        m.d.comb += self.i.ready.eq(drawing)
+        _, final_draw = count_up(m, self._draws, transfer(self.i), "drawn")
+        ends = transfer(self.i) & final_draw
+        with m.If(ends):
+            m.d.sync += drawing.eq(0)
+
+        candidate = delay(m, self.i.payload, "draw", reset=True)
+        unbiased = candidate < self._length * ((1 << _DRAW_BITS) // self._length)
+        steps = (((1 << _DRAW_BITS) - 1) // self._length).bit_length()
+        for shift in reversed(range(steps)):
+            candidate = delay(m, reduce_step(candidate, self._length, shift), f"reduced{shift}")
+        self._filter(
+            m,
+            accepted,
+            candidate=candidate,
+            unbiased=delay(m, unbiased, "unbiased", steps + 1),
+            valid=delay(m, transfer(self.i), "deciding", steps + 2, reset=True),
+            restart=sending,
+        )
+        with m.If(delay(m, ends, "settled", steps + 3, reset=True)):
+            m.d.sync += sending.eq(1)
+
+        advance = ~self.o.valid | self.o.ready
+        address, final = count_up(m, self._vectors * self._weight, sending & advance, "sent")
+        _, vector_end = count_up(m, self._weight, sending & advance, "sent_of_vector")
+        m.d.comb += [
+            accepted.read.addr.eq(address),
+            accepted.read.en.eq(advance),
+            self.o.p.position.eq(accepted.read.data),
+        ]
+        last = Signal()
+        m.d.comb += self.o.p.last.eq(last)
+        with m.If(advance):
+            m.d.sync += [self.o.valid.eq(sending), last.eq(vector_end)]
+            with m.If(sending & final):
+                m.d.sync += [sending.eq(0), drawing.eq(1)]
+
+    def _filter(
+        self,
+        m: Module,
+        accepted: WipedMemory,
+        *,
+        candidate: Value,
+        unbiased: Value,
+        valid: Value,
+        restart: Value,
+    ) -> None:
+        """Store the good candidates. ``unbiased`` and ``valid`` run one cycle behind them.
+
+        All that is counted here is secret: it steers the memory and nothing else.
+        """
+        longest_vector = self._draws - (self._vectors - 1) * self._weight
+        history = self._add(
+            m, "history", DuplicateCheck(width=len(candidate), depth=longest_vector - 1)
+        )
+        position = delay(m, candidate, "position")
+        total = Signal.like(accepted.write.addr, name="total")
+        held = Signal(range(self._weight))
+        one_missing = Signal()
+        repeats_previous = Signal()
+        # A finished vector takes two cycles to leave the history.
+        finished = Signal()
+        finished_before = Signal()
+        duplicate = (history.seen & ~finished & ~finished_before) | repeats_previous
+        accept = named(m, valid & unbiased & ~duplicate, "accept")
+        m.d.sync += [
+            finished.eq(accept & one_missing),
+            finished_before.eq(finished),
+            # The position being decided reaches the history too late for the candidate behind it.
+            repeats_previous.eq(accept & ~one_missing & (candidate == position)),
+        ]
+        with m.If(restart):
+            m.d.sync += [total.eq(0), held.eq(0), one_missing.eq(0), finished.eq(1)]
+        with m.Elif(accept):
+            m.d.sync += [
+                total.eq(total + 1),
+                held.eq(Mux(one_missing, 0, held + 1)),
+                one_missing.eq(held == self._weight - 2),
+            ]
+        m.d.comb += [
+            history.probe.eq(candidate),
+            history.push.eq(valid),
+            history.value.eq(position),
+            history.live.eq(accept),
+            history.forget.eq(finished),
+            accepted.write.addr.eq(total),
+            accepted.write.data.eq(position),
+            accepted.write.en.eq(accept),
+        ]

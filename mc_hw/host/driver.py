@@ -1,0 +1,139 @@
+"""The KEM's operations on bytes, whatever device runs them."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
+
+from ..checks import check_range, check_size, check_type
+from ..kem import Op, Status
+from ..kem.shell.ports import INPUT_OF
+from ..spec import FrameSizes, McElieceParameters
+from ..spec.catalog import Parameters
+from .random import Random, requests_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Response:
+    """What a command gave: the frames of ``public_out``, ``secret_out`` and ``shared_out``.
+
+    ``cycles`` runs from the transfer of ``cmd`` to that of ``status``, and each of ``word_cycles``
+    to that of an output word. ``random_taken`` counts the bytes that left ``random``.
+    """
+
+    status: Status
+    cycles: int
+    public: bytes | None = field(default=None, repr=False)
+    secret: bytes | None = field(default=None, repr=False)
+    shared: bytes | None = field(default=None, repr=False)
+    word_cycles: tuple[int, ...] = field(default=(), repr=False)
+    random_taken: int = 0
+
+
+@runtime_checkable
+class Device(Protocol):
+    """A core that takes one command at a time."""
+
+    @property
+    def params(self) -> Parameters: ...
+
+    @property
+    def sizes(self) -> FrameSizes: ...
+
+    @property
+    def ops(self) -> frozenset[Op]: ...
+
+    def execute(self, op: Op | int, *, random: Random = b"", frame: bytes = b"") -> Response:
+        """Run a command with this randomness, and these bytes on its input stream, unchecked."""
+
+
+def code_of(op: Op | int) -> int:
+    code = op.value if isinstance(op, Op) else op
+    check_range("a command code", code, 0, 255)
+    return code
+
+
+def input_of(code: int) -> str | None:
+    """The stream from which a command takes a frame."""
+    return next((name for taker, name in INPUT_OF.items() if taker.value == code), None)
+
+
+_CAUSES = {
+    Status.BAD_LENGTH: "the input has the wrong number of bytes",
+    Status.BAD_PADDING: "the padding bits of the input are not zero",
+    Status.NO_KEY: "no key is loaded",
+    Status.UNSUPPORTED: "the core was built without this operation",
+}
+
+
+class CommandError(Exception):
+    """The core ended ``op`` with a ``status`` other than OK."""
+
+    def __init__(self, op: Op, status: Status) -> None:
+        super().__init__(op, status)
+        self.op, self.status = op, status
+
+    def __str__(self) -> str:
+        return f"{self.op.name} ended with {self.status.name}: {_CAUSES[self.status]}"
+
+
+class Driver:
+    """Runs the KEM on a device. ``cycles`` is the count of the latest command.
+
+    ``random`` is all the bytes that an operation needs, or a function that is called with the size
+    of each of the specification's requests; McEliece's ENCAP makes one for each round. Inputs of
+    the wrong size raise ``ValueError`` before they reach the core, so a loaded key survives them.
+    """
+
+    device: Device
+    cycles: int
+
+    def __init__(self, device: Device) -> None:
+        check_type("device", device, Device, "a Simulator, a SerialDevice or another Device")
+        self.device = device
+        self.cycles = 0
+
+    def keygen(self, random: Random = os.urandom) -> tuple[bytes, bytes | None]:
+        """The public key, and the secret key unless the core keeps it in. It stays loaded."""
+        response = self._run(Op.KEYGEN, random=random)
+        assert response.public is not None
+        return response.public, response.secret
+
+    def encap(self, public_key: bytes, random: Random = os.urandom) -> tuple[bytes, bytes]:
+        """The ciphertext and the shared secret."""
+        params = self.device.params
+        check_size(f"a public key of {params.name}", public_key, self.device.sizes.public_key)
+        response = self._run(Op.ENCAP, random=random, frame=public_key)
+        assert response.public is not None and response.shared is not None
+        return response.public, response.shared
+
+    def load_key(self, secret_key: bytes) -> None:
+        params = self.device.params
+        check_size(f"a secret key of {params.name}", secret_key, self.device.sizes.secret_key)
+        self._run(Op.LOAD_KEY, frame=secret_key)
+
+    def decap(self, ciphertext: bytes) -> bytes:
+        """The shared secret under the loaded key. A forged ciphertext gives a useless one."""
+        params = self.device.params
+        check_size(f"a ciphertext of {params.name}", ciphertext, self.device.sizes.ciphertext)
+        response = self._run(Op.DECAP, frame=ciphertext)
+        assert response.shared is not None
+        return response.shared
+
+    def zeroize(self) -> None:
+        self._run(Op.ZEROIZE)
+
+    def _run(self, op: Op, *, random: Random = b"", frame: bytes = b"") -> Response:
+        if not callable(random):
+            self._check_random(op, random)
+        response = self.device.execute(op, random=random, frame=frame)
+        self.cycles = response.cycles
+        if response.status is not Status.OK:
+            raise CommandError(op, response.status)
+        return response
+
+    def _check_random(self, op: Op, random: bytes) -> None:
+        size = sum(requests_of(self.device.params, op))
+        if op is not Op.ENCAP or not isinstance(self.device.params, McElieceParameters):
+            check_size("the randomness", random, size)
+        elif not random or len(random) % size:
+            raise ValueError(f"the randomness must be rounds of {size} bytes, not {len(random)}")

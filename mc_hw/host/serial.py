@@ -1,0 +1,194 @@
+"""A core on a board behind a serial port, as a device."""
+
+import os
+from collections import deque
+from contextlib import suppress
+from typing import Any, Self
+
+from ..bus.identity import IDENTITY_BYTES, Identity
+from ..bus.serial.wire import DEFAULT_BAUD, NO_STATUS, TARGETS, VERSION, WORD_BITS, WORD_BYTES
+from ..checks import check_range, check_type
+from ..gates.prim.logic import ceil_div
+from ..gates.prim.streams import final_keep
+from ..kem import Op, Status, frame_sizes
+from ..spec import FrameSizes, parameter_set
+from ..spec.catalog import Parameters
+from .driver import Response, code_of, input_of
+from .line import Line, LinkError, open_port
+from .port import Port
+from .random import Random, RandomWords
+
+# The arguments of a request that carries words.
+_Block = dict[str, Any]
+_KEEP_ALL = (1 << WORD_BYTES) - 1
+
+
+def _blocks(stream: str, data: bytes, depth: int) -> list[_Block]:
+    """The short block goes first, so that the core works through the end without a pause."""
+    padded = data.ljust(max(1, ceil_div(len(data), WORD_BYTES)) * WORD_BYTES, b"\0")
+    size, target = depth * WORD_BYTES, 1 << TARGETS.index(stream)
+    blocks: list[_Block] = [
+        {"words": padded[max(0, end - size) : end], "target": target, "keep": _KEEP_ALL}
+        for end in reversed(range(len(padded), 0, -size))
+    ]
+    blocks[-1] |= {"last": 1, "keep": final_keep(len(data), WORD_BITS) if data else 0}
+    return blocks
+
+
+class SerialDevice:
+    """The core on the board at ``port``, which must be one for the set ``params``.
+
+    ``ops``, ``width``, ``export_key`` and ``key_format`` are what the board reports. Opening and
+    closing reset it, which wipes all secrets. So does the first command after a
+    :class:`LinkError`. ``port`` is a path, or an open :class:`Port`, which the device closes.
+
+    The board is looked for at ``baud`` first, then at the usual rates. ``timeout`` is the seconds
+    that this search may take, and that one reply may take beyond its time on the line.
+    """
+
+    def __init__(
+        self,
+        port: str | os.PathLike[str] | Port,
+        params: str | Parameters,
+        *,
+        baud: int = DEFAULT_BAUD,
+        timeout: float = 5.0,
+    ) -> None:
+        check_range("baud", baud, 1)
+        if not timeout > 0:
+            raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
+        self._params = parameter_set(params)
+        if isinstance(port, str | os.PathLike):
+            port = open_port(os.fspath(port), timeout)
+        check_type("port", port, Port, "a path or a Port")
+        self._line = Line(port, baud, timeout)
+        try:
+            self._identity, self._depth = self._restart()
+        except BaseException:
+            self._line.close()
+            raise
+        self._in_step = True
+
+    @property
+    def params(self) -> Parameters:
+        return self._params
+
+    @property
+    def baud(self) -> int:
+        """The rate at which the board answered."""
+        return self._line.baud
+
+    @property
+    def sizes(self) -> FrameSizes:
+        return frame_sizes(self._params, self.key_format)
+
+    @property
+    def ops(self) -> frozenset[Op]:
+        return self._identity.ops
+
+    @property
+    def width(self) -> int:
+        return self._identity.width
+
+    @property
+    def export_key(self) -> bool:
+        return self._identity.export_key
+
+    @property
+    def key_format(self) -> str:
+        return self._identity.key_format
+
+    def execute(self, op: Op | int, *, random: Random = b"", frame: bytes = b"") -> Response:
+        """Run any command code with this randomness, and these bytes on its input stream."""
+        if not self._line.is_open:
+            raise ValueError("the serial device is closed")
+        code = code_of(op)
+        source = RandomWords.for_command(self._params, self.ops, code, random)
+        first_words = source()
+        if source.error:
+            raise source.error
+        if not self._in_step and self._restart() != (self._identity, self._depth):
+            raise LinkError(f"the board on {self._line.name} now has another bitstream")
+        self._in_step = False
+
+        stream = input_of(code)
+        inputs = deque(_blocks(stream, frame, self._depth) if stream else [])
+        randomness = deque(self._random_blocks(first_words))
+        block = (randomness or inputs or deque([{}])).popleft()
+        taken, output = len(first_words), bytearray()
+        body, report = self._line.ask(**block, start=1, op=code)
+        while not report.finished:
+            output += body
+            if report.wants_random and first_words and not randomness:
+                randomness += self._random_blocks(source())
+                taken += len(first_words)
+            wanted = randomness if report.wants_random else inputs
+            if not body and not wanted:
+                raise LinkError(f"the core on {self._line.name} asked for more input than is due")
+            body, report = self._line.ask(**({} if body else wanted.popleft()))
+        if report.status == NO_STATUS or inputs:
+            raise LinkError(f"the board on {self._line.name} was reset during the command")
+
+        status = Status(report.status)
+        frames = self._cut(bytes(output + body), code if status is Status.OK else Op.NONE.value)
+        self._in_step = True
+        if source.error:
+            raise source.error
+        return Response(
+            status=status, cycles=report.cycles, random_taken=taken * WORD_BYTES, **frames
+        )
+
+    def close(self) -> None:
+        """Wipe the board if it can be reached, and release the port."""
+        try:
+            with suppress(LinkError):
+                if self._line.is_open and self._in_step:
+                    self._line.restart()
+                elif self._line.is_open:
+                    self._line.send(restart=1)  # no second time-out on a dead line
+        finally:
+            self._line.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _restart(self) -> tuple[Identity, int]:
+        """The board's identity, and the words that its buffer holds."""
+        body, report = self._line.restart()
+        board, params = f"the board on {self._line.name}", self._params
+        if body[:1] != bytes([VERSION]) or len(body) != 1 + IDENTITY_BYTES:
+            raise LinkError(
+                f"{board} speaks version {int.from_bytes(body[:1])} of the link, not {VERSION}; "
+                "build its bitstream again"
+            )
+        identity = Identity.unpack(body[1:])
+        if (identity.name, identity.revision) != (params.name, params.revision):
+            raise LinkError(
+                f"{board} has a bitstream of {identity.name} ({identity.revision}), "
+                f"not of {params.name} ({params.revision})"
+            )
+        return identity, 1 << report.address_bits
+
+    def _random_blocks(self, words: list[int]) -> list[_Block]:
+        data = b"".join(word.to_bytes(WORD_BYTES, "little") for word in words)
+        return _blocks("random", data, self._depth) if data else []
+
+    def _cut(self, output: bytes, code: int) -> dict[str, Any]:
+        """The frames of a command that ended OK. Each starts on a fresh word."""
+        sizes = self.sizes
+        exported = {"secret": sizes.secret_key} if self.export_key else {}
+        expected = {
+            Op.KEYGEN: {"public": sizes.public_key, **exported},
+            Op.ENCAP: {"public": sizes.ciphertext, "shared": sizes.shared_secret},
+            Op.DECAP: {"shared": sizes.shared_secret},
+        }.get(Op(code), {})
+        frames, start = {}, 0
+        for name, size in expected.items():
+            frames[name] = output[start : start + size]
+            start += size + -size % WORD_BYTES
+        if start != len(output):
+            raise LinkError(f"the core on {self._line.name} gave {len(output)} bytes, not {start}")
+        return frames

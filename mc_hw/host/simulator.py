@@ -1,0 +1,113 @@
+"""A core in the compiled simulator, as a device."""
+
+import os
+from typing import Self
+
+from ..kem import KEM, Op, Status
+from ..kem.shell.commands import check_core
+from ..kem.shell.ports import OUTPUTS, SECRET_WIDTH
+from ..sim.bench import Bench, SimulationError, Transfer
+from ..spec import FrameSizes
+from ..spec.catalog import Parameters
+from .driver import Response, code_of, input_of
+from .frames import pack_frame, unpack_frame
+from .random import Random, RandomWords
+
+# Key generation may retry. The chance that it needs longer than this is nil.
+_CYCLE_LIMIT, _KEYGEN_LIMIT = 5_000_000, 500_000_000
+
+
+class Simulator:
+    """Runs commands on the netlist of ``core``, and checks the rules of its ports meanwhile.
+
+    ``stall``, ``seed`` and ``vcd`` are those of :class:`Bench`. ``bench`` gives direct access to
+    the streams, the reset and the state.
+    """
+
+    def __init__(
+        self,
+        core: KEM,
+        *,
+        stall: float = 0.0,
+        seed: int = 0,
+        vcd: str | os.PathLike[str] | None = None,
+    ) -> None:
+        check_core(core)
+        self.core = core
+        self.bench = Bench(core, stall=stall, seed=seed, vcd=vcd)
+
+    @property
+    def params(self) -> Parameters:
+        return self.core.params
+
+    @property
+    def sizes(self) -> FrameSizes:
+        return self.core.sizes
+
+    @property
+    def ops(self) -> frozenset[Op]:
+        return self.core.ops
+
+    def execute(self, op: Op | int, *, random: Random = b"", frame: bytes = b"") -> Response:
+        """Run any command code with this randomness, and these bytes on its input stream."""
+        bench = self.bench
+        code = code_of(op)
+        words = RandomWords.for_command(self.params, self.ops, code, random)
+        first_words = words()
+        if words.error:
+            raise words.error
+        bench.send("cmd", [code])
+        bench.send("random", first_words)
+        stream = input_of(code)
+        if stream is not None:
+            bench.send(stream, pack_frame(frame, self._width(stream)))
+
+        bench.supply("random", words)
+        try:
+            (status,) = bench.wait(
+                "status", limit=_KEYGEN_LIMIT if code == Op.KEYGEN.value else _CYCLE_LIMIT
+            )
+        finally:
+            bench.supply("random", None)
+        (command,) = bench.collect("cmd")
+        bench.cancel("random")
+        random_words = len(bench.collect("random"))
+        if stream is not None:
+            bench.collect(stream)
+            if bench.cancel(stream):
+                raise SimulationError(f"{stream} left part of its frame")
+        for name in (*OUTPUTS, "status"):
+            if faults := bench.faults(name):
+                raise SimulationError(f"{name} {faults[0]}")
+        frames = [bench.collect(name) for name in OUTPUTS]
+        if words.error:
+            raise words.error
+        public, secret, shared = map(self._frame, OUTPUTS, frames)
+        return Response(
+            status=Status(status.payload),
+            cycles=status.cycle - command.cycle,
+            public=public,
+            secret=secret,
+            shared=shared,
+            word_cycles=tuple(word.cycle - command.cycle for frame in frames for word in frame),
+            random_taken=random_words * SECRET_WIDTH // 8,
+        )
+
+    def close(self) -> None:
+        self.bench.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _width(self, stream: str) -> int:
+        return len(getattr(self.core, stream).p.data)
+
+    def _frame(self, stream: str, words: list[Transfer]) -> bytes | None:
+        payloads = [word.payload for word in words]
+        try:
+            return unpack_frame(payloads, self._width(stream)) if payloads else None
+        except ValueError as error:
+            raise SimulationError(f"{stream}: {error}") from None

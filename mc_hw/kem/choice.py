@@ -1,0 +1,81 @@
+"""A core's arguments as a value, which can be described, sent to another process, and built."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..spec import FrameSizes, HQCParameters
+from ..spec.catalog import Parameters
+from .hqc import HQC, HQCConfig
+from .hqc.config import PROFILES as HQC_PROFILES
+from .mceliece import McEliece, McElieceConfig
+from .mceliece.config import PROFILES as MCELIECE_PROFILES
+from .shell.ports import KEM_OPS, Op, frame_sizes
+
+Config = HQCConfig | McElieceConfig
+PROFILES: Mapping[str, Mapping[str, Config]] = {"hqc": HQC_PROFILES, "mceliece": MCELIECE_PROFILES}
+
+
+def profiles_of(params: Parameters) -> Mapping[str, Config]:
+    return PROFILES["hqc" if isinstance(params, HQCParameters) else "mceliece"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoreChoice:
+    params: Parameters
+    config: Config
+    ops: tuple[Op, ...] = KEM_OPS
+    width: int = 64
+    export_key: bool = True
+    key_format: str = "standard"
+
+    def build(self) -> HQC | McEliece:
+        options: dict[str, Any] = {
+            "profile": self.config,
+            "ops": self.ops,
+            "width": self.width,
+            "export_key": self.export_key,
+        }
+        if isinstance(self.params, HQCParameters):
+            return HQC(self.params, **options)
+        return McEliece(self.params, key_format=self.key_format, **options)
+
+    @property
+    def sizes(self) -> FrameSizes:
+        return frame_sizes(self.params, self.key_format)
+
+    @property
+    def profile(self) -> str:
+        profiles = profiles_of(self.params)
+        return next((name for name in profiles if profiles[name] == self.config), "custom")
+
+    @property
+    def title(self) -> str:
+        params = self.params
+        ops = "" if self.ops == KEM_OPS else f", {' and '.join(self.facts['ops'])} only"
+        key = "" if self.key_format == "standard" else f", {self.key_format} key"
+        build = f"profile {self.profile}, width {self.width}{key}{ops}"
+        return f"{params.name} ({params.revision}), {build}"
+
+    @property
+    def options(self) -> str:
+        """The set, and the command line's options that build exactly this core."""
+        knobs = ",".join(f"{knob}={value}" for knob, value in asdict(self.config).items())
+        return (
+            f"{self.params.name} ({self.params.revision}) --profile {knobs} --width {self.width} "
+            f"--ops {','.join(self.facts['ops'])}{'' if self.export_key else ' --no-export-key'}"
+            f"{'' if self.key_format == 'standard' else f' --key-format {self.key_format}'}"
+        )
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {
+            "set": self.params.name,
+            "revision": self.params.revision,
+            "profile": self.profile,
+            "config": asdict(self.config),
+            "ops": [op.name.lower() for op in self.ops],
+            "key_format": self.key_format,
+            "width": self.width,
+            "export_key": self.export_key,
+        }

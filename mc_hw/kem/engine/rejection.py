@@ -1,0 +1,71 @@
+"""Implicit rejection."""
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import stream
+from amaranth.lib.wiring import In, Out
+
+from ...gates.prim.logic import count_up, delay
+from ...gates.prim.ram import WipedMemory
+from ...gates.prim.streams import frame_stream, transfer
+from ...gates.prim.wipe import Wipeable
+
+_GROUP = 32
+
+
+class ImplicitRejection(Wipeable):
+    """Gives the real secret if the re-encryption matched, and the rejection key if it did not.
+
+    ``candidates`` takes the real secret and then the rejection key, ``key_words`` each, a power of
+    two. ``differences`` takes ``words`` words of re-encryption XOR ciphertext. Only when all have
+    come does ``o`` give a frame. The verdict selects a memory address and nothing else.
+    """
+
+    def __init__(self, *, width: int, words: int, key_words: int = 4) -> None:
+        self._words, self._key_words = words, key_words
+        super().__init__(
+            {
+                "candidates": In(stream.Signature(64)),
+                "differences": In(stream.Signature(width)),
+                "o": Out(frame_stream(64)),
+            },
+            deepest_memory=2 * key_words,
+        )
+
+    def _build(self, m: Module) -> None:
+        keys = self._add(m, "keys", WipedMemory(shape=64, depth=2 * self._key_words))
+        storing = Signal(init=1)
+        comparing = Signal(init=1)
+        stored, final_key = count_up(m, 2 * self._key_words, transfer(self.candidates), "stored")
+        _, final_word = count_up(m, self._words, transfer(self.differences), "compared")
+        m.d.comb += [
+            self.candidates.ready.eq(storing),
+            self.differences.ready.eq(comparing),
+            keys.write.addr.eq(stored),
+            keys.write.data.eq(self.candidates.payload),
+            keys.write.en.eq(transfer(self.candidates)),
+        ]
+        with m.If(transfer(self.candidates) & final_key):
+            m.d.sync += storing.eq(0)
+        with m.If(transfer(self.differences) & final_word):
+            m.d.sync += comparing.eq(0)
+
+        word = self.differences.payload
+        rejected = Signal()
+        groups = Cat(word[start : start + _GROUP].any() for start in range(0, len(word), _GROUP))
+        checking = delay(m, transfer(self.differences), "checking", reset=True)
+        with m.If(checking & delay(m, groups, "groups").any()):
+            m.d.sync += rejected.eq(1)
+
+        sending = ~storing & ~comparing & ~checking
+        advance = ~self.o.valid | self.o.ready
+        sent, final = count_up(m, self._key_words, sending & advance, "sent")
+        last = Signal()
+        with m.If(advance):
+            m.d.sync += [self.o.valid.eq(sending), last.eq(final)]
+            with m.If(sending & final):
+                m.d.sync += [storing.eq(1), comparing.eq(1), rejected.eq(0)]
+        m.d.comb += [
+            keys.read.addr.eq(Cat(sent, rejected)),
+            keys.read.en.eq(advance),
+            self.o.payload.eq(Cat(keys.read.data, [1] * 8, last)),
+        ]

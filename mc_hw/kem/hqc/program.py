@@ -1,0 +1,95 @@
+"""What the programs of all revisions share. Read each revision's beside its specification.
+
+Steps overlap wherever they can (see ``hazards``), and each unit takes its own in the order given.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+
+from ...spec import HQCParameters
+from ...spec.hqc.parameters import SALT_BYTES, V5
+from ..engine.microcode import Endpoint, Step, Steps, published
+from ..engine.stores import Region
+from ..shell.ports import Op
+from .units import DENSE, PUBLIC, SPARSE, WORD_BITS
+
+
+def _check_layout(params: HQCParameters) -> None:
+    """The standard sets meet all of this; a set of the user's own may not."""
+    rules = {
+        "k must be 8, 16, 24 or 32": params.k in (8, 16, 24, 32),
+        "wr must be even": params.wr % 2 == 0 or params.revision != V5,
+        "the codes must have 8-bit symbols": params.rs.field.bits == 8 == params.rm.order + 1,
+    }
+    for rule, holds in rules.items():
+        if not holds:
+            raise ValueError(f"the core cannot run the parameter set {params.name!r}: {rule}")
+
+
+class Programs(ABC):
+    """The places where a core with these ``ops`` keeps things, and its steps for each command.
+
+    ``weights`` are those of the sparse vectors in the multiplier's slots.
+    """
+
+    def __init__(self, params: HQCParameters, ops: Collection[Op], *, export_key: bool) -> None:
+        _check_layout(params)
+        self._params, self._export_key = params, export_key
+        self._keeps_key = Op.DECAP in ops
+        sizes = params.sizes
+
+        # The ciphertext overwrites the peer's key as it is made; the loaded key lies beyond both.
+        self.ciphertext = Region(PUBLIC, 0, sizes.ciphertext)
+        self.u = self.ciphertext[: params.ring_bytes]
+        self.v = self.ciphertext[params.ring_bytes : -SALT_BYTES]
+        self.salt = self.ciphertext[-SALT_BYTES:]
+        self.peer_key = Region(PUBLIC, 0, sizes.public_key)
+        key_word = self.ciphertext.words.stop if self._keeps_key else 0
+        self.own_key = Region(PUBLIC, key_word * WORD_BITS // 8, sizes.public_key)
+
+        self.h, self.other = Region(DENSE, 0, 1), Region(DENSE, 1, 1)
+        self.weights: list[int] = []
+        self.y = self._sparse_slot(params.w, used=ops != {Op.ENCAP})
+        self.r2 = self._sparse_slot(params.wr, used=ops != {Op.KEYGEN})
+
+    def _sparse_slot(self, weight: int, *, used: bool) -> Region:
+        slot = Region(SPARSE, len(self.weights), 1)
+        self.weights += [weight] * used
+        return slot
+
+    def _seed_of(self, key: Region) -> Region:
+        return key[: self._params.seed_bytes]
+
+    def _s_of(self, key: Region) -> Region:
+        return key[self._params.seed_bytes :]
+
+    def _as_key(self, part: Region) -> Endpoint:
+        return published(part, "it is part of the public key")
+
+    def _as_ciphertext(self, part: Region) -> Endpoint:
+        return published(part, "it is part of the ciphertext")
+
+    @property
+    def _as_h(self) -> Endpoint:
+        return published(self.h, "h is the hash of a public seed")
+
+    def of(self, op: Op) -> list[Step]:
+        programs = {
+            Op.KEYGEN: self._keygen,
+            Op.ENCAP: self._encap,
+            Op.LOAD_KEY: self._load_key,
+            Op.DECAP: self._decap,
+        }
+        return list(programs[op]())
+
+    @abstractmethod
+    def _keygen(self) -> Steps: ...
+
+    @abstractmethod
+    def _load_key(self) -> Steps: ...
+
+    @abstractmethod
+    def _encap(self) -> Steps: ...
+
+    @abstractmethod
+    def _decap(self) -> Steps: ...

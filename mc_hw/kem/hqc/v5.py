@@ -1,0 +1,146 @@
+"""The operations of revision v5.1 as programs, to be read beside the specification."""
+
+from collections.abc import Collection
+from itertools import count
+
+from ...gates import HashFunction
+from ...spec import HQCParameters
+from ...spec.hqc.parameters import SALT_BYTES
+from ..engine.microcode import (
+    Destination,
+    Steps,
+    absorb,
+    hash_,
+    into,
+    move,
+    squeeze,
+    take_random,
+    words_of,
+)
+from ..engine.stores import Region
+from ..engine.units import (
+    CANDIDATES,
+    CHOSEN,
+    DIFFERENCES,
+    PUBLIC_IN,
+    PUBLIC_OUT,
+    SCATTER,
+    SECRET_IN,
+    SECRET_OUT,
+    SHARED_OUT,
+)
+from ..shell.ports import Op
+from . import units
+from .program import Programs
+from .steps import add, multiply
+from .units import SECRET
+
+XOF, SHA3_256, SHA3_512 = HashFunction.SHAKE256, HashFunction.SHA3_256, HashFunction.SHA3_512
+DOMAIN_G, DOMAIN_H, DOMAIN_I, DOMAIN_J = range(4)
+
+
+class V5Programs(Programs):
+    def __init__(self, params: HQCParameters, ops: Collection[Op], *, export_key: bool) -> None:
+        super().__init__(params, ops, export_key=export_key)
+        starts = count(0, 32)
+        self.seed, self.own_hash, self.peer_hash, self.theta, self.shared = (
+            Region(SECRET, next(starts), 32) for _ in range(5)
+        )
+        self.sigma, self.message = (Region(SECRET, next(starts), params.k) for _ in range(2))
+        self.seed_pke, self.seed_dk = self.peer_hash, self.theta  # never in use together
+        self.fresh_salt = Region(SECRET, next(starts), SALT_BYTES)
+
+    def _keygen(self) -> Steps:
+        yield from take_random(self.seed)
+        yield from self._expand()
+        yield from move(self.own_key, PUBLIC_OUT)
+        if self._export_key:
+            yield from move(self.seed, SECRET_OUT)
+
+    def _load_key(self) -> Steps:
+        yield from move(SECRET_IN, self.seed)
+        yield from self._expand()
+
+    def _encap(self) -> Steps:
+        yield from take_random(self.message)
+        yield from take_random(self.fresh_salt)
+        yield from move(PUBLIC_IN, self.peer_key)
+        yield from self._hash_key(self.peer_key, self.peer_hash)
+        yield from move(self.fresh_salt, self._as_ciphertext(self.salt))
+        yield from self._hash_g(self.peer_hash, self.fresh_salt, self.shared)
+        yield from self._encrypt(self.peer_key, compare=False)
+        yield from move(self.ciphertext, PUBLIC_OUT)
+        yield from move(self.shared, SHARED_OUT)
+
+    def _decap(self) -> Steps:
+        yield from move(PUBLIC_IN, self.ciphertext)
+        # m' = Decode(v + low(u·y))
+        yield from move(self.u, self.other)
+        yield from self._expand_h(self.own_key)  # now, while the sponge is idle
+        yield from multiply(self.other, self.y)
+        yield from move(self.salt, self.fresh_salt)
+        yield from add(stored=self.v, low=True, to=units.DECODER)
+        yield from move(units.DECODED, self.message)
+
+        yield from self._hash_g(self.own_hash, self.fresh_salt, CANDIDATES)
+        yield from self._encrypt(self.own_key, compare=True)
+        parts = (self.own_hash, self.sigma, self.ciphertext)
+        yield from hash_(SHA3_256, *parts, domain=DOMAIN_J, to=[into(CANDIDATES, 32)])
+        yield from move(CHOSEN, SHARED_OUT)
+
+    def _expand(self) -> Steps:
+        """From the seed: the public key, and y, σ and H(pk) for decapsulation."""
+        params, key = self._params, self.own_key
+        secrets = [into(self.seed_pke)] + [into(self.sigma)] * self._keeps_key
+        yield from hash_(XOF, self.seed, domain=params.k, to=secrets)
+        seeds = [into(self.seed_dk), into(self._as_key(self._seed_of(key)))]
+        yield from hash_(SHA3_512, self.seed_pke, domain=DOMAIN_I, to=seeds)
+        yield from hash_(XOF, self.seed_dk, to=[into(units.REJECTION_DRAWS, 3 * params.draws)])
+        yield from move(units.REJECTION, self.y)
+        yield from move(units.REJECTION, SCATTER)  # x
+        # s = x + h·y
+        yield from self._expand_h(key)
+        yield from multiply(self.h, self.y)
+        yield from add(scattered=True, to=self._as_key(self._s_of(key)))
+        if self._keeps_key:
+            yield from self._hash_key(key, self.own_hash)
+
+    def _encrypt(self, key: Region, *, compare: bool) -> Steps:
+        """Make u and v, or with ``compare`` their differences from the stored ciphertext.
+
+        v comes first: s is at hand, while h has to wait for the sponge.
+        """
+        draws = into(units.WEIGHT_DRAWS, 4 * self._params.wr)
+        yield from absorb(XOF, [self.theta], None, words_of(draws, draws, draws))
+        yield from squeeze(draws)
+        yield from move(units.CONSTANT_WEIGHT, self.r2)
+        yield from squeeze(draws)
+        yield from move(units.CONSTANT_WEIGHT, SCATTER)  # e
+        yield from squeeze(draws)
+        # v = Code(m) + low(s·r2 + e)
+        yield from move(self._s_of(key), self.other)
+        if not compare:
+            yield from self._expand_h(key)
+        yield from multiply(self.other, self.r2)
+        yield from move(self.message, units.ENCODER)
+        yield from self._finish(self.v, compare=compare, code=True, low=True)
+        # u = r1 + h·r2
+        yield from move(units.CONSTANT_WEIGHT, SCATTER)  # r1
+        yield from multiply(self.h, self.r2)
+        yield from self._finish(self.u, compare=compare)
+
+    def _finish(
+        self, part: Region, *, compare: bool, code: bool = False, low: bool = False
+    ) -> Steps:
+        stored, to = (part, DIFFERENCES) if compare else (None, self._as_ciphertext(part))
+        yield from add(scattered=True, code=code, stored=stored, low=low, to=to)
+
+    def _expand_h(self, key: Region) -> Steps:
+        yield from hash_(XOF, self._seed_of(key), to=[into(self._as_h, self._params.ring_bytes)])
+
+    def _hash_key(self, key: Region, digest: Region) -> Steps:
+        yield from hash_(SHA3_256, key, domain=DOMAIN_H, to=[into(digest)])
+
+    def _hash_g(self, key_hash: Region, salt: Region, shared: Destination) -> Steps:
+        outputs = [into(shared, 32), into(self.theta)]
+        yield from hash_(SHA3_512, key_hash, self.message, salt, domain=DOMAIN_G, to=outputs)

@@ -1,0 +1,250 @@
+"""What every core shares: commands, framing, statuses and the wipe."""
+
+from abc import ABCMeta, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from amaranth import Cat, Module, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ...checks import check_choice, check_type
+from ...gates.prim.logic import delay, gate, or_all
+from ...gates.prim.streams import SkidBuffer, kept_bytes, transfer
+from ...spec import FrameSizes
+from ...spec.catalog import Parameters
+from .framing import Frame, FrameCheck
+from .ports import INPUT_OF, INPUTS, KEM_OPS, OUTPUTS, KEMSignature, Op, Status, data_members
+
+_Config = TypeVar("_Config")
+
+
+class Engine(wiring.Component):
+    """A scheme's datapath, as the shell sees it.
+
+    ``start`` has a bit for each of ``commands``. ``busy`` rises in the next cycle and falls when
+    all frames have been taken and given. Input frames always have the right size. ``wipe``, held
+    for ``wipe_cycles``, resets the engine and erases all that it holds.
+    """
+
+    wipe_cycles: int
+
+    def __init__(self, commands: Iterable[Op], width: int) -> None:
+        self.commands = tuple(commands)
+        control = {"start": In(len(self.commands)), "busy": Out(1), "wipe": In(1)}
+        super().__init__({**control, **data_members(width)})
+
+    def _local_wipe(self, m: Module, part: str) -> Signal:
+        """``wipe`` a cycle later, from a register that the placer can put beside ``part``."""
+        copy = Signal(name=f"{part}_wipe", init=1, attrs={"keep": 1})
+        m.d.sync += copy.eq(self.wipe)
+        return copy
+
+
+def choose_profile(profile: object, profiles: Mapping[str, _Config]) -> _Config:
+    """The config that ``profile`` names, or is."""
+    kind = type(profiles["fast"])
+    if isinstance(profile, kind):
+        return profile
+    if isinstance(profile, str) and profile in profiles:
+        return profiles[profile]
+    names = ", ".join(map(repr, profiles))
+    raise ValueError(f"profile must be {names} or an instance of {kind.__name__}, not {profile!r}")
+
+
+class KEM(wiring.Component, metaclass=ABCMeta):
+    """The type of all cores; not for subclassing. Its attributes tell how one was built."""
+
+    def __init__(
+        self, params: Parameters, *, ops: Iterable[Op], width: int, export_key: bool
+    ) -> None:
+        if isinstance(ops, str | Op) or not isinstance(ops, Iterable):
+            raise TypeError(f"ops must be a set of Op.KEYGEN, Op.ENCAP and Op.DECAP, not {ops!r}")
+        chosen = list(ops)
+        if not chosen or any(op not in KEM_OPS for op in chosen):
+            raise ValueError(
+                f"ops must be a non-empty subset of Op.KEYGEN, Op.ENCAP and Op.DECAP, not {ops!r}"
+            )
+        check_choice("export_key", export_key, (True, False))
+        self._params, self._ops, self._export_key = params, frozenset(chosen), export_key
+        super().__init__(KEMSignature(width))
+
+    @property
+    def params(self) -> Parameters:
+        return self._params
+
+    @property
+    def sizes(self) -> FrameSizes:
+        return self._params.sizes
+
+    @property
+    def ops(self) -> frozenset[Op]:
+        return self._ops
+
+    @property
+    def width(self) -> int:
+        return self.signature.width
+
+    @property
+    def export_key(self) -> bool:
+        return self._export_key
+
+    def _arguments(self) -> str:
+        ops = ", ".join(f"Op.{op.name}" for op in KEM_OPS if op in self.ops)
+        return f"ops={{{ops}}}, width={self.width}, export_key={self.export_key}"
+
+    @property
+    def _commands(self) -> list[Op]:
+        """What the engine runs."""
+        return [op for op in Op if (Op.DECAP if op is Op.LOAD_KEY else op) in self._ops]
+
+    @abstractmethod
+    def _engine(self) -> Engine: ...
+
+    @abstractmethod
+    def _input_frames(self) -> Mapping[Op, Frame]: ...
+
+    def _outputs(self, op: Op) -> tuple[str, ...]:
+        return {
+            Op.KEYGEN: ("public_out", "secret_out") if self._export_key else ("public_out",),
+            Op.ENCAP: ("public_out", "shared_out"),
+            Op.DECAP: ("shared_out",),
+        }.get(op, ())
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.engine = engine = self._engine()
+        wiring.connect(m, wiring.flipped(self.random), engine.random)
+        wiping = Signal(init=1)
+        m.d.comb += engine.wipe.eq(wiping)
+
+        # One cycle after its transfer, a command is a pulse on `issued`.
+        key_loaded = Signal()
+        supported = Signal()
+        no_key = Signal()
+        accepted = transfer(self.cmd)
+        issued = {
+            op: delay(m, accepted & (self.cmd.p == op), op.name.lower(), reset=True) for op in Op
+        }
+        with m.If(accepted):
+            m.d.sync += [
+                supported.eq(self.cmd.p.as_value().matches(*self._commands, Op.ZEROIZE)),
+                no_key.eq((self.cmd.p == Op.DECAP) & ~key_loaded),
+            ]
+        runs = {op: issued[op] & ~no_key for op in engine.commands}
+        m.d.comb += engine.start.eq(Cat(runs.values()))
+
+        checks = [self._check_input(m, engine, name, issued, runs) for name in INPUTS]
+        receiving = delay(m, or_all(check.busy for check in checks), "receiving", reset=True)
+        bad_length = or_all(check.bad_length for check in checks)
+        bad_padding = or_all(check.bad_padding for check in checks)
+        sending = self._send_outputs(
+            m, engine, runs, hold=receiving, discard=bad_length | bad_padding
+        )
+
+        if Op.DECAP in self._ops:
+            loading = Signal()
+            with m.If(or_all(runs[op] for op in (Op.KEYGEN, Op.LOAD_KEY) if op in runs)):
+                m.d.sync += loading.eq(1)
+            with m.If(loading & self.status.valid):
+                m.d.sync += [loading.eq(0), key_loaded.eq(~bad_length)]
+            with m.If(wiping):
+                m.d.sync += key_loaded.eq(0)
+
+        timer = Signal(range(engine.wipe_cycles + 1))
+        m.d.sync += timer.eq(gate(wiping, timer + 1))
+        with m.If(timer == engine.wipe_cycles):
+            m.d.sync += wiping.eq(0)
+        with m.If(issued[Op.ZEROIZE]):
+            m.d.sync += wiping.eq(1)
+
+        with m.FSM():
+            with m.State("reset"):
+                with m.If(~wiping):
+                    m.d.sync += self.cmd.ready.eq(1)
+                    m.next = "idle"
+            with m.State("idle"):
+                with m.If(self.cmd.valid):
+                    m.d.sync += self.cmd.ready.eq(0)
+                    m.next = "issue"
+            with m.State("issue"):
+                m.next = "settle"
+            with m.State("settle"):
+                m.next = "work"
+            with m.State("work"):
+                with m.If(~(engine.busy | receiving | sending | wiping)):
+                    m.d.sync += self.status.valid.eq(1)
+                    with m.If(~supported):
+                        m.d.sync += self.status.p.eq(Status.UNSUPPORTED)
+                    with m.Elif(no_key):
+                        m.d.sync += self.status.p.eq(Status.NO_KEY)
+                    with m.Elif(bad_length):
+                        m.d.sync += self.status.p.eq(Status.BAD_LENGTH)
+                    with m.Elif(bad_padding):
+                        m.d.sync += self.status.p.eq(Status.BAD_PADDING)
+                    m.next = "report"
+            with m.State("report"):
+                with m.If(self.status.ready):
+                    m.d.sync += [self.status.valid.eq(0), self.status.p.eq(Status.OK)]
+                    m.d.sync += self.cmd.ready.eq(1)
+                    m.next = "idle"
+        return m
+
+    def _check_input(
+        self,
+        m: Module,
+        engine: Engine,
+        name: str,
+        issued: Mapping[Op, Value],
+        runs: Mapping[Op, Value],
+    ) -> FrameCheck:
+        port = getattr(self, name)
+        consumers = [op for op, stream in INPUT_OF.items() if stream == name]
+        frames = {op: self._input_frames()[op] for op in consumers if op in runs}
+        m.submodules[name] = check = FrameCheck(len(port.p.data), list(frames.values()))
+        wiring.connect(m, wiring.flipped(port), check.i)
+        wiring.connect(m, check.o, getattr(engine, name))
+        m.d.comb += [
+            check.wipe.eq(engine.wipe),
+            check.start.eq(Cat(runs[op] for op in frames)),
+            check.skip.eq(or_all(issued[op] for op in consumers)),
+            check.clear.eq(self.cmd.ready),
+        ]
+        return check
+
+    def _send_outputs(
+        self, m: Module, engine: Engine, runs: Mapping[Op, Value], *, hold: Value, discard: Value
+    ) -> Value:
+        """Let the engine's frames out, one after the other. Returns that one is still owed."""
+        owed: list[Value] = []
+        for name in OUTPUTS:
+            givers = [runs[op] for op in runs if name in self._outputs(op)]
+            if not givers:
+                continue
+            port: Any = getattr(self, name)
+            source: Any = getattr(engine, name)
+            m.submodules[name] = buffer = SkidBuffer(port.payload.shape())
+            wiring.connect(m, buffer.o, wiring.flipped(port))
+
+            due = Signal(name=f"{name}_due")
+            passing, dropping = Signal(name=f"{name}_passing"), Signal(name=f"{name}_dropping")
+            m.d.comb += [
+                buffer.wipe.eq(engine.wipe),
+                buffer.i.valid.eq(source.valid & passing),
+                buffer.i.p.data.eq(kept_bytes(source.p.data, source.p.keep)),
+                buffer.i.p.keep.eq(source.p.keep),
+                buffer.i.p.last.eq(source.p.last),
+                source.ready.eq((passing & buffer.i.ready) | dropping),
+            ]
+            with m.If(or_all(givers)):
+                m.d.sync += due.eq(1)
+            with m.If(delay(m, due, f"{name}_checked", reset=True) & due & ~hold & ~or_all(owed)):
+                m.d.sync += [due.eq(0), passing.eq(~discard), dropping.eq(discard)]
+            with m.If(transfer(source) & source.p.last):
+                m.d.sync += [passing.eq(0), dropping.eq(0)]
+            owed.append(due | passing | dropping | port.valid)
+        return or_all(owed)
+
+
+def check_core(core: object) -> None:
+    check_type("core", core, KEM, "an HQC or a McEliece")

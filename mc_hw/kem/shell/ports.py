@@ -1,0 +1,87 @@
+"""Commands, statuses and the eight streams."""
+
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...checks import check_choice
+from ...gates.prim.enum import Enum
+from ...gates.prim.streams import frame_stream
+from ...spec import FrameSizes, McElieceParameters, parameter_set
+from ...spec.catalog import Parameters
+
+WIDTHS = (32, 64, 128, 256, 512)
+SECRET_WIDTH = 64
+INPUTS = ("public_in", "secret_in")
+OUTPUTS = ("public_out", "secret_out", "shared_out")
+
+
+class Op(Enum, shape=8):
+    """A command. ``NONE`` is there because an Amaranth enum needs a zero."""
+
+    NONE = 0
+    KEYGEN = 1
+    ENCAP = 2
+    LOAD_KEY = 3
+    DECAP = 4
+    ZEROIZE = 5
+
+
+class Status(Enum, shape=8):
+    """How a command ended. A rejected ciphertext is ``OK`` too: rejection is implicit."""
+
+    OK = 0
+    BAD_LENGTH = 1
+    BAD_PADDING = 2
+    NO_KEY = 3
+    UNSUPPORTED = 4
+
+
+KEM_OPS = (Op.KEYGEN, Op.ENCAP, Op.DECAP)
+# The stream whose frame a command consumes, whatever its status.
+INPUT_OF = {Op.ENCAP: "public_in", Op.LOAD_KEY: "secret_in", Op.DECAP: "public_in"}
+
+
+def data_members(width: int) -> dict[str, wiring.Member]:
+    """The six streams between ``cmd`` and ``status``."""
+    return {
+        "random": In(stream.Signature(SECRET_WIDTH)),
+        "public_in": In(frame_stream(width)),
+        "secret_in": In(frame_stream(SECRET_WIDTH)),
+        "public_out": Out(frame_stream(width)),
+        "secret_out": Out(frame_stream(SECRET_WIDTH)),
+        "shared_out": Out(frame_stream(SECRET_WIDTH)),
+    }
+
+
+class KEMSignature(wiring.Signature):
+    """The ports of every core. ``width`` is the bits in a word of the two public streams."""
+
+    def __init__(self, width: int = 64) -> None:
+        check_choice("width", width, WIDTHS)
+        self._width = width
+        super().__init__(
+            {
+                "cmd": In(stream.Signature(Op)),
+                **data_members(width),
+                "status": Out(stream.Signature(Status)),
+            }
+        )
+
+    @property
+    def width(self) -> int:
+        return self._width
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and other.width == self.width
+
+    def __repr__(self) -> str:
+        return f"KEMSignature({self.width})"
+
+
+def frame_sizes(params: str | Parameters, key_format: str = "standard") -> FrameSizes:
+    """The bytes in the keys, the ciphertext and the shared secret of a parameter set."""
+    params = parameter_set(params)
+    if isinstance(params, McElieceParameters):
+        return params.sizes_for(key_format)
+    check_choice("key_format of HQC", key_format, ["standard"])
+    return params.sizes
