@@ -22,7 +22,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 
 docs: $(VENV)/.installed
-	$(BIN)/python -m mc_hw.formal.table > docs/proof-table.md
+	$(BIN)/python -m manual
 	$(BIN)/python tests/public_interface.py
 
 results: $(VENV)/.installed

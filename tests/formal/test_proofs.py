@@ -1,18 +1,16 @@
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from mc_hw.formal.catalog import ALL_CORES, catalog
 from mc_hw.formal.runner import run_proof
-from mc_hw.formal.table import proof_table
 
 from mc_hw import gates
 from mc_hw.gates.prim.wipe import Wipeable
 from mc_hw.kem.engine.rejection import ImplicitRejection
 from mc_hw.mutants import Mutant
 
-from support import ROOT, cases
+from support import cases
 
 PROOFS = {proof.name: proof for proof in catalog(ALL_CORES)}
 QUICK = ["field/arithmetic", "sponge/pad", "verdict/hqc-5"]
@@ -78,10 +76,6 @@ def test_contradictory_assumptions_are_a_failure(tmp_path):
 
     outcome = run_proof(replace(PROOFS["field/arithmetic"], build=build), tmp_path, seconds=600)
     assert (outcome.result, outcome.detail) == ("fail", "the cover cannot be reached")
-
-
-def test_the_manual_has_the_current_table():
-    assert Path(ROOT, "docs/proof-table.md").read_text() == proof_table(), "run `make docs`"
 
 
 def test_prove_reports_as_json(run):

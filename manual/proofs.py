@@ -1,9 +1,9 @@
-"""Writes the manual's table of proofs: ``python -m mc_hw.formal.table > docs/proof-table.md``."""
+"""The table of proofs."""
+
+from mc_hw.formal.catalog import SMALL, left_to_all, listed_catalog
+from mc_hw.formal.proof import Proof
 
 from mc_hw.spec import PARAMETER_SETS
-
-from .catalog import SMALL, left_to_all, listed_catalog
-from .proof import Proof
 
 _HEADING = f"""\
 # What is proven
@@ -30,7 +30,7 @@ def _row(name: str, proofs: list[Proof]) -> str:
     return f"| `{name}`{note} | {' | '.join(cells)} |\n"
 
 
-def proof_table() -> str:
+def _proof_table() -> str:
     families: dict[str, list[Proof]] = {}
     for proof in listed_catalog():
         name = "/".join("SET" if p in PARAMETER_SETS else p for p in proof.name.split("/"))
@@ -38,5 +38,5 @@ def proof_table() -> str:
     return _HEADING + "".join(_row(name, proofs) for name, proofs in families.items())
 
 
-if __name__ == "__main__":
-    print(proof_table(), end="")
+def pages() -> dict[str, str]:
+    return {"docs/proof-table.md": _proof_table()}
