@@ -1,3 +1,4 @@
+import os
 import shlex
 
 import pytest
@@ -5,6 +6,8 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from mc_hw.cli import common, main
+
+from support import NO_VECTORS
 
 # The first example of a test compiles its simulator, and runs must be repeatable.
 settings.register_profile(
@@ -15,6 +18,25 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("hardware")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _without_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _without_skips((yield))
+
+
+def _without_skips(report):
+    """Under MC_HW_NO_SKIPS a skip fails, unless it is for want of the outside vectors."""
+    if os.environ.get("MC_HW_NO_SKIPS") and report.skipped and not hasattr(report, "wasxfail"):
+        *_, reason = report.longrepr
+        if not reason.endswith(NO_VECTORS):
+            report.outcome, report.longrepr = "failed", f"MC_HW_NO_SKIPS forbids this. {reason}"
+    return report
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import os
 import random
 import re
 import shutil
+import tomllib
 from functools import cache
 from pathlib import Path
 
@@ -26,6 +27,7 @@ SETS = ["hqc-1", "hqc-3", "hqc-5", "hqc-128", "hqc-192", "hqc-256"]
 # Each set on the core takes a simulator of its own.
 CORE_SETS = cases(SETS, quick=["hqc-1", "hqc-5", "hqc-128"])
 VECTORS = Path(os.environ.get("MC_HW_VECTORS", ROOT.parent / "shared/vectors"))
+NO_VECTORS = "the folder of outside vectors (MC_HW_VECTORS) is missing"
 
 # Insecure, and quick. Its padding, word tails and skews all differ from those of the real sets.
 TOY = hqc.HQCParameters(
@@ -56,6 +58,17 @@ MCELIECE_TOY = mceliece.McElieceParameters(
 )
 
 
+def source_files():
+    """Each file of the installed packages, by the path that it has when installed."""
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    return {
+        Path(*package.split("."), path.relative_to(ROOT / folder)): path
+        for package, folder in settings["tool"]["setuptools"]["package-dir"].items()
+        for path in sorted((ROOT / folder).rglob("[!.]*"))
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
 def toy_core(params=TOY, **options):
     return HQC(params, **{"profile": TOY_CONFIG, **options})
 
@@ -69,9 +82,7 @@ def real_simulator(name, **options):
 
 
 def unavailable(what):
-    """Skip a test, unless the run is one that must leave nothing out."""
-    if os.environ.get("MC_HW_NO_SKIPS"):
-        pytest.fail(f"{what} is missing")
+    """Skip a test. Under MC_HW_NO_SKIPS that fails it: see conftest.py."""
     pytest.skip(f"{what} is missing")
 
 
@@ -80,12 +91,16 @@ def need_program(name):
         unavailable(name)
 
 
+def _vector_file(scheme, name):
+    """The vectors are not part of the project. A folder of them must be complete, though."""
+    if not VECTORS.is_dir():
+        pytest.skip(NO_VECTORS)
+    return (VECTORS / scheme / f"{name}.json").read_text()
+
+
 def vectors(name, kind):
     """The entries of one list in a set's file of outside vectors, with hex turned into bytes."""
-    path = VECTORS / "hqc" / f"{name}.json"
-    if not path.exists():
-        unavailable("the folder of outside vectors (MC_HW_VECTORS)")
-    entries = json.loads(path.read_text())[kind]
+    entries = json.loads(_vector_file("hqc", name))[kind]
     assert entries
     return [
         {
@@ -104,9 +119,6 @@ def mceliece_sets(*, quick):
 
 def mceliece_vectors(name):
     """A set's file of outside vectors, with hex turned into bytes."""
-    path = VECTORS / "mceliece" / f"{name}.json"
-    if not path.exists():
-        unavailable("the folder of outside vectors (MC_HW_VECTORS)")
 
     def decode(entry):
         return {
@@ -114,7 +126,7 @@ def mceliece_vectors(name):
             for key, value in entry.items()
         }
 
-    return json.loads(path.read_text(), object_hook=decode)
+    return json.loads(_vector_file("mceliece", name), object_hook=decode)
 
 
 def patched(public_key, case):

@@ -93,8 +93,12 @@ def small_simulator(name, **options):
 
 
 @pytest.mark.parametrize("name", cases(SETS, quick=SETS[:1]))
-def test_vectors_and_cycles_in_the_profile_small(name):
+def test_vectors_in_the_profile_small(name):
     run_vectors(name, small_simulator(name, stall=0.1))
+
+
+@pytest.mark.parametrize("name", cases(SETS, quick=SETS[:1]))
+def test_a_known_answer_and_cycles_in_the_profile_small(name):
     driver, answer = Driver(small_simulator(name)), next(iter(known_answers(name)))
     random = generator(parameter_set(name), answer.seed)
     assert driver.keygen(random) == (answer.pk, answer.sk)

@@ -19,6 +19,8 @@ CYCLES = {
     ("mceliece348864f", "fast"): (93219, 18098, 8934, 16649, 7059),
     ("mceliece348864f", "small"): (1031617, 336130, 73956, 65886, 25548),
 }
+# Seeds of mceliece348864f, as numbers, and the attempts that each takes.
+ATTEMPTS = {0: 1, 135: 2}
 
 
 def build(name, key_format="standard", profile="fast", **options):
@@ -52,7 +54,7 @@ def check_decaps(simulator, vectors, secret_keys):
 @pytest.mark.parametrize("name", mceliece_sets(quick=["mceliece6960119f"]))
 def test_vectors(name, profile):
     """All keys come from the hardware; the model takes no part."""
-    simulator, vectors, secret_keys = build(name, profile=profile), mceliece_vectors(name), []
+    vectors, simulator, secret_keys = mceliece_vectors(name), build(name, profile=profile), []
     driver, cycles = Driver(simulator), {}
     for index, case in enumerate(vectors["cases"]):
         pk, sk = driver.keygen(case["seed"])
@@ -113,17 +115,22 @@ def test_the_small_encapsulator_keeps_up_with_its_port():
 def test_cycles_and_the_wipe(profile):
     name = "mceliece348864f"
     simulators = [build(name, "compact", profile), build(name, "compact", profile)]
-    params, cases = parameter_set(name), mceliece_vectors(name)["cases"]
-    for simulator, case in zip(simulators, cases[1:3], strict=True):
+    params = parameter_set(name)
+    for simulator, (number, attempts) in zip(simulators, ATTEMPTS.items(), strict=True):
         driver, (first, further, *others) = Driver(simulator), CYCLES[name, profile]
-        pk, sk = driver.keygen(case["seed"])
-        assert sha256(pk).digest() == case["pk_sha256"]
-        assert driver.cycles == first + further * (case["keygen_attempts"] - 1)
+        seed = number.to_bytes(32, "little")
+        pk, sk = driver.keygen(seed)
+        expected_pk, expected_sk = mceliece.keygen(params, seed)
+        assert (pk, sk) == (expected_pk, expected_sk[: simulator.sizes.secret_key])
+        assert driver.cycles == first + further * (attempts - 1)
         driver.load_key(sk)
         cycles = [driver.cycles]
-        ct, ss = driver.encap(pk, case["encap_random"][-2 * params.tau :])
+        positions = Random(number).sample(range(params.n), params.tau)
+        one_round = b"".join(position.to_bytes(2, "little") for position in positions)
+        ct, ss = driver.encap(pk, one_round)
         cycles.append(driver.cycles)
-        assert driver.decap(ct) == ss == case["ss"]
+        assert (ct, ss) == mceliece.encap(params, pk, one_round)
+        assert driver.decap(ct) == ss
         assert [*cycles, driver.cycles] == others
         driver.decap(flip(ct, ss[0]))
     benches = [simulator.bench for simulator in simulators]
