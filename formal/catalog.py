@@ -55,10 +55,10 @@ _KEPT = (f"constant-time/*{SMALL}",)
 
 # The parts that only some operations need, by the first word of a proof's name.
 _PARTS_OF = {
-    (Op.KEYGEN,): "power-sequence pivots table-product transposer joiner matrix columns",
+    (Op.KEYGEN,): "power-sequence pivots table-product transposer joiner matrix columns retries",
     (Op.ENCAP,): "fixed-weight syndrome-encoder",
-    (Op.DECAP,): "rs-decoder rm-decoder verdict double-syndrome roots",
-    (Op.KEYGEN, Op.DECAP): "rejection field powers berlekamp-massey evaluator",
+    (Op.DECAP,): "rs-decoder rm-decoder verdict double-syndrome roots syndrome-feed",
+    (Op.KEYGEN, Op.DECAP): "rejection field powers berlekamp-massey evaluator point-demux",
     (Op.ENCAP, Op.DECAP): "constant-weight rs-encoder rm-encoder",
 }
 _FAMILIES = (

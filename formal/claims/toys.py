@@ -11,8 +11,8 @@ from mc_hw.gates.sampling.distinct import DistinctSampler
 from mc_hw.kem import HQC, KEM, HQCConfig, McEliece, McElieceConfig
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.mceliece.config import PROFILES
-from mc_hw.kem.mceliece.engine import McElieceEngine
 from mc_hw.kem.mceliece.pivot_tracker import PivotTracker
+from mc_hw.kem.mceliece.retries import RetryController
 from mc_hw.mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, Mutant
 from mc_hw.spec import Field, HQCParameters, McElieceParameters, hqc
 from mc_hw.spec.hqc.parameters import ROUND_4, as_round_4
@@ -97,9 +97,7 @@ MCELIECE_TOY = Toy(
             "x.eq(0), start.eq(0)",
             "x.eq(0), start.eq(0), looking.eq(following == 0)",
         ),
-        Mutant(
-            McElieceEngine._add_retries, "judging & ~failed", "judging & ~failed & ~next_flawed"
-        ),
+        Mutant(RetryController._build, "judging & ~failed", "judging & ~failed & ~next_flawed"),
     ),
     random=bytes(32) + bytes([1, 0, 2, 0, 0, 0, 0, 0]),
     assumptions=("one choice of randomness, since retries have no bound",),

@@ -30,13 +30,15 @@ class MicrocodedEngine(Engine):
     """Runs ``programs`` on the units that a subclass adds.
 
     A program under a name, not an ``Op``, is one that the subclass starts. ``parts`` are the
-    components by instance name, and ``ports`` says where each unit is on them.
+    components by instance name, ``links`` the small ones that join parts directly, and ``ports``
+    says where each unit is on them.
     """
 
     def __init__(self, programs: Mapping[Op | str, Sequence[Step]], width: int) -> None:
         super().__init__([op for op in programs if isinstance(op, Op)], width)
         self.programs = programs
         self.parts: dict[str, Wipeable] = {}
+        self.links: dict[str, Wipeable] = {}
         self.ports: dict[Unit, UnitPort] = {
             unit: UnitPort.of_frames(getattr(self, unit.name)) for unit in _STREAMS
         }
@@ -46,13 +48,15 @@ class MicrocodedEngine(Engine):
         self._wires.d.comb += [
             self._starts[op].eq(bit) for op, bit in zip(self.commands, self.start, strict=True)
         ]
-        self._wires.d.comb += self.busy.eq(self._scoreboard.busy)
+        self._between_programs: Value | None = None
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         for name, part in self.parts.items():
             m.submodules[name] = part
             m.d.comb += part.wipe.eq(self._local_wipe(m, name))
+        running, pending = self._scoreboard.busy, self._between_programs
+        self._wires.d.comb += self.busy.eq(running if pending is None else running | pending)
         Crossbar(self._wires, self._scoreboard, self.ports).build()
         m.submodules.links = ResetInserter(self._scoreboard.wipe)(self._wires)
         return m
@@ -61,6 +65,11 @@ class MicrocodedEngine(Engine):
         self.parts[name] = part
         self.wipe_cycles = max(part.wipe_cycles for part in self.parts.values()) + 1
         return part
+
+    def _link(self, name: str, link: _Part) -> _Part:
+        self.links[name] = self._wires.submodules[name] = link
+        self._wires.d.comb += link.wipe.eq(self._scoreboard.wipe)
+        return link
 
     def _uses(self, unit: Unit) -> bool:
         return unit in self._scoreboard.units

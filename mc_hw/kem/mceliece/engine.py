@@ -10,7 +10,7 @@ from ... import gates
 from ...gates.goppa.columns import Columns
 from ...gates.goppa.power_sequence import PowerSequence
 from ...gates.linalg.transposer import Transposer
-from ...gates.prim.logic import count_up, delay, gate, or_all
+from ...gates.prim.logic import count_up, delay, or_all
 from ...gates.prim.resize import Joiner
 from ...gates.prim.streams import transfer
 from ...gates.sampling.scatter import Scatter
@@ -20,14 +20,17 @@ from ..engine.crossbar import UnitPort
 from ..engine.microcode import Step
 from ..engine.microcoded import MicrocodedEngine
 from ..engine.rejection import ImplicitRejection
-from ..engine.units import RANDOM, SCATTER, Unit
+from ..engine.units import RANDOM, SCATTER
 from ..shell.ports import Op
 from . import units
 from .config import McElieceConfig
 from .key_matrix import KeyMatrix
+from .point_demux import PointDemux
 from .program import ATTEMPT, FINISH
+from .retries import SORT_KEY_BITS, RetryController
 from .root_finder import RootFinder
 from .support_tables import SupportTables
+from .syndrome_feed import SyndromeFeed
 
 _ELEMENT_BITS = 16  # as in a secret key
 
@@ -115,6 +118,7 @@ class McElieceEngine(MicrocodedEngine):
         self._part("tables", tables)
         self._part("evaluator", evaluator)
         self._part("berlekamp_massey", recurrence)
+        self._add_point_demux()
 
         # The evaluator's values are weights for the tables, or else searched for roots.
         job = Signal(data.StructLayout({"roots": 1}))
@@ -122,7 +126,6 @@ class McElieceEngine(MicrocodedEngine):
         self._roots_found = Signal()
         m.d.comb += [
             evaluator.o.ready.eq(1),
-            tables.points.ready.eq(1),
             tables.values.valid.eq(evaluator.o.valid & ~self._finding_roots),
             tables.values.payload.eq(evaluator.o.payload),
             tables.lookup.eq(evaluator.o.p.point),
@@ -146,12 +149,29 @@ class McElieceEngine(MicrocodedEngine):
             self.ports[units.CONTROL_BITS] = UnitPort.of_words(network.i)
             self.ports[units.PERMUTED] = UnitPort.of_vectors(network.o)
 
+    def _add_point_demux(self) -> None:
+        """A walk's points go straight to their consumer: the crossbar would add cycles."""
+        m, points = self._wires, self._tables.points
+        consumers = {
+            "syndrome": [units.RECEIVED],
+            "columns": [units.INVERT, units.MULTIPLY],
+            "control_bits": [units.LIST_ORDER],
+        }
+        walks = {name: walkers for name, walkers in consumers.items() if self._uses(walkers[0])}
+        demux = self._link("point_demux", PointDemux(points.payload.shape(), len(walks)))
+        wiring.connect(m, points, demux.i)
+        for select, walkers in zip(demux.select, walks.values(), strict=True):
+            m.d.comb += select.eq(or_all(self._walks[unit] for unit in walkers))
+        self._points = dict(zip(walks, demux.o, strict=True))
+
     def _add_sorter(self) -> None:
         params, m = self._params, self._wires
         mergers = min(self._config.mergers, params.m)
         self._sorter = sorter = self._part(
             "sorter",
-            gates.Sorter(count=params.q, key_bits=32, value_bits=params.m, mergers=mergers),
+            gates.Sorter(
+                count=params.q, key_bits=SORT_KEY_BITS, value_bits=params.m, mergers=mergers
+            ),
         )
         index, _ = count_up(m, params.q, transfer(sorter.i), "unsorted_index")
         m.d.comb += sorter.i.p.value.eq(index)
@@ -185,29 +205,13 @@ class McElieceEngine(MicrocodedEngine):
         if params.confirmation:
             self._add_comparison()
 
-    def _feed_syndrome(self, syndrome: Any, roots: RootFinder) -> None:
-        """First the points under C0, each with its weight or with zero. Later, the roots."""
-        m, points = self._wires, self._tables.points
-        received = stream.Signature(8).create(path=("received",))
-        begins, active = Signal(), Signal()
-        step = active & transfer(points)
-        bit, _ = count_up(m, self._params.rows, step, "received_bit")
-        with m.If(begins):
-            m.d.sync += active.eq(1)
-        with m.If(step & points.p.last):
-            m.d.sync += active.eq(0)
-        m.d.comb += [
-            self._walks[units.RECEIVED].eq(begins),
-            points.ready.eq(~active | (received.valid & syndrome.i.ready)),
-            received.ready.eq(step & (bit[:3].all() | points.p.last)),
-            roots.points.ready.eq(syndrome.i.ready),
-            syndrome.i.valid.eq(roots.points.valid | (active & points.valid & received.valid)),
-            syndrome.i.payload.eq(Cat(roots.points.payload.as_value(), 0)),
-        ]
-        with m.If(active):
-            weight = gate(received.payload.bit_select(bit[:3], 1), points.p.weight)
-            m.d.comb += syndrome.i.payload.eq(Cat(points.p.point, weight, points.p.last, 1))
-        self.ports[units.RECEIVED] = UnitPort.of_words(received, load=begins)
+    def _feed_syndrome(self, syndrome: gates.DoubleSyndrome, roots: RootFinder) -> None:
+        m, feed = self._wires, self._link("syndrome_feed", SyndromeFeed(self._params.m))
+        wiring.connect(m, self._points["syndrome"], feed.points)
+        wiring.connect(m, roots.points, feed.roots)
+        wiring.connect(m, feed.o, syndrome.i)
+        walk = self._walks[units.RECEIVED]
+        self.ports[units.RECEIVED] = UnitPort.of_words(feed.received, load=walk)
 
     def _add_goppa_polynomial(self) -> None:
         params = self._params
@@ -221,7 +225,7 @@ class McElieceEngine(MicrocodedEngine):
     def _add_matrix(self) -> KeyMatrix:
         """Points become columns, columns become bands of the key, and those leave by rows."""
         params, m, block = self._params, self._wires, self._config.block
-        points, folds = self._tables.points, self._config.folds
+        points, folds = self._points["columns"], self._config.folds
         matrix = self._part("matrix", KeyMatrix(params, block, folds))
         # A folded matrix takes longer between two bands than one needs to leave.
         rows = Transposer(rows=params.rows, columns=params.columns, size=block, overlap=folds == 1)
@@ -238,12 +242,11 @@ class McElieceEngine(MicrocodedEngine):
         m.d.comb += [
             self._walks[units.INVERT].eq(matrix.wants_left),
             self._walks[units.MULTIPLY].eq(matrix.wants_right),
-            powers.probe.valid.eq(points.valid & self._walking(units.INVERT, units.MULTIPLY)),
+            powers.probe.valid.eq(points.valid),
             powers.probe.payload.eq(Cat(points.p.point, points.p.weight)),
+            points.ready.eq(powers.probe.ready),
             matrix.room.eq(rows.room),
         ]
-        with m.If(~powers.probe.ready):
-            m.d.comb += points.ready.eq(0)
         pivots = stream.Signature(64).create(path=("pivots",))
         m.d.comb += [pivots.valid.eq(1), pivots.payload.eq(matrix.pivots)]
         self.ports |= {
@@ -254,42 +257,21 @@ class McElieceEngine(MicrocodedEngine):
         }
         return matrix
 
-    def _walking(self, *walkers: Unit) -> Signal:
-        """That the tables' latest walk is for one of ``units``."""
-        theirs = Signal(name=f"{walkers[0].name}_walks")
-        with self._wires.If(self._tables.walk.any()):
-            self._wires.d.sync += theirs.eq(or_all(self._walks[unit] for unit in walkers))
-        return theirs
-
     def _add_retries(self, matrix: KeyMatrix) -> None:
-        """Run ATTEMPT until one succeeds. A prepared one's flaws wait, as data, for its turn."""
-        m, schedule, ordered = self._wires, self._scoreboard, self._sorter.o
-        flawed, next_flawed = Signal(), Signal()
-        previous = Signal(33)  # the key before, and that there is one
-        with m.If(transfer(ordered)):
-            m.d.sync += previous.eq(Cat(ordered.p.key, ~ordered.p.last))
-        repeats = transfer(ordered) & (previous == Cat(ordered.p.key, 1))
-        singular = self._recurrence.o.valid & ~self._recurrence.o.p.exact
-        with m.If(delay(m, repeats | singular, "flaw", reset=True)):
-            m.d.sync += next_flawed.eq(1)
-        with m.If(self._tables.promote | self._starts[Op.KEYGEN]):
-            m.d.sync += [flawed.eq(next_flawed), next_flawed.eq(0)]
-
-        preparing, attempting = Signal(), Signal()
-        judging = attempting & ~schedule.busy
-        failed = gates.declassify(
-            m, judging & (flawed | matrix.failed), "this keygen attempt failed and is discarded"
-        )
-        m.d.comb += [
-            self._starts[ATTEMPT].eq((preparing & ~schedule.busy) | (judging & failed)),
-            self._starts[FINISH].eq(judging & ~failed),
-            self.busy.eq(schedule.busy | preparing | attempting),
+        retries = self._link("retries", RetryController())
+        ordered, g = self._sorter.o, self._recurrence.o
+        self._wires.d.comb += [
+            retries.keygen.eq(self._starts[Op.KEYGEN]),
+            retries.running.eq(self._scoreboard.busy),
+            retries.promote.eq(self._tables.promote),
+            retries.ordered.valid.eq(transfer(ordered)),
+            retries.ordered.payload.eq(Cat(ordered.p.key, ordered.p.last)),
+            retries.degenerate.eq(g.valid & ~g.p.exact),
+            retries.singular.eq(matrix.failed),
+            self._starts[ATTEMPT].eq(retries.attempt),
+            self._starts[FINISH].eq(retries.finish),
         ]
-        with m.If(~schedule.busy):
-            m.d.sync += [
-                preparing.eq(self._starts[Op.KEYGEN]),
-                attempting.eq(self._starts[ATTEMPT]),
-            ]
+        self._between_programs = retries.busy
 
     def _add_key_export(self) -> None:
         m = self._wires
@@ -298,12 +280,13 @@ class McElieceEngine(MicrocodedEngine):
         self._add_sink_in_parts(units.SECRET_PART, joiner.i)
         if self._uses(units.ROUTED):
             router = self._part("control_bits", gates.BenesControlBits(bits=self._params.m))
-            points = self._tables.points
+            points = self._points["control_bits"]
             m.d.comb += [
-                router.i.valid.eq(points.valid & self._walking(units.LIST_ORDER)),
+                router.i.valid.eq(points.valid),
                 router.i.payload.eq(points.p.point[::-1]),
+                points.ready.eq(router.i.ready),
             ]
-            listed = router.i.valid & points.p.last
+            listed = transfer(points) & points.p.last
             self.ports[units.LIST_ORDER] = UnitPort(
                 load=self._walks[units.LIST_ORDER], finished=listed
             )
