@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from amaranth import Cat, ClockDomain, Const, Fragment, Module, Mux, Shape, Signal, Value
 from amaranth.back import rtlil
@@ -12,6 +12,7 @@ from amaranth.lib import wiring
 from amaranth.utils import ceil_log2
 
 _Component = TypeVar("_Component", bound=wiring.Component)
+Goal = Literal["all", "claims", "invariants", "cover"]
 
 # Marks the registers that keep their initial value when all others start from any.
 ANCHORED = "mc_hw_anchored"
@@ -83,7 +84,8 @@ class Scope:
 class Harness:
     """Collects one proof's design. Inputs of the component that nothing drives are zero.
 
-    ``require`` states a claim. ``invariant`` states one that an induction may also lean on.
+    ``require`` states a claim; an induction may lean on it too if it is ``inductive``.
+    ``invariant`` states what an induction needs besides. That is proven too, but promises nothing.
     ``cover`` names the interesting case, which the assumptions must leave reachable.
     """
 
@@ -94,6 +96,7 @@ class Harness:
         self._inputs: list[Signal] = []
         self._claims: list[Value] = []
         self._invariants: list[Value] = []
+        self._inductive_claims: list[Value] = []
         self._covers: list[Value] = []
         self.files: dict[str, str] = {}
         self.script: list[str] = []
@@ -180,8 +183,13 @@ class Harness:
     def assume(self, condition: ValueLike, *, when: ValueLike = 1) -> None:
         self.m.d.comb += Assume(self._implies(when, condition))
 
-    def require(self, *conditions: ValueLike, when: ValueLike = 1) -> None:
-        self._claims += [self._implies(when, condition) for condition in conditions]
+    def require(self, *conditions: ValueLike, when: ValueLike = 1, inductive: bool = False) -> None:
+        claims = [self._implies(when, condition) for condition in conditions]
+        if inductive:
+            self._invariants += claims
+            self._inductive_claims += claims
+        else:
+            self._claims += claims
 
     def invariant(self, *conditions: ValueLike, when: ValueLike = 1) -> None:
         self._invariants += [self._implies(when, condition) for condition in conditions]
@@ -201,18 +209,21 @@ class Harness:
     def has_invariants(self) -> bool:
         return bool(self._invariants)
 
-    def model(self, *, cover: bool, step: int | None, base: bool = False) -> Model:
-        """The finished design, with the claims or the cover's negation asserted.
+    def model(self, goal: Goal, *, step: int | None) -> Model:
+        """The finished design, with ``goal`` asserted; for the cover, its negation.
 
         With ``step``, all registers start from any value and only that cycle is checked; the
-        invariants are assumed until then. With ``base``, only they are asserted, from power-up.
+        invariants are assumed until then.
         """
         m = self.m
-        if not self._covers or not self._claims + self._invariants:
+        if not self._covers or not self._claims + self._inductive_claims:
             raise ValueError("a proof needs a claim and a cover")
-        checked = self._invariants + ([] if base else self._claims)
-        if cover:
-            checked = [~Cat(self._covers).all()]
+        checked = {
+            "all": [*self._invariants, *self._claims],
+            "claims": [*self._inductive_claims, *self._claims],
+            "invariants": [*self._invariants],
+            "cover": [~Cat(self._covers).all()],
+        }[goal]
         cycle = Signal(range((step or 0) + 2), reset_less=True, attrs={ANCHORED: 1})
         m.d.sync += cycle.eq(Mux(cycle > (step or 0), cycle, cycle + 1))
         due = Const(1) if step is None else cycle == step

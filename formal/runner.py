@@ -9,19 +9,23 @@ from pathlib import Path
 
 from mc_hw.workers import Workers
 
-from .harness import Harness
+from .harness import Goal, Harness
 from .proof import Bounded, Build, Induction, Proof
 from .sby import TIMED_OUT, Answer, Result, require_tools, solve
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """``detail`` says why a result is not ``"pass"``. ``notes`` are further assumptions."""
+    """``detail`` says why a result is not ``"pass"``. ``notes`` are further assumptions.
+
+    ``caught_by_invariant`` are the mutants that broke an invariant, but not the claim.
+    """
 
     result: Result
     detail: str = ""
     waveform: Path | None = None
     notes: tuple[str, ...] = ()
+    caught_by_invariant: tuple[str, ...] = ()
     seconds: float = 0.0
 
 
@@ -31,20 +35,14 @@ class _Attempt:
     def __init__(self, proof: Proof, folder: Path, seconds: float) -> None:
         self._proof, self._folder = proof, folder
         self._deadline = time.monotonic() + seconds
-        self._diagnosis, self._needs_base = "", False
+        self._diagnosis, self._has_invariants = "", False
         self.notes: list[str] = []
+        self.caught_by_invariant: list[str] = []
 
-    def _solve(
-        self,
-        label: str,
-        build: Build,
-        *,
-        cover: bool = False,
-        base: bool = False,
-        hunt: bool = False,
-    ) -> Answer:
+    def _solve(self, label: str, build: Build, goal: Goal, *, hunt: bool = False) -> Answer:
         """With ``hunt``, a counterexample is expected, and only its existence matters."""
         proof, method = self._proof, self._proof.method
+        base = goal == "invariants"
         step = method.cycles if isinstance(method, Induction) and not base else None
         if isinstance(method, Induction):
             cycles: int | None = max(1, method.cycles + (not base))
@@ -54,8 +52,8 @@ class _Attempt:
             cycles = proof.witness_cycles if hunt else None
         harness = Harness()
         build(harness)
-        model = harness.model(cover=cover, step=step, base=base)
-        self._needs_base = isinstance(method, Induction) and harness.has_invariants
+        model = harness.model(goal, step=step)
+        self._has_invariants = harness.has_invariants
         if not hunt:
             self.notes, self._diagnosis = harness.notes, harness.diagnosis
 
@@ -78,24 +76,39 @@ class _Attempt:
 
     def prove(self) -> Answer:
         proof = self._proof
-        answer = self._solve("claim", proof.build)
-        if answer.result == "pass" and self._needs_base:
-            answer = self._solve("base", proof.build, base=True)
+        answer = self._solve("claim", proof.build, "all")
+        if answer.result == "pass" and self._has_invariants and isinstance(proof.method, Induction):
+            answer = self._solve("base", proof.build, "invariants")
         if answer.result == "fail":
             return replace(answer, detail=self._diagnosis or "the solver found a counterexample")
         if answer.result == "unknown":
             return answer
-        cover = self._solve("cover", proof.shallow or proof.build, cover=True, hunt=True)
+        cover = self._solve("cover", proof.shallow or proof.build, "cover", hunt=True)
         return _expect_failure(cover, "the cover cannot be reached")
 
     def catch_mutants(self) -> Answer:
-        proof = self._proof
+        """Each mutant must make the proof fail, and one at least must break the claim itself."""
+        proof, build = self._proof, self._proof.shallow or self._proof.build
+        if not proof.mutants:
+            return Answer("fail", "there is no mutant")
+        if proof.shallow:
+            # A design that fails anyway would catch anything.
+            control = self._solve("control", build, "all")
+            if control.result == "fail":
+                return replace(control, detail="the toy size fails even without a mutant")
+            if control.result == "unknown":
+                return control
         for index, mutant in enumerate(proof.mutants):
             with mutant.planted():
-                answer = self._solve(f"mutant{index}", proof.shallow or proof.build, hunt=True)
+                answer = self._solve(f"mutant{index}", build, "claims", hunt=True)
+                if answer.result == "pass" and self._has_invariants:
+                    answer = self._solve(f"mutant{index}", build, "all", hunt=True)
+                    self.caught_by_invariant += [str(mutant)] * (answer.result == "fail")
             if answer.result != "fail":
                 return _expect_failure(answer, f"a mutant survived: {mutant}")
-        return Answer("pass") if proof.mutants else Answer("fail", "there is no mutant")
+        if len(self.caught_by_invariant) == len(proof.mutants):
+            return Answer("fail", "no mutant breaks the claim; each breaks only an invariant")
+        return Answer("pass")
 
 
 def _expect_failure(answer: Answer, otherwise: str) -> Answer:
@@ -117,6 +130,7 @@ def run_proof(proof: Proof, folder: Path, *, seconds: float, mutants: bool = Fal
         detail=answer.detail,
         waveform=answer.waveform,
         notes=tuple(attempt.notes),
+        caught_by_invariant=tuple(attempt.caught_by_invariant),
         seconds=round(time.monotonic() - start, 1),
     )
 

@@ -79,6 +79,7 @@ class Selection:
                 dict.fromkeys([*proof.assumptions, *(outcome.notes if outcome else ())])
             ),
             "mutants": list(map(str, proof.mutants)),
+            "caught_by_invariant": list(outcome.caught_by_invariant) if outcome else [],
             "result": outcome and outcome.result,
             "detail": outcome and outcome.detail,
             "waveform": str(outcome.waveform) if outcome and outcome.waveform else None,

@@ -41,8 +41,10 @@ def _verdict(h: Harness, width: int, words: int, key_words: int) -> None:
         with h.m.If(sent == final):
             h.m.d.sync += [stored.eq(0), compared.eq(0), mismatch.eq(0)]
 
-    h.invariant(stored == both, compared == words, o.p.last == (sent == final), when=o.valid)
-    h.invariant(o.p.data == Mux(mismatch, keys[1], keys[0]), when=o.valid & (sent == index))
+    complete = stored == both, compared == words
+    h.require(*complete, o.p.last == (sent == final), when=o.valid, inductive=True)
+    chosen = Mux(mismatch, keys[1], keys[0])
+    h.require(o.p.data == chosen, when=o.valid & (sent == index), inductive=True)
     h.cover(transfer(o) & o.p.last & ~mismatch)
 
     # What the induction leans on. The component is ready again while its last word still waits.

@@ -88,6 +88,9 @@ def prove(
         for row in failed:
             waveform = f"\n  waveform: {row['waveform']}" if row["waveform"] else ""
             click.echo(f"\n{row['name']}: {row['result']}: {row['detail']}{waveform}")
+        for row in rows:
+            for mutant in row["caught_by_invariant"]:
+                click.echo(f"\n{row['name']}: breaks an invariant, not the claim: {mutant}")
         if not only_list:
             outcome = "caught all their mutants" if mutants else "passed"
             click.echo(f"\n{len(rows) - len(failed)} of {len(rows)} proofs {outcome}")

@@ -47,9 +47,10 @@ def _bytes(h: Harness, width: int) -> None:
         ]
 
     out = h.let(following & (ahead < shown))
-    h.invariant(o.p.keep == _low(shown, size), Mux(o.p.last, shown, shown == size), when=o.valid)
-    h.invariant(o.p.data.word_select(ahead, 8) == value, when=out)
-    h.invariant(ends == o.p.last & (ahead == shown - 1), when=out)
+    filled = Mux(o.p.last, shown, shown == size)
+    h.require(o.p.keep == _low(shown, size), filled, when=o.valid, inductive=True)
+    h.require(o.p.data.word_select(ahead, 8) == value, when=out, inductive=True)
+    h.require(ends == o.p.last & (ahead == shown - 1), when=out, inductive=True)
     h.require(o.valid, when=following & ends)
     h.require(i.ready, when=~o.valid)
     h.cover(out & ends & (h.past(s.spilling) | (size == 1)))
