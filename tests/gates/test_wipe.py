@@ -1,9 +1,12 @@
 import random
 
 import pytest
+from amaranth.hdl import Fragment
 
 from mc_hw import gates
 from mc_hw.gates.keccak.serial_sponge import SerialSponge
+from mc_hw.gates.prim.ram import WipedMemory
+from mc_hw.gates.prim.wipe import Wipeable
 from mc_hw.gates.sampling.remainder import RemainderSampler
 from mc_hw.host import Bench, pack_frame
 from mc_hw.spec import Field, hqc
@@ -90,3 +93,25 @@ def test_wipe_at_any_moment_leaves_no_trace(name):
             bench.poke("wipe", 0)
         assert differing_state(*benches) == []
     assert dirty > 20
+
+
+class Owner(Wipeable):
+    def __init__(self, *, declared, depth):
+        self._depth = depth
+        super().__init__({}, deepest_memory=declared)
+
+    def _build(self, m):
+        m._MustUse__silence = True
+        part = WipedMemory(shape=8, depth=self._depth)
+        part._MustUse__silence = True
+        self._add(m, "table", part)
+
+
+@pytest.mark.parametrize("depth", [2, 16])
+def test_a_part_may_need_as_long_a_wipe_as_its_owner(depth):
+    Fragment.get(Owner(declared=16, depth=depth), None)
+
+
+def test_a_part_that_needs_a_longer_wipe_than_its_owner_is_refused():
+    with pytest.raises(ValueError, match=r"Owner declares a wipe of 56 .* 'table' needs 72"):
+        Fragment.get(Owner(declared=16, depth=17), None)

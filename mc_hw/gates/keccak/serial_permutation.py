@@ -1,14 +1,16 @@
 """Keccak-f[1600] on a byte of each lane at a time."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, memory
+from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
 from ...spec.keccak import ROTATIONS, ROUND_CONSTANTS
 from ..prim.logic import count_up, delay, gate, named, select, xor_all
+from ..prim.ram import asynchronous_ram
 from ..prim.wipe import Wipeable
 
 STEPS = 8  # in a pass over the state
+DEPTH = 2 * STEPS  # of the memories, which hold this pass and the one before
 _PASSES = len(ROUND_CONSTANTS)
 
 
@@ -30,7 +32,7 @@ class SerialKeccak(Wipeable):
                 "i": In(lanes),
                 "o": Out(lanes),
             },
-            deepest_memory=2 * STEPS,
+            deepest_memory=DEPTH,
         )
 
     def _build(self, m: Module) -> None:
@@ -80,17 +82,14 @@ class SerialKeccak(Wipeable):
         self, m: Module, lanes: list[Signal], count: Value, working: Value
     ) -> list[list[Value]]:
         """Returns the pass before. Each bit comes as many steps late as ρ moves it by bytes."""
-        sweep = Signal(range(2 * STEPS), reset_less=True)
+        sweep = Signal(range(DEPTH), reset_less=True)
         m.d.sync += sweep.eq(gate(self.wipe, sweep + 1))
         address = delay(m, Mux(self.wipe, sweep, count[:4]), "address")
         lags = {(n, b): (ROTATIONS[n] + b) // 8 % STEPS for n in range(25) for b in range(8)}
         stored: dict[tuple[int, int], Value] = {}
         for lag in range(STEPS):
             bits = [bit for bit in lags if lags[bit] == lag]
-            m.submodules[f"lag{lag}"] = ram = memory.Memory(
-                shape=len(bits), depth=2 * STEPS, init=[]
-            )
-            write, read = ram.write_port(), ram.read_port(domain="comb")
+            write, read = asynchronous_ram(m, f"lag{lag}", shape=len(bits), depth=DEPTH)
             m.d.comb += [
                 write.addr.eq(address),
                 write.data.eq(Cat(lanes[lane][bit] for lane, bit in bits)),

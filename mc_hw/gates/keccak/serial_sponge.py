@@ -1,11 +1,13 @@
 """The SHA-3 and SHAKE functions in a fifth of the area."""
 
+from collections.abc import Iterable
+
 from amaranth import Cat, Module, Mux, Signal, Value
 
 from ..prim.logic import clear_on, count_up, delay, gate, or_all
 from ..prim.streams import transfer
-from .serial_permutation import SerialKeccak
-from .sponge import SpongePorts
+from .serial_permutation import DEPTH, SerialKeccak
+from .sponge import HashFunction, SpongePorts
 
 
 class SerialSponge(SpongePorts):
@@ -14,6 +16,9 @@ class SerialSponge(SpongePorts):
     One shift register is the block. While the permutation runs, the result of the one before leaves
     at one end, a byte a cycle, and the next block enters at the other.
     """
+
+    def __init__(self, *, functions: Iterable[HashFunction], max_words: int) -> None:
+        super().__init__(functions=functions, max_words=max_words, deepest_memory=DEPTH)
 
     def _build(self, m: Module) -> None:
         keccak = self._add(m, "keccak", SerialKeccak(self._lanes))

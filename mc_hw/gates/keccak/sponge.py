@@ -64,7 +64,9 @@ class AppendByte(Wipeable):
 class SpongePorts(Wipeable):
     """What a sponge looks like from outside, however its permutation is built."""
 
-    def __init__(self, *, functions: Iterable[HashFunction], max_words: int) -> None:
+    def __init__(
+        self, *, functions: Iterable[HashFunction], max_words: int, deepest_memory: int = 1
+    ) -> None:
         functions = list(functions)
         check_range("the number of functions", len(functions), 1)
         for function in functions:
@@ -80,7 +82,8 @@ class SpongePorts(Wipeable):
                 "cmd": In(stream.Signature(command)),
                 "i": In(frame_stream(64)),
                 "o": Out(stream.Signature(64)),
-            }
+            },
+            deepest_memory=deepest_memory,
         )
 
     @property

@@ -1,11 +1,11 @@
 """Vectors times matrices over GF(2), from tables of sums."""
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import memory
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from ..prim.logic import ceil_div, count_up, delay, gate, or_all, xor_all
+from ..prim.ram import asynchronous_ram
 from ..prim.wipe import Wipeable
 
 _BITS = 5  # a LUT-RAM of 32 entries does the most work for its area
@@ -58,9 +58,8 @@ class TableProduct(Wipeable):
             for index, enable in enumerate(enables):
                 bits = vector[rows * index :][:rows]
                 address = Cat(bits, chunk)
-                table = memory.Memory(shape=size, depth=1 << len(address), init=[])
-                m.submodules[f"tile{tile}_table{index}"] = table
-                write, read = table.write_port(), table.read_port(domain="comb")
+                name = f"tile{tile}_table{index}"
+                write, read = asynchronous_ram(m, name, shape=size, depth=1 << len(address))
                 m.d.comb += [
                     write.addr.eq(Cat(entry[: len(bits)], entry[rows:])),
                     write.data.eq(written),

@@ -1,4 +1,4 @@
-"""Every memory of the hardware is built here, so that each has its wipe."""
+"""Every memory of the hardware is built here, with its wipe or with the rule for it."""
 
 from typing import Any
 
@@ -60,3 +60,17 @@ class WipedMemory(Wipeable):
                 read_port.en.eq(read.en | self.wipe),
                 read.data.eq(read_port.data),
             ]
+
+
+def asynchronous_ram(
+    m: Module, name: str, *, shape: ShapeLike, depth: int
+) -> tuple[memory.WritePort, memory.ReadPort]:
+    """Add a LUT-RAM that answers a read in the same cycle. Returns its write and read ports.
+
+    It has no wipe of its own, which would put a multiplexer before each of many small memories.
+    During ``wipe`` the owner must write zeros to every address, and count ``depth`` in its
+    ``deepest_memory``.
+    """
+    m.submodules[name] = ram = memory.Memory(shape=shape, depth=depth, init=[])
+    write, read = ram.write_port(), ram.read_port(domain="comb")
+    return write, read

@@ -37,7 +37,12 @@ class Wipeable(wiring.Component, metaclass=ABCMeta):
         """Add the component's logic to ``m``."""
 
     def _add(self, m: Module, name: str, part: _Part) -> _Part:
-        """Add a submodule that is wiped along with this component."""
+        """Add a submodule that is wiped along with this component, and so must not need longer."""
+        if part.wipe_cycles > self.wipe_cycles:
+            raise ValueError(
+                f"{type(self).__name__} declares a wipe of {self.wipe_cycles} cycles, "
+                f"but its part {name!r} needs {part.wipe_cycles}"
+            )
         m.submodules[name] = part
         m.d.comb += part.wipe.eq(self.wipe)
         return part
