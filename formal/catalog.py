@@ -1,14 +1,16 @@
 """The list of proofs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from types import ModuleType
+from typing import Any
 
 from mc_hw.kem import HQCConfig, McElieceConfig, Op
 from mc_hw.kem.choice import CoreChoice, profiles_of
-from mc_hw.spec import PARAMETER_SETS, HQCParameters
+from mc_hw.spec import PARAMETER_SETS, HQCParameters, McElieceParameters
 from mc_hw.spec.hqc.parameters import ROUND_4
+from mc_hw.spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme
 
 from .claims import (
     buses,
@@ -80,26 +82,38 @@ _FAMILIES = (
 )
 
 
-def _about(core: CoreChoice) -> Iterator[Proof]:
-    params, config = core.params, core.config
-    if isinstance(params, HQCParameters):
-        assert isinstance(config, HQCConfig)
-        yield from multiplier.proofs_for(params)
-        if params.revision == ROUND_4:
-            yield from remainder.proofs_for(params, core.ops)
-        else:
-            yield from samplers.proofs_for(params)
-        yield from reed_solomon.proofs_for(params, config)
-        yield from reed_muller.proofs_for(params, config)
+def _hqc_parts(core: CoreChoice, params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
+    yield from multiplier.proofs_for(params)
+    if params.revision == ROUND_4:
+        yield from remainder.proofs_for(params, core.ops)
     else:
-        assert isinstance(config, McElieceConfig)
-        for family in (*mceliece.FAMILIES, *keygen.FAMILIES):
-            yield from family.proofs_for(params, config)
-        for family in mceliece.LENDING_FAMILIES:
-            yield from family.proofs_for(params, config, {Op.KEYGEN, Op.DECAP} <= set(core.ops))
-        yield from syndrome_encoder.proofs_for(params, core.width)
-    for family in (verdict, cores, shell):
-        yield from family.proofs_for(core)
+        yield from samplers.proofs_for(params)
+    yield from reed_solomon.proofs_for(params, config)
+    yield from reed_muller.proofs_for(params, config)
+    yield verdict.hqc_proof(params)
+
+
+def _mceliece_parts(
+    core: CoreChoice, params: McElieceParameters, config: McElieceConfig
+) -> Iterator[Proof]:
+    for family in (*mceliece.FAMILIES, *keygen.FAMILIES):
+        yield from family.proofs_for(params, config)
+    for family in mceliece.LENDING_FAMILIES:
+        yield from family.proofs_for(params, config, {Op.KEYGEN, Op.DECAP} <= set(core.ops))
+    yield from syndrome_encoder.proofs_for(params, core.width)
+    yield verdict.mceliece_proof(params)
+
+
+_CLAIMS: dict[Scheme, Callable[[CoreChoice, Any, Any], Iterator[Proof]]] = {
+    HQC_SCHEME: _hqc_parts,
+    MCELIECE_SCHEME: _mceliece_parts,
+}
+
+
+def _about(core: CoreChoice) -> Iterator[Proof]:
+    yield from _CLAIMS[core.scheme](core, core.params, core.config)
+    yield from cores.proofs_for(core)
+    yield from shell.proofs_for(core)
 
 
 def _sponge_of(core: CoreChoice) -> tuple[ModuleType, ...]:

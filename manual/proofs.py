@@ -1,8 +1,7 @@
 """The table of proofs."""
 
-from mc_hw.formal.catalog import SMALL, left_to_all, listed_catalog
-from mc_hw.formal.proof import Proof
-
+from formal.catalog import SMALL, left_to_all, listed_catalog
+from formal.proof import Proof
 from mc_hw.spec import PARAMETER_SETS
 
 _HEADING = f"""\

@@ -1,6 +1,6 @@
 """The rules of the ports."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from mc_hw.kem.shell.framing import FrameCheck
 from mc_hw.mutants import Mutant
 from mc_hw.spec import HQCParameters, McElieceParameters
 from mc_hw.spec.catalog import Parameters
+from mc_hw.spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme, scheme_of
 
 from ..harness import Harness, Scope
 from ..proof import Induction, Proof, Reachability
@@ -55,22 +56,36 @@ def _until_next_command(h: Harness, core: KEM, event: Value) -> Signal:
     return flag
 
 
-def _padded_bytes(params: Parameters) -> dict[Op, tuple[int, int, int]]:
-    """For each frame that has padding: its bits, the first byte with them, and the period."""
-    sizes = params.sizes
-    if isinstance(params, HQCParameters):
-        places = {Op.ENCAP: (-params.n % 8, sizes.public_key - 1, sizes.public_key)}
-    else:
-        row, rows = ceil_div(params.n - params.m * params.t, 8), params.m * params.t
-        places = {
-            Op.ENCAP: (-(params.n - rows) % 8, row - 1, row),
-            Op.DECAP: (-rows % 8, ceil_div(rows, 8) - 1, sizes.ciphertext),
-        }
-    return {op: place for op, place in places.items() if place[0]}
+# For each frame that has padding: its bits, the first byte with them, and the period.
+_Padding = dict[Op, tuple[int, int, int]]
+
+
+def _hqc_padding(params: HQCParameters) -> _Padding:
+    size = params.sizes.public_key
+    return {Op.ENCAP: (-params.n % 8, size - 1, size)}
+
+
+def _mceliece_padding(params: McElieceParameters) -> _Padding:
+    row, rows = ceil_div(params.n - params.m * params.t, 8), params.m * params.t
+    return {
+        Op.ENCAP: (-(params.n - rows) % 8, row - 1, row),
+        Op.DECAP: (-rows % 8, ceil_div(rows, 8) - 1, params.sizes.ciphertext),
+    }
+
+
+_PADDING: dict[Scheme, Callable[[Any], _Padding]] = {
+    HQC_SCHEME: _hqc_padding,
+    MCELIECE_SCHEME: _mceliece_padding,
+}
+
+
+def _padded_bytes(params: Parameters) -> _Padding:
+    return {op: place for op, place in _PADDING[scheme_of(params)](params).items() if place[0]}
 
 
 def _has_padded_rows(params: Parameters, ops: Collection[Op]) -> bool:
-    return isinstance(params, McElieceParameters) and Op.ENCAP in ops and params.columns % 8 != 0
+    place = _padded_bytes(params).get(Op.ENCAP)
+    return Op.ENCAP in ops and place is not None and place[2] < params.sizes.public_key
 
 
 def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Value, Value]:

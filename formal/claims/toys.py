@@ -16,6 +16,7 @@ from mc_hw.kem.mceliece.retries import RetryController
 from mc_hw.mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, Mutant
 from mc_hw.spec import Field, HQCParameters, McElieceParameters, hqc
 from mc_hw.spec.hqc.parameters import ROUND_4, as_round_4
+from mc_hw.spec.schemes import HQC_SCHEME, MCELIECE_SCHEME
 
 _KEPT_BLOCK = Mutant(Sponge._absorb, "keccak.i.ready | idle", "keccak.i.ready")
 
@@ -126,10 +127,11 @@ SMALL_MCELIECE_TOY = _small(
 )
 
 
+# For each scheme: its toy, and the one for the profile `small`.
+_TOYS = {HQC_SCHEME: (HQC_TOY, SMALL_HQC_TOY), MCELIECE_SCHEME: (MCELIECE_TOY, SMALL_MCELIECE_TOY)}
+
+
 def toy_of(core: CoreChoice) -> Toy:
-    small = core.profile == "small"
-    if not isinstance(core.params, HQCParameters):
-        return SMALL_MCELIECE_TOY if small else MCELIECE_TOY
     if core.params.revision == ROUND_4:
         return ROUND_4_TOY
-    return SMALL_HQC_TOY if small else HQC_TOY
+    return _TOYS[core.scheme][core.profile == "small"]

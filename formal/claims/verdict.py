@@ -1,6 +1,5 @@
 """The choice between the real secret and the rejection key."""
 
-from collections.abc import Iterator
 from functools import partial
 
 from amaranth import Cat, Mux, Signal
@@ -8,11 +7,11 @@ from amaranth.utils import exact_log2
 
 from mc_hw.gates.prim.logic import ceil_div, gate
 from mc_hw.gates.prim.streams import transfer
-from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.engine.rejection import ImplicitRejection
 from mc_hw.kem.mceliece.engine import difference_words
 from mc_hw.mutants import Mutant
-from mc_hw.spec import HQCParameters
+from mc_hw.spec import HQCParameters, McElieceParameters
+from mc_hw.spec.catalog import Parameters
 
 from ..harness import Harness
 from ..proof import Induction, Proof
@@ -66,13 +65,8 @@ def _verdict(h: Harness, width: int, words: int, key_words: int) -> None:
         h.invariant(held == key, when=stored > address)
 
 
-def proofs_for(core: CoreChoice) -> Iterator[Proof]:
-    params = core.params
-    if isinstance(params, HQCParameters):
-        width, words = 128, ceil_div(params.ring_bytes, 16) + params.code_bytes // 16
-    else:
-        width, words = 16, difference_words(params)
-    yield Proof(
+def _proof(params: Parameters, *, width: int, words: int) -> Proof:
+    return Proof(
         name=f"verdict/{params.name}",
         claim="The real secret goes out only if every word matched, and else the rejection key",
         config=f"{words} words of {width} bits",
@@ -90,3 +84,13 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
             ),
         ),
     )
+
+
+def hqc_proof(params: HQCParameters) -> Proof:
+    return _proof(
+        params, width=128, words=ceil_div(params.ring_bytes, 16) + params.code_bytes // 16
+    )
+
+
+def mceliece_proof(params: McElieceParameters) -> Proof:
+    return _proof(params, width=16, words=difference_words(params))

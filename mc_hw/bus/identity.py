@@ -4,7 +4,7 @@ import struct
 from dataclasses import dataclass
 from typing import Self
 
-from ..kem import KEM, McEliece, Op
+from ..kem import KEM, Op
 from ..kem.shell.ports import KEM_OPS
 
 _NAME_BYTES, _REVISION_BYTES = 20, 12
@@ -31,7 +31,7 @@ class Identity:
             width=core.width,
             ops=core.ops,
             export_key=core.export_key,
-            key_format=core.key_format if isinstance(core, McEliece) else "standard",
+            key_format=core.key_format,
         )
 
     def pack(self) -> bytes:

@@ -7,7 +7,6 @@ from ..flow.xc7.parts import DEVICES, DoesNotFit, Part
 from ..kem import Op
 from ..kem.choice import CoreChoice, profiles_of
 from ..kem.shell.ports import WIDTHS
-from ..spec import McElieceParameters
 
 
 def larger_boards(error: DoesNotFit, boards: Mapping[str, Part]) -> str:
@@ -26,7 +25,7 @@ def _smaller(choice: CoreChoice) -> Iterator[tuple[str, CoreChoice]]:
         yield options[0], choice
     narrow = replace(choice, width=WIDTHS[0])
     options += [f"--width {narrow.width}"] if narrow != choice else []
-    if isinstance(choice.params, McElieceParameters) and choice.key_format != "compact":
+    if "compact" in choice.scheme.key_formats and choice.key_format != "compact":
         narrow = replace(narrow, key_format="compact")
         options.append("--key-format compact")
     if narrow != choice:

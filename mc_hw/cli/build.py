@@ -31,12 +31,12 @@ seed_option = click.option(
 )
 
 
-def _catalog() -> Any:
+def board_catalog() -> Any:
     return import_module("mc_hw.boards.catalog")
 
 
 def boards() -> dict[str, Part]:
-    return {name: part_of(platform()) for name, platform in _catalog().BOARDS.items()}
+    return {name: part_of(platform()) for name, platform in board_catalog().BOARDS.items()}
 
 
 @contextmanager
@@ -47,7 +47,7 @@ def stages(first: str) -> Iterator[Command]:
 
 
 def _advice(error: DoesNotFit, choice: CoreChoice, board: str, baud: int) -> str:
-    catalog, room = _catalog(), larger_boards(error, boards())
+    catalog, room = board_catalog(), larger_boards(error, boards())
     with stages(f"It does not fit {board}. {room} Looking for a core that does") as progress:
 
         def synthesize(options: str, smaller: CoreChoice) -> None:
@@ -90,7 +90,7 @@ def build(
     as_json: bool,
 ) -> None:
     """Make a bitstream for BOARD, with the core behind a serial link."""
-    catalog, name = _catalog(), board.lower().replace("_", "-")
+    catalog, name = board_catalog(), board.lower().replace("_", "-")
     if name not in catalog.BOARDS:
         raise BadInput(f"BOARD must be one of {', '.join(catalog.BOARDS)}, not {board!r}")
     for option, given in {"--program": load, "--output": output, "--keep": keep}.items():

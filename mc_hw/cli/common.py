@@ -26,6 +26,10 @@ Command = Callable[..., Any]
 SIMULATOR = "sim"
 _SLOW_SECONDS = 3
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+_UNUSABLE_KEY = (
+    "Warning: nobody can use this core's secret keys: --no-export-key keeps them inside, "
+    "and it has no decap. Add decap to --ops, or drop --no-export-key."
+)
 
 
 class BadInput(click.ClickException):
@@ -135,6 +139,8 @@ def core_options(*, set_from: Command | None = None, default_width: int = 64) ->
                 )
             except ValueError as error:
                 raise BadInput(str(error)) from error
+            if Op.KEYGEN in choice.ops and Op.DECAP not in choice.ops and no_export_key:
+                click.echo(_UNUSABLE_KEY, err=True)
             return command(choice, **others)
 
         decorated: Command = with_core

@@ -1,58 +1,11 @@
 """``demo``: one key exchange on the simulated core."""
 
-import secrets
-from io import BytesIO
-from random import Random
-from typing import NamedTuple
 
 import click
 
-from ..kem import Op
 from ..kem.choice import CoreChoice
-from ..spec import model
+from ..report.exercise import exercise, require_agreement
 from .common import core_options, json_option, print_json, print_table, simulate
-
-
-class Result(NamedTuple):
-    cycles: int
-    matches: bool
-
-
-def exercise(choice: CoreChoice, random: tuple[bytes, bytes] | None = None) -> dict[str, Result]:
-    """Run each command of the core beside the reference model, on fresh randomness unless given."""
-    params, driver = choice.params, simulate(choice)
-    seed = secrets.randbits(128)
-
-    def draw(purpose: str) -> model.Draw:
-        """The same bytes each time, for the model and for the core."""
-        if random is None:
-            return Random(f"{purpose} {seed}").randbytes
-        return BytesIO(random[purpose == "encap"]).read
-
-    public_key, secret_key = model.keygen(params, draw("keygen"))
-    ciphertext, shared_secret = model.encap(params, public_key, draw("encap"))
-    secret_key = secret_key[: choice.sizes.secret_key]
-    results = {}
-    if Op.KEYGEN in choice.ops:
-        matches = driver.keygen(draw("keygen")) == (
-            public_key,
-            secret_key if choice.export_key else None,
-        )
-        results["keygen"] = Result(driver.cycles, matches)
-    if Op.ENCAP in choice.ops:
-        matches = driver.encap(public_key, draw("encap")) == (ciphertext, shared_secret)
-        results["encap"] = Result(driver.cycles, matches)
-    if Op.DECAP in choice.ops:
-        driver.zeroize()
-        driver.load_key(secret_key)
-        load_cycles = driver.cycles
-        matches = driver.decap(ciphertext) == shared_secret
-        results["load_key"] = Result(load_cycles, matches)
-        results["decap"] = Result(driver.cycles, matches)
-        forged = bytes([ciphertext[0] ^ 1]) + ciphertext[1:]
-        matches = driver.decap(forged) == model.decap(params, secret_key, forged)
-        results["decap_forged"] = Result(driver.cycles, matches)
-    return results
 
 
 @click.command()
@@ -63,7 +16,7 @@ def demo(choice: CoreChoice, as_json: bool) -> None:
 
     Without a SET, it takes hqc-1.
     """
-    results = exercise(choice)
+    results = exercise(choice, simulate(choice))
     if as_json:
         print_json({**choice.facts, "results": {op: r._asdict() for op, r in results.items()}})
     else:
@@ -72,5 +25,4 @@ def demo(choice: CoreChoice, as_json: bool) -> None:
             ["command", "cycles", "reference model"],
             [(op, r.cycles, "agrees" if r.matches else "DIFFERS") for op, r in results.items()],
         )
-    if not all(result.matches for result in results.values()):
-        raise click.ClickException("the core and the reference model differ")
+    require_agreement(results)

@@ -7,6 +7,7 @@ import click
 
 from ..flow import BuildError, FlowWarning, ToolError
 from ..host import CommandError, SimulationError
+from ..report.exercise import Disagreement
 from .build import build
 from .common import BadInput
 from .demo import demo
@@ -37,7 +38,7 @@ class _Commands(click.Group):
             raise click.exceptions.Exit(_INTERRUPTED) from None
         except (ToolError, CommandError) as error:
             raise BadInput(str(error)) from error
-        except BuildError as error:
+        except (BuildError, Disagreement) as error:
             raise click.ClickException(str(error)) from error
         except SimulationError as error:
             raise click.ClickException(f"the simulated core failed: {error}") from error

@@ -6,15 +6,17 @@ import click
 
 from ..flow.xc7.parts import DEVICES
 from ..kem import frame_sizes
-from ..kem.choice import PROFILES
-from ..spec import PARAMETER_SETS, HQCParameters, McElieceParameters
+from ..kem.choice import CORES
+from ..spec import PARAMETER_SETS
+from ..spec.catalog import Parameters
+from ..spec.schemes import scheme_of
 from .build import boards
 from .common import json_option, print_json, print_table
 
 
-def _row(params: HQCParameters | McElieceParameters) -> tuple[object, ...]:
+def _row(params: Parameters) -> tuple[object, ...]:
     public_key, secret_key, *others = astuple(params.sizes)
-    has_compact = isinstance(params, McElieceParameters)
+    has_compact = "compact" in scheme_of(params).key_formats
     compact = frame_sizes(params, "compact").secret_key if has_compact else None
     return params.name, params.revision, public_key, secret_key, compact, *others
 
@@ -25,8 +27,8 @@ def list_sets(as_json: bool) -> None:
     """Show the parameter sets, the profiles and the boards."""
     sets = PARAMETER_SETS.values()
     profiles = {
-        scheme: {name: asdict(config) for name, config in named.items()}
-        for scheme, named in PROFILES.items()
+        scheme.name: {name: asdict(config) for name, config in core.profiles.items()}
+        for scheme, core in CORES.items()
     }
     fpgas = [
         {

@@ -1,8 +1,6 @@
 """``report``: cycles, area and timing beside the published designs."""
 
 from dataclasses import asdict
-from itertools import count
-from math import prod
 from typing import Any
 
 import click
@@ -12,9 +10,8 @@ from ..flow.xc7.artix7 import nextpnr
 from ..flow.xc7.parts import Part
 from ..flow.xc7.route import DEFAULT_PART
 from ..kem.choice import CoreChoice
+from ..report.cycles import COMMANDS, measure_cycles
 from ..report.published import microseconds, published
-from ..spec import McElieceParameters
-from ..spec.mceliece.key_generation import attempts_until, expand, field_ordering, succeed
 from .build import seed_option, stages
 from .common import (
     BadInput,
@@ -26,63 +23,16 @@ from .common import (
     simulate,
     working,
 )
-from .demo import exercise
 
-_COMMANDS = (
-    "keygen",
-    "keygen_retry",
-    "keygen_mean",
-    "encap",
-    "load_key",
-    "decap",
-    "load_key_and_decap",
-)
 _NOTES = "\nOur cycles include all input and output. Our area is from Yosys, LUT-RAM included."
 
 
-def _lucky_inputs(params: McElieceParameters) -> tuple[bytes, bytes]:
-    """A seed whose first attempt succeeds, and a round of FixedWeight that does."""
-    draws = [*range(params.t), *[0] * (params.tau - params.t)]
-    return succeed(params, bytes(32)).seed, b"".join(d.to_bytes(2, "little") for d in draws)
-
-
-def _retries(choice: CoreChoice, params: McElieceParameters, first: int) -> dict[str, int]:
-    """What a failed attempt costs, measured on a seed that fails, and the mean that follows."""
-    seeds = (number.to_bytes(32, "little") for number in count())
-    seed = next(s for s in seeds if not field_ordering(expand(params, s).ordering)[1])
-    failures = attempts_until(params, seed, succeed(params, seed).seed) - 1
-    driver = simulate(choice)
-    driver.keygen(seed)
-    retry = (driver.cycles - first) // failures
-    distinct = prod(1 - taken / 2**32 for taken in range(params.q))
-    invertible = prod(1 - 0.5**i for i in range(1 + params.spare_columns, 100))
-    return {
-        "keygen_retry": retry,
-        "keygen_mean": round(first + retry * (1 / (distinct * invertible) - 1)),
-    }
-
-
-def _cycles(choice: CoreChoice) -> dict[str, int]:
-    params = choice.params
-    results = exercise(
-        choice, _lucky_inputs(params) if isinstance(params, McElieceParameters) else None
-    )
-    if not all(result.matches for result in results.values()):
-        raise click.ClickException("the core and the reference model differ")
-    cycles = {command: results[command].cycles for command in _COMMANDS if command in results}
-    if isinstance(params, McElieceParameters) and "keygen" in cycles:
-        cycles |= _retries(choice, params, cycles["keygen"])
-    if "decap" in cycles:
-        cycles["load_key_and_decap"] = cycles["load_key"] + cycles["decap"]
-    return cycles
-
-
 def _rows(designs: list[dict[str, Any]]) -> list[list[object]]:
-    rows = [[f"{c}, cycles", *(d["cycles"].get(c) for d in designs)] for c in _COMMANDS]
+    rows = [[f"{c}, cycles", *(d["cycles"].get(c) for d in designs)] for c in COMMANDS]
     for key, label in {"lut": "LUT", "ff": "FF", "bram": "BRAM36", "dsp": "DSP"}.items():
         rows.append([label, *((d.get("area") or {}).get(key) for d in designs)])
     rows.append(["Fmax, MHz", *(d.get("fmax_mhz") for d in designs)])
-    rows += [[f"{c}, µs", *(d["microseconds"].get(c) for d in designs)] for c in _COMMANDS]
+    rows += [[f"{c}, µs", *(d["microseconds"].get(c) for d in designs)] for c in COMMANDS]
     return [row for row in rows if any(cell is not None for cell in row[1:])]
 
 
@@ -112,7 +62,7 @@ def report(
     for option in ("part", "seed"):
         if is_given(option) and not routed:
             raise BadInput(f"--{option} needs --route")
-    cycles = _cycles(choice)
+    cycles = measure_cycles(choice, simulate(choice))
     ours: dict[str, Any] = {"cycles": cycles, "area": None, "fmax_mhz": None, "part": None}
     if not no_area:
         with working("Synthesizing", announce=True):

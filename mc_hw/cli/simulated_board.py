@@ -1,12 +1,12 @@
 """``--device FILE.bit``: a board that runs a bitstream, in simulation."""
 
-from importlib import import_module
 from pathlib import Path
 
 from ..flow.xc7.bitstream import MAX_BYTES, part_in, read_frames
 from ..flow.xc7.build import part_of
 from ..flow.xc7.decode import decode
 from ..flow.xc7.simulation import SimulatedPort, Simulation
+from .build import board_catalog
 from .common import BadInput
 from .files import read_limited
 
@@ -19,7 +19,7 @@ def simulated_port(path: Path) -> SimulatedPort:
         chip = decode(part, read_frames(part, data))
         if chip.faults:
             raise ValueError(f"it is damaged, or has cells without a model: {chip.faults[0].text}")
-        catalog = import_module("mc_hw.boards.catalog")
+        catalog = board_catalog()
         for platform in (kind() for kind in catalog.BOARDS.values()):
             pins = catalog.pins_of(platform)
             if part_of(platform).folder() == part.folder() and pins.tx in chip.circuit.cells:

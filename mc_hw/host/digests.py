@@ -2,8 +2,8 @@
 
 import hashlib
 
-from ..spec import HQCParameters
 from ..spec.catalog import Parameters
+from ..spec.schemes import scheme_of
 
 # The HQC team's files PQCkemKAT_32.rsp, whole.
 _HQC = {
@@ -104,7 +104,7 @@ _MCELIECE = {
 
 
 def official_count(params: Parameters) -> int:
-    return 100 if isinstance(params, HQCParameters) else 10
+    return scheme_of(params).known_answers
 
 
 def records_to_check(params: Parameters, count: int) -> int:

@@ -5,7 +5,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from ..spec.catalog import Parameters
 from ..spec.hqc.parameters import ROUND_4
 from ..spec.hqc.samplers import xof
-from ..spec.model import Draw
+from ..spec.schemes import Draw
 
 SEED_BYTES = 48
 _KEY_BYTES, _BLOCK_BYTES = 32, 16

@@ -7,8 +7,9 @@ from typing import Protocol, runtime_checkable
 from ..checks import check_range, check_size, check_type
 from ..kem import Op, Status
 from ..kem.shell.ports import INPUT_OF
-from ..spec import FrameSizes, McElieceParameters
+from ..spec import FrameSizes
 from ..spec.catalog import Parameters
+from ..spec.schemes import scheme_of
 from .random import Random, requests_of
 
 
@@ -133,7 +134,7 @@ class Driver:
 
     def _check_random(self, op: Op, random: bytes) -> None:
         size = sum(requests_of(self.device.params, op))
-        if op is not Op.ENCAP or not isinstance(self.device.params, McElieceParameters):
+        if op is not Op.ENCAP or not scheme_of(self.device.params).retries:
             check_size("the randomness", random, size)
         elif not random or len(random) % size:
             raise ValueError(f"the randomness must be rounds of {size} bytes, not {len(random)}")

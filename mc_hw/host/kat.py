@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..kem import Op
-from ..spec import HQCParameters, model, parameter_set
+from ..spec import model, parameter_set
 from ..spec.catalog import Parameters
+from ..spec.schemes import scheme_of
 from .digests import official_count
 from .drbg import SEED_BYTES, generator
 from .driver import Driver
@@ -64,8 +65,7 @@ def check_answer(driver: Driver, answer: KnownAnswer) -> list[str]:
 def format_rsp(params: str | Parameters, answers: Iterable[KnownAnswer]) -> str:
     """Records in the form of the official file."""
     params = parameter_set(params)
-    title = params.name.upper() if isinstance(params, HQCParameters) else f"kem/{params.name}"
-    lines = [f"# {title}", ""]
+    lines = [f"# {scheme_of(params).rsp_title(params.name)}", ""]
     for answer in answers:
         lines.append(f"count = {answer.count}")
         lines += [f"{name} = {getattr(answer, name).hex().upper()}" for name in _FIELDS]

@@ -1,8 +1,9 @@
 """What the size of a wrong key or ciphertext says about it."""
 
 from ..kem import frame_sizes
-from ..spec import PARAMETER_SETS, McElieceParameters
+from ..spec import PARAMETER_SETS
 from ..spec.catalog import Parameters
+from ..spec.schemes import scheme_of
 
 # Sets that other software speaks and this project does not.
 _OTHER_REVISIONS = {
@@ -22,8 +23,8 @@ def _identify(params: Parameters, kind: str, size: int) -> str | None:
     known = [params, *sorted(PARAMETER_SETS.values(), key=lambda p: p.revision != params.revision)]
     sets = {f"{p.name} ({p.revision})": p.sizes for p in known}
     for each in known:
-        if isinstance(each, McElieceParameters):
-            sets[f"{each.name} in the compact key format"] = each.sizes_for("compact")
+        for key_format in scheme_of(each).key_formats[1:]:
+            sets[f"{each.name} in the {key_format} key format"] = frame_sizes(each, key_format)
     for label, sizes in sets.items():
         if getattr(sizes, kind) == size:
             return f"a {noun(kind)} of {label}"
@@ -38,7 +39,7 @@ def _identify(params: Parameters, kind: str, size: int) -> str | None:
 
 def expectation(params: Parameters, kind: str, key_format: str = "standard") -> str:
     size = getattr(frame_sizes(params, key_format), kind)
-    named = kind == "secret_key" and isinstance(params, McElieceParameters)
+    named = kind == "secret_key" and scheme_of(params).has_key_formats
     thing = f"{key_format} {noun(kind)}" if named else noun(kind)
     return f"a {thing} of {params.name} ({params.revision}) has {size} bytes"
 

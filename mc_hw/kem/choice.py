@@ -1,11 +1,12 @@
 """A core's arguments as a value, which can be described, sent to another process, and built."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..spec import FrameSizes, HQCParameters
+from ..spec import FrameSizes
 from ..spec.catalog import Parameters
+from ..spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme, scheme_of
 from .hqc import HQC, HQCConfig
 from .hqc.config import PROFILES as HQC_PROFILES
 from .mceliece import McEliece, McElieceConfig
@@ -13,11 +14,18 @@ from .mceliece.config import PROFILES as MCELIECE_PROFILES
 from .shell.ports import KEM_OPS, Op, frame_sizes
 
 Config = HQCConfig | McElieceConfig
-PROFILES: Mapping[str, Mapping[str, Config]] = {"hqc": HQC_PROFILES, "mceliece": MCELIECE_PROFILES}
+
+
+class _Core(NamedTuple):
+    component: Callable[..., HQC | McEliece]
+    profiles: Mapping[str, Config]
+
+
+CORES = {HQC_SCHEME: _Core(HQC, HQC_PROFILES), MCELIECE_SCHEME: _Core(McEliece, MCELIECE_PROFILES)}
 
 
 def profiles_of(params: Parameters) -> Mapping[str, Config]:
-    return PROFILES["hqc" if isinstance(params, HQCParameters) else "mceliece"]
+    return CORES[scheme_of(params)].profiles
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,9 +44,13 @@ class CoreChoice:
             "width": self.width,
             "export_key": self.export_key,
         }
-        if isinstance(self.params, HQCParameters):
-            return HQC(self.params, **options)
-        return McEliece(self.params, key_format=self.key_format, **options)
+        if self.scheme.has_key_formats:
+            options["key_format"] = self.key_format
+        return CORES[self.scheme].component(self.params, **options)
+
+    @property
+    def scheme(self) -> Scheme:
+        return scheme_of(self.params)
 
     @property
     def sizes(self) -> FrameSizes:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ..spec import HQCParameters
 from ..spec.catalog import Parameters
+from ..spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, scheme_of
 
 _HQC_COMMANDS = ("keygen", "encap", "decap")
 _MCELIECE_COMMANDS = ("keygen_mean", "encap", "load_key_and_decap")
@@ -77,9 +77,10 @@ Our keygen and encap are for a first attempt that succeeds. keygen_mean adds key
 for the failures that the odds predict. The published designs are round 3 without `f`,
 with the compact key. Their encap is a mean over retries, with a 160-bit key port for the
 single module. They were built with Vivado, which counts about a quarter fewer LUTs."""
+_NOTES = {HQC_SCHEME: _HQC_NOTES, MCELIECE_SCHEME: _MCELIECE_NOTES}
 
 
 def published(params: Parameters) -> tuple[list[dict[str, Any]], str]:
     """The designs for a set's size, and how they differ from ours."""
-    notes = _HQC_NOTES if isinstance(params, HQCParameters) else _MCELIECE_NOTES
+    notes = _NOTES[scheme_of(params)]
     return _DESIGNS[_SAME_LEVEL.get(params.name, params.name.rstrip("pcf"))], notes

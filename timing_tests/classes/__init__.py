@@ -1,16 +1,21 @@
 """The classes of input of each scheme."""
 
+from collections.abc import Callable, Iterator
 from random import Random
+from typing import Any
 
 from mc_hw.kem.choice import CoreChoice
-from mc_hw.spec import HQCParameters
+from mc_hw.spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme
 
 from ..contrast import Contrast
 from . import hqc, mceliece
 
+_CLASSES: dict[Scheme, Callable[[Any, str, Random], Iterator[Contrast]]] = {
+    HQC_SCHEME: lambda params, _key_format, rng: hqc.contrasts(params, rng),
+    MCELIECE_SCHEME: mceliece.contrasts,
+}
+
 
 def contrasts(core: CoreChoice, rng: Random) -> list[Contrast]:
     """All tests of a core. ``rng`` picks their keys and their fixed inputs."""
-    if isinstance(core.params, HQCParameters):
-        return list(hqc.contrasts(core.params, rng))
-    return list(mceliece.contrasts(core.params, core.key_format, rng))
+    return list(_CLASSES[core.scheme](core.params, core.key_format, rng))

@@ -14,6 +14,7 @@ from ...bus import AXI4Lite, Wishbone
 from ...checks import check_choice
 from ...kem import HQC, KEM, McEliece, Op
 from ...kem.shell.commands import check_core
+from ...spec.schemes import scheme_of
 from ...tools.programs import run_yosys
 
 DEFAULT_NAME = "mc_hw_kem"
@@ -71,7 +72,7 @@ def heading(core: KEM, bus: str, *, dma: bool, comment: str = "//") -> str:
         f"{core.params.name}, revision {core.params.revision}",
         f"profile: {','.join(f'{knob}={value}' for knob, value in knobs.items())}",
         f"ops: {ops}; width: {core.width}; export_key: {core.export_key}",
-        *([f"key_format: {core.key_format}"] if isinstance(core, McEliece) else []),
+        *([f"key_format: {core.key_format}"] if scheme_of(core.params).has_key_formats else []),
         *([f"bus: {bus}; dma: {dma}"] if bus in _FRONT_ENDS else []),
         f"{GENERATED} {metadata.version('mc-hw')}.",
         "SPDX-License-Identifier: Apache-2.0",

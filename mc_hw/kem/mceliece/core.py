@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from ...spec import FrameSizes, McElieceParameters
-from ...spec.catalog import set_of
+from ...spec.mceliece.parameters import mceliece_set
 from ..shell.commands import KEM, Engine, choose_profile
 from ..shell.framing import Frame
 from ..shell.ports import KEM_OPS, Op
@@ -15,11 +15,55 @@ from .program import Programs
 class McEliece(KEM):
     """A complete, constant-time Classic McEliece key encapsulation core.
 
-    ``params`` names one of the twenty sets, such as ``"mceliece348864f"``. ``profile`` is
-    ``"fast"`` or a :class:`McElieceConfig`. Only the logic for ``ops`` is built; ``Op.DECAP``
-    brings ``Op.LOAD_KEY`` with it. ``width`` is the bits in a word of the public streams. Without
-    ``export_key``, a generated secret key never leaves the core. ``key_format`` is ``"standard"``,
-    the specification's whole secret key, or ``"compact"``, its prefix (δ, c, g).
+    Model: ``spec.mceliece.keygen``, ``spec.mceliece.encap``, ``spec.mceliece.decap``.
+    Proofs: ``constant-time/mceliece*``, ``protocol/*/mceliece*``, ``wipe/*/mceliece*``.
+    Latency: ``docs/results.md`` has the cycles of each command. They depend on no secret, but do
+    show how many attempts KEYGEN has discarded, and how many rounds ENCAP has.
+    Throughput: one command at a time. Any stream may stall for any time.
+
+    Parameters
+    ----------
+    params : str or McElieceParameters
+        One of the twenty sets, such as ``"mceliece348864f"``.
+    profile : str or McElieceConfig
+        ``"fast"``, ``"small"``, or a :class:`McElieceConfig` of your own. None changes a result.
+    ops : Iterable[Op]
+        Some of ``Op.KEYGEN``, ``Op.ENCAP`` and ``Op.DECAP``, by default all. Only their logic is
+        built. ``Op.DECAP`` brings ``Op.LOAD_KEY`` with it.
+    width : int
+        Bits in a word of the public streams: 32, 64, 128, 256 or 512.
+    export_key : bool
+        Without it, a generated secret key never leaves the core.
+    key_format : str
+        ``"standard"``, the specification's whole secret key, or ``"compact"``, its prefix
+        (δ, c, g).
+
+    Attributes
+    ----------
+    cmd : In(stream), public
+        An :class:`Op`. Ready when idle, so not during the wipe that follows reset.
+    random : In(stream), secret
+        Words of 64 random bits. Ready only when KEYGEN or ENCAP needs one.
+    public_in : In(stream), public
+        A frame of ``width``-bit words: ENCAP's public key, or DECAP's ciphertext. Ready only during
+        that command, which takes it up to ``last`` whatever the status.
+    secret_in : In(stream), secret
+        A frame of 64-bit words: the secret key. Ready only during LOAD_KEY.
+    public_out : Out(stream), public
+        A frame of ``width``-bit words: KEYGEN's public key, or ENCAP's ciphertext. Like the other
+        two frames, valid only in a command that ends OK.
+    secret_out : Out(stream), secret
+        A frame of 64-bit words: the secret key, after KEYGEN's public key. Never valid without
+        ``export_key``.
+    shared_out : Out(stream), secret
+        A frame of 64-bit words: the shared secret, at the end of ENCAP and DECAP.
+    status : Out(stream), public
+        A :class:`Status` for each command, valid after its frames.
+
+    Notes
+    -----
+    A shell that both schemes share checks the frames and runs the wipe. Behind it, an engine runs
+    each command as a program of steps between its units. ``docs/core.md`` has the ports' rules.
     """
 
     def __init__(
@@ -34,7 +78,7 @@ class McEliece(KEM):
     ) -> None:
         try:
             self._config = choose_profile(profile, PROFILES)
-            self._set = set_of(McElieceParameters, params)
+            self._set = mceliece_set(params)
             self._sizes, self._key_format = self._set.sizes_for(key_format), key_format
             super().__init__(self._set, ops=ops, width=width, export_key=export_key)
             if Op.ENCAP in self.ops and self._set.columns <= width:

@@ -20,7 +20,7 @@ from ..engine.crossbar import UnitPort
 from ..engine.microcode import Step
 from ..engine.microcoded import MicrocodedEngine
 from ..engine.rejection import ImplicitRejection
-from ..engine.units import RANDOM, SCATTER
+from ..engine.units import RANDOM, SCATTER, Unit
 from ..shell.ports import Op
 from . import units
 from .config import McElieceConfig
@@ -152,7 +152,7 @@ class McElieceEngine(MicrocodedEngine):
     def _add_point_demux(self) -> None:
         """A walk's points go straight to their consumer: the crossbar would add cycles."""
         m, points = self._wires, self._tables.points
-        consumers = {
+        consumers: dict[str, list[Unit]] = {
             "syndrome": [units.RECEIVED],
             "columns": [units.INVERT, units.MULTIPLY],
             "control_bits": [units.LIST_ORDER],

@@ -89,6 +89,10 @@ class KEM(wiring.Component, metaclass=ABCMeta):
     def export_key(self) -> bool:
         return self._export_key
 
+    @property
+    def key_format(self) -> str:
+        return "standard"
+
     def _arguments(self) -> str:
         ops = ", ".join(f"Op.{op.name}" for op in KEM_OPS if op in self.ops)
         return f"ops={{{ops}}}, width={self.width}, export_key={self.export_key}"

@@ -6,8 +6,9 @@ from amaranth.lib.wiring import In, Out
 from ...checks import check_choice
 from ...gates.prim.enum import Enum
 from ...gates.prim.streams import frame_stream
-from ...spec import FrameSizes, McElieceParameters, parameter_set
+from ...spec import FrameSizes, parameter_set
 from ...spec.catalog import Parameters
+from ...spec.schemes import scheme_of
 
 WIDTHS = (32, 64, 128, 256, 512)
 SECRET_WIDTH = 64
@@ -81,7 +82,4 @@ class KEMSignature(wiring.Signature):
 def frame_sizes(params: str | Parameters, key_format: str = "standard") -> FrameSizes:
     """The bytes in the keys, the ciphertext and the shared secret of a parameter set."""
     params = parameter_set(params)
-    if isinstance(params, McElieceParameters):
-        return params.sizes_for(key_format)
-    check_choice("key_format of HQC", key_format, ["standard"])
-    return params.sizes
+    return scheme_of(params).sizes(params, key_format)

@@ -9,7 +9,7 @@ from operator import xor
 from typing import Any
 
 from ..field import Field
-from .parameters import HQCParameters, ReedMullerCode, ReedSolomonCode
+from .parameters import HQCParameters, ReedMullerCode, ReedSolomonCode, hqc_set
 
 
 def _total(terms: Iterable[Any]) -> Any:
@@ -113,15 +113,17 @@ def rm_decode(code: ReedMullerCode, block: int) -> int:
     return min(range(len(blocks)), key=lambda a: ((blocks[a] ^ block).bit_count(), a % code.length))
 
 
-def encode(params: HQCParameters, message: bytes) -> int:
+def encode(params: str | HQCParameters, message: bytes) -> int:
     """Code(m)."""
+    params = hqc_set(params)
     block_bits = params.rm.length * params.rm.copies
     blocks = _rm_blocks(params.rm)
     return sum(blocks[a] << block_bits * i for i, a in enumerate(rs_encode(params.rs, message)))
 
 
-def decode(params: HQCParameters, word: int) -> bytes:
+def decode(params: str | HQCParameters, word: int) -> bytes:
     """Decode(word)."""
+    params = hqc_set(params)
     block_bits = params.rm.length * params.rm.copies
     blocks = (word >> block_bits * i & (1 << block_bits) - 1 for i in range(params.rs.length))
     return rs_decode(params.rs, [rm_decode(params.rm, block) for block in blocks])

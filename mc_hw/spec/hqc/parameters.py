@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from ...checks import check_choice, check_range
 from ..field import Field
+from ..names import SetFinder
 from ..sizes import FrameSizes
 
 V5, ROUND_4 = "v5.1", "2023-04-30"
@@ -173,3 +174,4 @@ HQC_128 = as_round_4(HQC_1, name="hqc-128", w=66, wr=75)
 HQC_192 = as_round_4(HQC_3, name="hqc-192", w=100, wr=114)
 HQC_256 = as_round_4(HQC_5, name="hqc-256", w=131, wr=149)
 SETS = (HQC_1, HQC_3, HQC_5, HQC_128, HQC_192, HQC_256)
+hqc_set = SetFinder(SETS, ", ".join(params.name for params in SETS))

@@ -6,7 +6,7 @@ from operator import or_
 
 from ..field import Field
 from . import vectors as vectors
-from .parameters import McElieceParameters
+from .parameters import McElieceParameters, mceliece_set
 
 
 def evaluate(field: Field, monic: Sequence[int], points: Sequence[int]) -> list[int]:
@@ -48,9 +48,10 @@ def berlekamp_massey(field: Field, sequence: Sequence[int]) -> tuple[list[int], 
 
 
 def decode(
-    params: McElieceParameters, g: Sequence[int], support: Sequence[int], c0: int
+    params: str | McElieceParameters, g: Sequence[int], support: Sequence[int], c0: int
 ) -> int | None:
     """The error of weight exactly t whose syndrome is ``c0``, if there is one."""
+    params = mceliece_set(params)
     field = params.field
     syndrome = double_syndrome(field, g, support, c0)
     sigma, _ = berlekamp_massey(field, syndrome)

@@ -16,6 +16,7 @@ from .parameters import (
     SEED_BYTES,
     SHARED_SECRET,
     McElieceParameters,
+    mceliece_set,
 )
 
 
@@ -27,15 +28,17 @@ def _number(packed: bytes) -> int:
     return int.from_bytes(packed, "little")
 
 
-def fixed_weight(params: McElieceParameters, random: bytes) -> list[int] | None:
+def fixed_weight(params: str | McElieceParameters, random: bytes) -> list[int] | None:
     """One round: the positions of e in the order drawn, or ``None`` if the round is discarded."""
+    params = mceliece_set(params)
     check_size("the randomness of a round", random, 2 * params.tau)
     positions = [draw for draw in elements(params, random) if draw < params.n][: params.t]
     return positions if len(set(positions)) == params.t else None
 
 
-def encode(params: McElieceParameters, public_key: bytes, e: int) -> bytes:
+def encode(params: str | McElieceParameters, public_key: bytes, e: int) -> bytes:
     """C0 = (I | T) e. Raises ``ValueError`` if a row has padding bits set."""
+    params = mceliece_set(params)
     check_size("the public key", public_key, params.sizes.public_key)
     syndrome, size = e & (1 << params.rows) - 1, params.row_bytes
     for i in range(params.rows):
@@ -52,9 +55,10 @@ def ciphertext_of(params: McElieceParameters, public_key: bytes, e: int) -> byte
 
 
 def encap(
-    params: McElieceParameters, public_key: bytes, random: bytes | Callable[[int], bytes]
+    params: str | McElieceParameters, public_key: bytes, random: bytes | Callable[[int], bytes]
 ) -> tuple[bytes, bytes]:
     """The ciphertext and the shared secret. ``random`` is the rounds' bytes, or gives them."""
+    params = mceliece_set(params)
     read = random if callable(random) else BytesIO(random).read
     while (positions := fixed_weight(params, read(2 * params.tau))) is None:
         pass
@@ -77,8 +81,9 @@ def open_key(params: McElieceParameters, secret_key: bytes) -> tuple[list[int], 
     return elements(params, secret_key[g_start:g_end]), support_of(params, pi), s
 
 
-def decap(params: McElieceParameters, secret_key: bytes, ciphertext: bytes) -> bytes:
+def decap(params: str | McElieceParameters, secret_key: bytes, ciphertext: bytes) -> bytes:
     """The shared secret, or the rejection key. Raises ``ValueError`` if padding bits are set."""
+    params = mceliece_set(params)
     check_size("the ciphertext", ciphertext, params.sizes.ciphertext)
     c0, c1 = _number(ciphertext[: params.syndrome_bytes]), ciphertext[params.syndrome_bytes :]
     if c0 >> params.rows:

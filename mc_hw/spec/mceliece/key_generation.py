@@ -8,7 +8,7 @@ from hashlib import shake_256
 from ...checks import check_size
 from . import vectors as vectors
 from .benes import control_bits
-from .parameters import EXPANSION, PIVOT_BYTES, SEED_BYTES, McElieceParameters
+from .parameters import EXPANSION, PIVOT_BYTES, SEED_BYTES, McElieceParameters, mceliece_set
 
 _MOST_ATTEMPTS = 1000
 
@@ -53,8 +53,9 @@ def exchange(params: McElieceParameters, pi: Sequence[int], pivots: int) -> list
     return changed
 
 
-def minimal_polynomial(params: McElieceParameters, beta: Sequence[int]) -> list[int] | None:
+def minimal_polynomial(params: str | McElieceParameters, beta: Sequence[int]) -> list[int] | None:
     """g without its leading 1, from the linear system in β's powers, unless that is singular."""
+    params = mceliece_set(params)
     field, t = params.field, params.t
     factor = vectors.planes_of(field, beta)
     tail = vectors.planes_of(field, [dict(params.extension).get(i, 0) for i in range(t)])
@@ -165,8 +166,9 @@ def attempts_until(params: McElieceParameters, seed: bytes, final_seed: bytes) -
     raise ValueError("the key does not come from this seed")
 
 
-def keygen(params: McElieceParameters, random: bytes) -> tuple[bytes, bytes]:
+def keygen(params: str | McElieceParameters, random: bytes) -> tuple[bytes, bytes]:
     """The public key and the standard secret key, from 32 random bytes."""
+    params = mceliece_set(params)
     check_size("the randomness", random, SEED_BYTES)
     attempt = succeed(params, random)
     fields = (

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from ...checks import check_choice, check_range
 from ..field import Field
+from ..names import SetFinder
 from ..sizes import FrameSizes
 
 SEED_BYTES = 32
@@ -133,3 +134,4 @@ SETS = tuple(
     for size in _SIZES
     for suffix in ("", "f", "pc", "pcf")
 )
+mceliece_set = SetFinder(SETS, "mceliece{348864,460896,6688128,6960119,8192128}{,f,pc,pcf}")
