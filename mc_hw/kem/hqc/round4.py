@@ -1,5 +1,8 @@
 """The operations of revision 2023-04-30 as programs, to be read beside the specification.
 
+Each names the algorithm that it follows, and says where it departs from it. ``spec.hqc.round4`` is
+the same in plain Python.
+
 This revision hashes far more than v5.1, so the order of steps is chosen to keep the sponge busy.
 """
 
@@ -87,6 +90,11 @@ class Round4Programs(Programs):
         return region
 
     def _keygen(self) -> Steps:
+        """The KEM's key generation: pk = seed ‖ (x + h·y), and sk = seed ‖ σ ‖ pk.
+
+        Departures: y is sampled before x, each from its own place in the stream. A core with DECAP
+        keeps the key, as if it had been loaded.
+        """
         key, w, pk_seed = self.own_key, self._params.w, self.theta
         for request in (self.seed, self.sigma, pk_seed):
             yield from take_random(request)
@@ -104,15 +112,21 @@ class Round4Programs(Programs):
                 yield from move(part, Endpoint(units.SECRET_PARTS, {"final": part is key}))
 
     def _load_key(self) -> Steps:
+        """The parsing of the secret key with which decapsulation begins, and y from its seed.
+
+        Departure: it is done once for a key, not once for each ciphertext. x is not sampled.
+        """
         fields = [into(self.seed), into(self.sigma), into(self._as_key(self.own_key))]
         yield from cut(units.SECRET_WORDS, fields)
         yield from self._draw(self.seed, self._params.w, up_to=_Y)
         yield from self._sample(_Y, self._params.w, to=self.y)
 
     def _encap(self) -> Steps:
-        """K takes u before v, and u needs h. So s·r2 is made in two parts.
+        """The KEM's encapsulation: θ = G(m ‖ pk ‖ salt), the PKE's encryption, and K(m ‖ u ‖ v).
 
-        One runs while the sponge expands h, and the other while it hashes u.
+        Departures: the shell refuses a key with padding bits set. And s·r2 is made in two parts,
+        since K takes u before v, and u needs h. One runs while the sponge expands h, and the other
+        while it hashes u.
         """
         key, wr = self.peer_key, self._params.wr
         yield from take_random(self.message)
@@ -153,6 +167,12 @@ class Round4Programs(Programs):
         yield from squeeze(shared)
 
     def _decap(self) -> Steps:
+        """The KEM's decapsulation: decrypt, encrypt again, and K(m' ‖ u ‖ v) or K(σ ‖ u ‖ v).
+
+        Departures: the rejection key is hashed first, and v' is made before u'. Those two are
+        not stored, but compared as they are made. Rejection gives PQClean's secrets from December
+        2024 on: the submission's own code misreads the secret key there.
+        """
         key, wr = self.own_key, self._params.wr
         yield from move(PUBLIC_IN, self.ciphertext)
         yield from self._hash_k(self.sigma, to=self.rejection_key)  # now, while the sponge is idle
@@ -183,23 +203,30 @@ class Round4Programs(Programs):
         yield from move(CHOSEN, SHARED_OUT)
 
     def _draw(self, seed: Region, weight: int, *, up_to: int) -> Steps:
-        """Keep the draws of a seed's vectors, to sample in any order. Each begins on a new word."""
+        """The seed expander: keep the draws of a seed's vectors, to sample in any order.
+
+        Each vector's draws begin on a new word, as the expander gives whole words.
+        """
         size = _whole_words(_DRAW_BYTES * weight)
         outputs = [into(draws[:size]) for draws in self.draws[: up_to + 1]]
         yield from hash_(SHAKE256, seed, domain=DOMAIN_XOF, to=outputs)
 
     def _sample(self, vector: int, weight: int, *, to: Destination) -> Steps:
+        """The constant-weight-word sampler, in which draw i gives i + draw mod (n - i)."""
         yield from move(self.draws[vector][: _DRAW_BYTES * weight], units.REMAINDER_DRAWS)
         yield from move(units.REMAINDER, to)
 
     def _expand_h(self, key: Region) -> Steps:
+        """h from the public key's seed, as in key generation and encryption."""
         h = into(self._as_h, self._params.ring_bytes)
         yield from hash_(SHAKE256, self._seed_of(key), domain=DOMAIN_XOF, to=[h])
 
     def _hash_g(self, key: Region) -> Steps:
+        """The hash function G of encapsulation and decapsulation, which gives θ."""
         theta = into(self.theta)
         yield from hash_(SHAKE256, self.message, _salted(key), domain=DOMAIN_G, to=[theta])
 
     def _hash_k(self, prefix: Region, *, to: Destination) -> Steps:
+        """The hash function K, of m' or σ and then u ‖ v. It does not take the salt."""
         digest = into(to, self._params.sizes.shared_secret)
         yield from hash_(SHAKE256, prefix, self.u_and_v, domain=DOMAIN_K, to=[digest])

@@ -1,4 +1,8 @@
-"""The operations of revision v5.1 as programs, to be read beside the specification."""
+"""The operations of revision v5.1 as programs, to be read beside the specification.
+
+Each names the algorithm that it follows, and says where it departs from it. ``spec.hqc.v5`` is the
+same in plain Python. The bytes are those of the reference code v5.1.0.
+"""
 
 from collections.abc import Collection
 from itertools import count
@@ -51,6 +55,10 @@ class V5Programs(Programs):
         self.fresh_salt = Region(SECRET, next(starts), SALT_BYTES)
 
     def _keygen(self) -> Steps:
+        """HQC-KEM.Keygen. The secret key is the bare seed.
+
+        Departure: a core with DECAP keeps the expanded key, as if it had been loaded.
+        """
         yield from take_random(self.seed)
         yield from self._expand()
         yield from move(self.own_key, PUBLIC_OUT)
@@ -58,10 +66,18 @@ class V5Programs(Programs):
             yield from move(self.seed, SECRET_OUT)
 
     def _load_key(self) -> Steps:
+        """The expansion of the secret key with which HQC-KEM.Decaps begins.
+
+        Departure: it is done once for a key, not once for each ciphertext.
+        """
         yield from move(SECRET_IN, self.seed)
         yield from self._expand()
 
     def _encap(self) -> Steps:
+        """HQC-KEM.Encaps: (K, θ) = G(H(pk) ‖ m ‖ salt), and the ciphertext u ‖ v ‖ salt.
+
+        Departure: the shell refuses a key with padding bits set, which the reference code takes.
+        """
         yield from take_random(self.message)
         yield from take_random(self.fresh_salt)
         yield from move(PUBLIC_IN, self.peer_key)
@@ -73,6 +89,10 @@ class V5Programs(Programs):
         yield from move(self.shared, SHARED_OUT)
 
     def _decap(self) -> Steps:
+        """HQC-KEM.Decaps: HQC-PKE.Decrypt, G, HQC-PKE.Encrypt again, and K or J(H(pk) ‖ σ ‖ c).
+
+        Departure: the second ciphertext is never stored. Its words are compared as they are made.
+        """
         yield from move(PUBLIC_IN, self.ciphertext)
         # m' = Decode(v + low(u·y))
         yield from move(self.u, self.other)
@@ -89,7 +109,13 @@ class V5Programs(Programs):
         yield from move(CHOSEN, SHARED_OUT)
 
     def _expand(self) -> Steps:
-        """From the seed: the public key, and y, σ and H(pk) for decapsulation."""
+        """HQC-KEM.Keygen from its seed on, with HQC-PKE.Keygen from I to s.
+
+        Gives the public key, and y, σ and H(pk) for decapsulation.
+
+        Departure: y and x together always take ``params.draws`` draws, where the specification
+        draws until it has enough. The results differ only if those run out.
+        """
         params, key = self._params, self.own_key
         secrets = [into(self.seed_pke)] + [into(self.sigma)] * self._keeps_key
         yield from hash_(XOF, self.seed, domain=params.k, to=secrets)
@@ -106,9 +132,10 @@ class V5Programs(Programs):
             yield from self._hash_key(key, self.own_hash)
 
     def _encrypt(self, key: Region, *, compare: bool) -> Steps:
-        """Make u and v, or with ``compare`` their differences from the stored ciphertext.
+        """HQC-PKE.Encrypt: make u and v, or with ``compare`` their differences from those stored.
 
-        v comes first: s is at hand, while h has to wait for the sponge.
+        Departure: v comes first, as s is at hand while h has to wait for the sponge. θ's stream
+        still gives r2, e and r1 in that order.
         """
         draws = into(units.WEIGHT_DRAWS, 4 * self._params.wr)
         yield from absorb(XOF, [self.theta], None, words_of(draws, draws, draws))
@@ -132,15 +159,19 @@ class V5Programs(Programs):
     def _finish(
         self, part: Region, *, compare: bool, code: bool = False, low: bool = False
     ) -> Steps:
+        """The sum that ends u or v in HQC-PKE.Encrypt: into the ciphertext, or against it."""
         stored, to = (part, DIFFERENCES) if compare else (None, self._as_ciphertext(part))
         yield from add(scattered=True, code=code, stored=stored, low=low, to=to)
 
     def _expand_h(self, key: Region) -> Steps:
+        """h from the public key's seed, as in HQC-PKE.Keygen and HQC-PKE.Encrypt."""
         yield from hash_(XOF, self._seed_of(key), to=[into(self._as_h, self._params.ring_bytes)])
 
     def _hash_key(self, key: Region, digest: Region) -> Steps:
+        """The hash function H, of a public key."""
         yield from hash_(SHA3_256, key, domain=DOMAIN_H, to=[into(digest)])
 
     def _hash_g(self, key_hash: Region, salt: Region, shared: Destination) -> Steps:
+        """The hash function G of Encaps and Decaps. Its halves are the shared secret and θ."""
         outputs = [into(shared, 32), into(self.theta)]
         yield from hash_(SHA3_512, key_hash, self.message, salt, domain=DOMAIN_G, to=outputs)

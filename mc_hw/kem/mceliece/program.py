@@ -1,5 +1,8 @@
 """Classic McEliece's operations as programs, to be read beside the specification.
 
+Each names the algorithm of the round-4 specification that it follows, and says where it departs
+from it. ``spec.mceliece`` is the same in plain Python.
+
 Steps overlap wherever they can (see ``hazards``), and each unit takes its own in the order given.
 """
 
@@ -128,6 +131,10 @@ class Programs:
         return chosen
 
     def _encap(self) -> Steps:
+        """Encap: FixedWeight, C0 = Encode(e, T), with ``pc`` also C1, and K = H(1, e, C).
+
+        The shell refuses a key with padding bits set: inputs are narrowly decoded.
+        """
         params, message = self._params, self.accepted
         yield Step(None, Endpoint(units.FIXED_WEIGHT_CMD))
         yield from self._scatter(units.FIXED_WEIGHT)
@@ -145,6 +152,12 @@ class Programs:
         yield from move(self.digest, SHARED_OUT)
 
     def _decap(self) -> Steps:
+        """Decap: e = Decode(C0), and K = H(1, e, C), or H(0, s, C) if that or C1 fails.
+
+        Departures: both keys are always hashed, and one is chosen at the end. Decode checks e by
+        its weight and by its syndrome for g², so it needs no public key. The shell refuses a
+        ciphertext with padding bits set.
+        """
         params, received = self._params, self.rejected.body[self._e_bytes :]
         yield from move(PUBLIC_IN, received)
         yield from move(received[: params.syndrome_bytes], units.RECEIVED)
@@ -167,6 +180,12 @@ class Programs:
         yield from move(CHOSEN, SHARED_OUT)
 
     def _load_key(self) -> Steps:
+        """What Decap and Decode take from the secret key: s, g, the support, and 1 / g(α).
+
+        Departures: it is done once for a key, not once for each ciphertext. A compact key lacks s
+        and the control bits, so SeededKeyGen's expansion of δ, FieldOrdering and MatGen's exchanges
+        are repeated.
+        """
         params = self._params
         if self._compact:
             yield from cut(units.SECRET_WORDS, [into(self.key.body)])
@@ -187,13 +206,19 @@ class Programs:
             yield from self._exchange()
 
     def _keygen(self) -> Steps:
+        """KeyGen: draw δ. SeededKeyGen follows as ``_attempt``, repeated, and ``_finish``."""
         yield from take_random(self.next_seed.body)
         yield from self.next_seed.prefix(EXPANSION)
         if self._look_ahead:
             yield from self._prepare()
 
     def _attempt(self) -> Steps:
-        """Eliminate an attempt. Looking ahead, prepare the next meanwhile in case it fails."""
+        """One pass of SeededKeyGen, up to MatGen's verdict. The next δ is kept for a restart.
+
+        Departures: MatGen only inverts the pivot columns here, which settles whether it fails. An
+        attempt goes on to that point even if FieldOrdering or Irreducible has failed. Looking
+        ahead, the next attempt is prepared meanwhile in case this one fails.
+        """
         if not self._look_ahead:
             yield from self._prepare()
         yield from self._promote()
@@ -207,6 +232,11 @@ class Programs:
             yield from self._prepare()
 
     def _finish(self) -> Steps:
+        """The rest of MatGen, and SeededKeyGen's output: T, and (δ, c, g, α, s).
+
+        Departures: T is the inverse times the other columns, made band by band as it leaves and
+        never stored whole. A compact key ends after g.
+        """
         yield from move(units.PIVOTS, self.pivots)
         yield from self._exchange()
         standard = self._export_key and not self._compact
@@ -222,7 +252,13 @@ class Programs:
                 yield from move(part, Endpoint(units.SECRET_PART, {"final": part is parts[-1]}))
 
     def _prepare(self) -> Steps:
-        """From a seed: s, the field ordering, g with 1 / g(α) for each α, and the seed after."""
+        """SeededKeyGen before MatGen: expand δ, then FieldOrdering and Irreducible.
+
+        Gives s, the field ordering, g with 1 / g(α) for each α, and the seed after.
+
+        Departure: g is the shortest recurrence of the constant coefficients of β's powers, by
+        Berlekamp-Massey. That is β's minimal polynomial, without a linear system.
+        """
         params = self._params
         fields = [into(units.UNSORTED, 4 * params.q), into(units.BETA, 2 * params.t)]
         yield from self.next_seed.hash(
@@ -234,14 +270,17 @@ class Programs:
         yield from self._weigh(self.next_g)
 
     def _scatter(self, positions: Source) -> Steps:
+        """e as the n-bit vector that Encode and H take, from its positions."""
         yield from move(positions, SCATTER)
         yield from cut(units.SCATTERED, [into(self.e)])
 
     def _confirmation(self, to: Destination) -> Steps:
+        """The plaintext confirmation of the ``pc`` sets: C1 = H(2, e)."""
         yield from self.accepted.prefix(CONFIRMATION)
         yield from self.accepted.hash(self._e_bytes, into(to, HASH_BYTES))
 
     def _weigh(self, g: Region) -> Steps:
+        """1 / g(α) for each α: the factor of a column in MatGen and, squared, in Decode."""
         yield from move(g, Endpoint(units.POLYNOMIAL, region=_NEXT_WEIGHTS))
 
     def _promote(self) -> Steps:
@@ -249,5 +288,6 @@ class Programs:
         yield Step(None, Endpoint(units.PROMOTE, region=_TABLES[:3]))
 
     def _exchange(self) -> Steps:
+        """MatGen's exchanges of pivot columns in the semi-systematic form, on the support."""
         if self._params.semi_systematic:
             yield from move(self.pivots, Endpoint(units.EXCHANGE, region=_CURRENT))
