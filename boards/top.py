@@ -12,10 +12,33 @@ from mc_hw.kem.shell.commands import check_core
 
 
 class BoardTop(wiring.Component):
-    """``core`` behind a UART, in the ``sync`` domain, which runs at ``clock_hz``.
+    """A core behind a UART, with four status LEDs.
 
-    ``rx`` is asynchronous. ``leds`` show, from bit 0: a heartbeat, traffic on the link, a running
-    command, and a damaged packet. The link carries secrets in the clear: it is for evaluation.
+    The link carries secrets in the clear: it is for evaluation. No proof covers it.
+
+    Throughput: the line's, ``baud / 10`` bytes a second, less the packets' overhead.
+
+    Parameters
+    ----------
+    core : KEM
+        The core, which becomes a submodule.
+    clock_hz : float
+        The rate of the ``sync`` domain.
+    baud : int
+        Bits a second on the line.
+
+    Attributes
+    ----------
+    rx : In(1), secret
+        The line from the host, high when idle. Asynchronous.
+    tx : Out(1), secret
+        The line to the host, high when idle.
+    leds : Out(4), public
+        From bit 0: a heartbeat, traffic on the link, a running command, and a damaged packet.
+
+    Notes
+    -----
+    ``docs/link.md`` has the protocol.
     """
 
     def __init__(self, core: KEM, *, clock_hz: float, baud: int = DEFAULT_BAUD) -> None:

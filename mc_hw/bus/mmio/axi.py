@@ -29,11 +29,36 @@ _BUS = wiring.Signature(
 
 
 class AXI4Lite(FrontEnd):
-    """``core`` behind the register map, on a 32-bit AXI4-Lite bus. An access takes four cycles.
+    """A core behind the register map, on a 32-bit AXI4-Lite bus.
 
-    ``bus`` has the five channels as streams: ``aw``, ``w``, ``b``, ``ar`` and ``r``. ``irq`` is
-    the interrupt. With ``dma``, the core's ``public_in`` and ``public_out`` stay ports. So does
-    ``random`` if the core does not export its key.
+    Proofs: ``constant-time/bus/axi-lite``, ``wipe/bus/*``.
+    Throughput: one access at a time, of four cycles.
+
+    Parameters
+    ----------
+    core : KEM
+        The core, which becomes a submodule.
+    dma : bool
+        Whether the core's public streams stay ports.
+
+    Attributes
+    ----------
+    bus : In(AXI4-Lite), secret
+        The five channels as streams: ``aw`` and ``ar`` with a 12-bit ``addr`` and ``prot``, ``w``
+        with ``data`` and ``strb``, ``b`` with ``resp``, and ``r`` with ``data`` and ``resp``.
+        ``aw`` and ``w`` are taken together, once both are valid. Only the windows' data is secret.
+    irq : Out(1), public
+        The interrupt: high while a bit is set in both STATUS and IRQ_ENABLE.
+    public_in : In(stream), public
+        Only with ``dma``: as the core's, a frame of ``core.width``-bit words.
+    public_out : Out(stream), public
+        Only with ``dma``: as the core's, a frame of ``core.width``-bit words.
+    random : In(stream), secret
+        Only if the core does not export its key: as the core's, words of 64 bits.
+
+    Notes
+    -----
+    ``docs/bus.md`` has the register map and the C driver.
     """
 
     def __init__(self, core: KEM, *, dma: bool = False) -> None:

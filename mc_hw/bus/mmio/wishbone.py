@@ -21,11 +21,36 @@ _BUS = wiring.Signature(
 
 
 class Wishbone(FrontEnd):
-    """``core`` behind the register map, on a 32-bit Wishbone bus with classic cycles.
+    """A core behind the register map, on a 32-bit Wishbone bus with classic cycles.
 
-    ``bus.adr`` counts words, and an access takes three cycles. ``irq`` is the interrupt. With
-    ``dma``, the core's ``public_in`` and ``public_out`` stay ports. So does ``random`` if the core
-    does not export its key.
+    Proofs: ``constant-time/bus/wishbone``.
+    Throughput: one access at a time, of three cycles.
+
+    Parameters
+    ----------
+    core : KEM
+        The core, which becomes a submodule.
+    dma : bool
+        Whether the core's public streams stay ports.
+
+    Attributes
+    ----------
+    bus : In(Wishbone), secret
+        ``adr``, of 10 bits, which counts words; ``dat_w``, ``dat_r``, ``sel``, ``we``, ``cyc``,
+        ``stb``, ``ack`` and ``err``. An access ends with ``ack`` or ``err``, and ``dat_r`` is valid
+        with ``ack``. Only the windows' data is secret.
+    irq : Out(1), public
+        The interrupt: high while a bit is set in both STATUS and IRQ_ENABLE.
+    public_in : In(stream), public
+        Only with ``dma``: as the core's, a frame of ``core.width``-bit words.
+    public_out : Out(stream), public
+        Only with ``dma``: as the core's, a frame of ``core.width``-bit words.
+    random : In(stream), secret
+        Only if the core does not export its key: as the core's, words of 64 bits.
+
+    Notes
+    -----
+    ``docs/bus.md`` has the register map and the C driver.
     """
 
     def __init__(self, core: KEM, *, dma: bool = False) -> None:

@@ -12,7 +12,27 @@ from . import arithmetic as gf
 
 
 class FieldMultiplier(Wipeable):
-    """Gives ``a · b`` for each pair, one a cycle and a cycle later."""
+    """The product of two elements of GF(2^m).
+
+    Model: ``spec.Field.multiply``.
+    Proofs: ``field/multiplier/*``, ``field/whole-multiplier``.
+    Latency, input to output: ``1`` cycle.
+    Throughput: a product a cycle.
+
+    Parameters
+    ----------
+    field : Field
+        GF(2^m).
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        The factors ``a`` and ``b``, of m bits each. Ready unless ``o`` is stalled.
+    o : Out(stream), secret
+        a · b, of m bits. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+    """
 
     def __init__(self, field: Field) -> None:
         self._field = field
@@ -30,10 +50,35 @@ class FieldMultiplier(Wipeable):
 
 
 class FieldInverter(Wipeable):
-    """Gives 1 / ``value``, and zero for zero: one a cycle, ``latency`` cycles later.
+    """The inverse of an element of GF(2^m), and zero for zero.
 
-    ``tag``, of ``tag_bits``, travels along. The inverse is the power q - 2, by Itoh and Tsujii's
-    chain: five products for m = 12, and four for m = 13.
+    Model: ``spec.Field.inverse``.
+    Proofs: ``field/inverter/*``, ``field/whole-inverter``.
+    Latency, input to output: ``latency`` cycles.
+    Throughput: an inverse a cycle.
+
+    Parameters
+    ----------
+    field : Field
+        GF(2^m), with m at least 2.
+    tag_bits : int
+        Bits of a tag that travels along with each value.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        ``value``, of m bits, and ``tag``. Ready unless ``o`` is stalled.
+    o : Out(stream), secret
+        The inverse in ``value``, with its ``tag``. May stall, which holds the whole pipeline.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+    latency : int
+        Two cycles for each product of the chain, and one more: 11 for m = 12, and 9 for m = 13.
+
+    Notes
+    -----
+    The inverse is the power q - 2, by Itoh and Tsujii's chain: five products for m = 12, and four
+    for m = 13.
     """
 
     def __init__(self, field: Field, *, tag_bits: int = 0) -> None:

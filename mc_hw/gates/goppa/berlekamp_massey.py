@@ -13,14 +13,41 @@ from ..prim.wipe import Wipeable
 
 
 class BerlekampMassey(Wipeable):
-    """From 2t elements, the monic polynomial σ of degree t that reverses their recurrence.
+    """Berlekamp-Massey: the monic error locator σ of 2t syndromes.
 
-    ``o`` gives σ's t low coefficients, the constant one first. For a syndrome, σ is the error
-    locator. ``exact`` tells that the shortest recurrence has length t; if it is longer, σ is of no
-    use. The 2t iterations take ``1 + ceil(m / digit_bits)`` cycles each.
+    Any 2t elements will do: σ is the monic polynomial of degree t that reverses their recurrence.
 
+    Model: ``spec.mceliece.berlekamp_massey``.
+    Proofs: ``berlekamp-massey/*``.
+    Latency, last input to first output: ``2 * t * (1 + ceil(m / digit_bits)) + 2 * m + 4`` cycles.
+    Throughput: an element a cycle on both streams, one sequence at a time.
+
+    Parameters
+    ----------
+    field : Field
+        GF(2^m).
+    t : int
+        Degree of σ, at least 2.
+    digit_bits : int
+        Bits multiplied in a cycle, 1 to m.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        2t elements of m bits. Not ready again until σ has left.
+    o : Out(stream), secret
+        σ's t low coefficients in ``element``, the constant one first, with ``last``. ``exact``: the
+        shortest recurrence has length t; if it is longer, σ is of no use. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
     One row of 2t + 1 cells holds the discrepancies still to come and, above them, the connection
     polynomial. Each iteration uses up a discrepancy and makes room for a coefficient.
+
+    The phases are ``loading``; ``solving``, with 2t iterations of ``1 + ceil(m / digit_bits)``
+    cycles; ``inverting`` the leading coefficient; and ``sending`` the others, divided by it.
     """
 
     def __init__(self, field: Field, *, t: int, digit_bits: int = 2) -> None:

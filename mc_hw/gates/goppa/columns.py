@@ -106,7 +106,10 @@ class Chunks(Wipeable):
 
 
 class Columns(Chunks):
-    """As ``Powers``, but a column takes ``folds`` cycles and stays for as many."""
+    """As ``Powers``, but a column takes ``folds`` cycles and stays for as many.
+
+    Proofs: ``columns/*``, ``powers/*``.
+    """
 
     def __init__(self, field: Field, t: int, folds: int) -> None:
         super().__init__(field, t, folds, column_members(field, t, folds))

@@ -14,14 +14,47 @@ from .columns import Chunks, column_members
 
 
 class DoubleSyndrome(Chunks):
-    """For each j < 2t, the sum of weight² · point^j over the words of ``i`` up to ``last``.
+    """The 2t syndromes of a Goppa code: for each j < 2t, the sum of weight² · point^j.
 
-    With the weights 1 / g(point) that is the syndrome for g². It has t / ``folds`` multipliers, and
-    a point takes 2 · ``folds`` cycles; then ``o`` gives a sum a cycle. If the last word has
-    ``hold`` set, the next run adds to these sums.
+    With the weights 1 / g(point) that is the syndrome for g².
 
-    With ``lends``, the multipliers also serve others: between runs, each word of ``probe`` gives a
-    ``column``, in which bit b of weight · point^j is bit b·t + j. That takes ``folds`` cycles.
+    Model: ``spec.mceliece.double_syndrome``.
+    Proofs: ``double-syndrome/*``, ``columns/*``, ``powers/*``.
+    Latency, last input to first output: ``ceil(log2(ceil(t / folds))) + 2 * folds + 3`` cycles.
+    Throughput: a point every ``2 * folds`` cycles, and then a sum a cycle.
+
+    Parameters
+    ----------
+    field : Field
+        GF(2^m).
+    t : int
+        Half the number of sums, at least 2.
+    folds : int
+        1, 2, 4 or 8. It has t / ``folds`` multipliers.
+    lends : bool
+        Whether the multipliers also serve others between runs, through ``probe`` and ``column``.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        ``point`` and ``weight``, of m bits each, with ``last`` on the final word of a run. If that
+        word has ``hold`` set, the next run adds to these sums. Not ready between points, nor from
+        ``last`` until the sums have left.
+    o : Out(stream), secret
+        The 2t sums in ``element``, from j = 0 on, with ``last``. May stall.
+    probe : In(stream), secret
+        Only with ``lends``, and only between runs: a ``point`` and a ``weight``. Ready every
+        ``folds`` cycles.
+    column : Out(stream), secret
+        Only with ``lends``: m · t bits for each probe, in which bit b of weight · point^j is bit
+        b·t + j. Cannot stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    The phases are ``listening``, in which each point's chunks of powers are added to the sums in
+    turn, and ``sending``.
     """
 
     def __init__(self, field: Field, *, t: int, folds: int = 1, lends: bool = False) -> None:

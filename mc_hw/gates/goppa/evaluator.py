@@ -19,11 +19,37 @@ def value_layout(bits: int) -> data.StructLayout:
 
 
 class PolynomialEvaluator(Wipeable):
-    """Takes the low coefficients of a monic polynomial of ``degree``, the constant one first.
+    """Chien's search: a monic polynomial's value at every element of GF(2^m).
 
-    It then gives each ``point`` of the field with the ``value`` there, one every ``folds`` cycles,
-    in a fixed order that ends with zero. This is Chien's search: from one power of a generator to
-    the next, each term is multiplied by a constant, which costs a quarter of a general product.
+    Model: ``spec.mceliece.evaluate``.
+    Proofs: ``evaluator/*``.
+    Latency, last input to first output: ``-degree % folds + folds + 2`` cycles.
+    Throughput: a coefficient a cycle, and then a value every ``folds`` cycles.
+
+    Parameters
+    ----------
+    field : Field
+        GF(2^m).
+    degree : int
+        Degree of the polynomial, at least 1.
+    folds : int
+        1, 2, 4 or 8. A cycle handles ``degree / folds`` terms.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        The ``degree`` low coefficients, of m bits each, the constant one first. Not ready while it
+        scans the field.
+    o : Out(stream), secret
+        Each ``point`` of the field with the ``value`` there, in a fixed order that ends with zero
+        and ``last``. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    From one power of a generator to the next, each term is multiplied by a constant, which costs a
+    quarter of a general product.
     """
 
     def __init__(self, field: Field, *, degree: int, folds: int = 1) -> None:

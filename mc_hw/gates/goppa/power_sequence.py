@@ -20,6 +20,8 @@ class PowerSequence(Wipeable):
     F is irreducible, so the shortest recurrence of that sequence is β's minimal polynomial:
     Berlekamp-Massey finds it without a linear system. ``extension`` is F without its y^t, as pairs
     of degree and coefficient. A power takes t · ``folds`` + 4 cycles.
+
+    Proofs: ``power-sequence/*``.
     """
 
     def __init__(

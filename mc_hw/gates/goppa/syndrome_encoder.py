@@ -13,14 +13,42 @@ from ..prim.wipe import Wipeable
 
 
 class SyndromeEncoder(Wipeable):
-    """(I | T) e, for a matrix T of ``rows`` and ``columns``.
+    """Classic McEliece's Encode: (I | T) e, for a matrix T that is streamed and never stored.
 
-    It takes the ``rows + columns`` bits of ``e``, then T on ``key``, and gives a frame of bytes.
-    Both inputs move a word of ``width`` bits a cycle. Each row of T is whole bytes, and follows the
-    one before it without a gap; padding bits are ignored. A row must be longer than a word.
+    Model: ``spec.mceliece.encode``.
+    Proofs: ``syndrome-encoder/*``.
+    Latency, last word of T to last output: ``8`` cycles.
+    Throughput: a word a cycle on both inputs.
 
+    Parameters
+    ----------
+    rows : int
+        Rows of T, at least 1.
+    columns : int
+        Columns of T. A row must be longer than a word.
+    width : int
+        Bits in a word of both inputs: a power of two from 8 to 1024.
+
+    Attributes
+    ----------
+    e : In(stream), secret
+        The ``rows + columns`` bits of e, in words of ``width`` bits. Not ready again until the last
+        byte of the result is on its way.
+    key : In(stream), public
+        T, in words of ``width`` bits. Each row is whole bytes, and follows the one before it
+        without a gap; padding bits are ignored. Ready from the end of e to the end of T.
+    o : Out(stream), secret
+        The ``rows`` bits of the result as a frame of bytes, each valid when its rows have passed.
+        May stall without holding up ``key``.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
     The part of e that meets T goes round a ring as long as a row, so each word of the key finds its
     bits of e at the same taps, wherever in a row it starts.
+
+    The phases are ``loading`` e and ``streaming`` T.
     """
 
     def __init__(self, *, rows: int, columns: int, width: int = 64) -> None:

@@ -18,16 +18,50 @@ _LUT_INPUTS = 6
 
 
 class SparseMultiplier(Wipeable):
-    """Multiplies a stored dense vector by a stored sparse one, in a time that depends on neither.
+    """A stored dense vector times a stored sparse one, in GF(2)[X]/(X^n - 1).
 
-    There are ``dense_slots`` dense vectors, and a sparse one for each of ``weights``. Load one by
-    sending all its words to ``dense`` (low bits first; bits beyond ``length`` are ignored) or all
-    its positions to ``sparse``, each with the ``slot``. Both are always ready. Vectors stay until
-    replaced, and a slot may be loaded while others are in use.
+    The time depends on neither. Vectors stay until replaced, and a slot may be loaded while others
+    are in use.
 
-    ``cmd`` names the two slots; its transfer comes when they have been read and may be replaced.
-    The product takes ``ceil(weight / lanes)`` passes of ``ceil(length / width) + 1`` cycles, and
-    leaves on ``o`` during the last. ``o`` may stall: a whole product is buffered.
+    Model: ``spec.hqc.multiply``.
+    Proofs: ``multiplier/*``.
+    Latency, ``cmd.valid`` to first output: ``(passes - 1) * pass_cycles + lanes + 13`` cycles.
+    Throughput: a product takes ``passes = ceil(weight / lanes)``, each of
+    ``pass_cycles = max(ceil(length / width) + 1, lanes + 4)``, and leaves during the last.
+
+    Parameters
+    ----------
+    length : int
+        n, more than two words.
+    weights : Sequence[int]
+        The weight of the sparse vector in each slot, 1 to ``length``.
+    lanes : int
+        Positions handled in one pass. Each lane has its own copy of the dense vectors.
+    width : int
+        Bits in a word of a dense vector: a power of two from 2 to 1024.
+    dense_slots : int
+        The number of dense vectors.
+
+    Attributes
+    ----------
+    dense : In(stream), secret
+        All words of a vector in ``data``, low bits first, each with the public ``slot``. Bits
+        beyond ``length`` are ignored. Always ready.
+    sparse : In(stream), secret
+        Each ``position`` of a vector, with the public ``slot``. Always ready.
+    cmd : In(stream), public
+        The slots ``dense`` and ``sparse`` to multiply. Work starts when it is valid; its transfer
+        comes when both have been read and may be replaced.
+    o : Out(stream), secret
+        The product in ``data``, a word a cycle, with ``last``. May stall: a whole product is
+        buffered.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    In a pass, each lane reads the dense vector rotated by one position of the sparse one, and the
+    lanes are added to a running sum. The next pass's positions are fetched meanwhile.
     """
 
     def __init__(

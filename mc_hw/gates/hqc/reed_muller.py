@@ -23,7 +23,27 @@ def point_counts(code: ReedMullerCode) -> list[int]:
 
 
 class ReedMullerEncoder(Wipeable):
-    """Gives each symbol's codeword ``code.copies`` times, one a cycle, a cycle after it."""
+    """A symbol's codeword in the duplicated first-order Reed-Muller code.
+
+    Model: ``spec.hqc.rm_encode``.
+    Proofs: ``rm-encoder/*``.
+    Latency, input to first output: ``1`` cycle.
+    Throughput: a copy a cycle, so a symbol every ``code.copies`` cycles.
+
+    Parameters
+    ----------
+    code : ReedMullerCode
+        The code, such as ``hqc.HQC_1.rm``.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        A symbol of ``code.order + 1`` bits. Ready when ``o`` is empty or its final copy leaves.
+    o : Out(stream), secret
+        The codeword of ``code.length`` bits, ``code.copies`` times. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+    """
 
     def __init__(self, code: ReedMullerCode) -> None:
         self._code = code
@@ -56,10 +76,37 @@ class _Peak(NamedTuple):
 
 
 class ReedMullerDecoder(Wipeable):
-    """Takes ``code.copies`` words and gives the nearest symbol; ties go to the smallest low bits.
+    """The symbol nearest to a block of the duplicated first-order Reed-Muller code.
 
-    The Hadamard transform of the summed copies is computed ``points`` values a cycle. A block so
-    takes ``code.length / points`` cycles, or one for each copy if that is longer.
+    Model: ``spec.hqc.rm_decode``.
+    Proofs: ``rm-decoder/*``.
+    Latency, last input to output: ``code.length / points + code.order + log2(points) + 6`` cycles.
+    Throughput: a block takes ``code.length / points`` cycles, or one for each copy if that is
+    longer.
+
+    Parameters
+    ----------
+    code : ReedMullerCode
+        The code, such as ``hqc.HQC_1.rm``.
+    points : int or None
+        Values of the transform in a cycle: a power of two from 2 to half of ``code.length``. By
+        default 16, or that half if it is less.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        A block: ``code.copies`` words of ``code.length`` bits. Not ready while a whole block waits
+        for the transform.
+    o : Out(stream), secret
+        The nearest symbol, of ``code.order + 1`` bits; ties go to the smallest low bits. May stall:
+        a FIFO holds 15 symbols, and no block starts without a place in it.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    The Hadamard transform of the summed copies is computed ``points`` values a cycle, and its
+    largest magnitude gives the symbol. The next block's copies are summed meanwhile.
     """
 
     def __init__(self, code: ReedMullerCode, *, points: int | None = None) -> None:

@@ -18,16 +18,40 @@ def digit_sizes(bits: int) -> list[int]:
 
 
 class ReedSolomonDecoder(Wipeable):
-    """Takes a received word, parity first, and gives the message with up to δ errors corrected.
+    """The message of a received Reed-Solomon word, with up to δ errors corrected.
 
-    With more errors the message is arbitrary and nothing signals it. Both streams move a symbol a
-    cycle. Between them lie ``(2δ + 1) * symbol bits / digit_bits + 8`` cycles, whatever the errors:
-    ``digit_bits`` is how much of a field product is done in a cycle.
+    With more errors the message is arbitrary and nothing signals it. The time is the same whatever
+    the errors. δ is ``code.errors``, and m is ``code.field.bits``.
 
-    One row of 3δ + 1 cells does all three jobs. It gathers the syndromes; Sarwate and Shanbhag's
-    inversion-free Berlekamp-Massey turns them into the evaluator (cells 0 to δ - 1) and the locator
-    (the next δ + 1); and Chien's search walks both. In the first and last job cell c is multiplied
-    by α^-c at each step, so they share their multipliers.
+    Model: ``spec.hqc.rs_decode``.
+    Proofs: ``rs-decoder/*``.
+    Latency, last input to first output: ``(2 * δ + 1) * m / digit_bits + 8`` cycles.
+    Throughput: a symbol a cycle on both streams, one word at a time.
+
+    Parameters
+    ----------
+    code : ReedSolomonCode
+        The code, such as ``hqc.HQC_1.rs``.
+    digit_bits : int
+        How much of a field product is done in a cycle: a divisor of m, below m.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        ``code.length`` symbols of m bits, parity first. Not ready again until the message's last
+        symbol is on its way.
+    o : Out(stream), secret
+        The ``code.dimension`` symbols of the message. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    One row of 3δ + 1 cells does all three jobs. While ``listening`` it gathers the syndromes; while
+    ``solving``, Sarwate and Shanbhag's inversion-free Berlekamp-Massey turns them into the
+    evaluator (cells 0 to δ - 1) and the locator (the next δ + 1); and while ``searching``, Chien's
+    search walks both. In the first and last job cell c is multiplied by α^-c at each step, so they
+    share their multipliers.
     """
 
     def __init__(self, code: ReedSolomonCode, *, digit_bits: int = 1) -> None:

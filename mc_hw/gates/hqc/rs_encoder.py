@@ -13,10 +13,34 @@ from ..prim.wipe import Wipeable
 
 
 class ReedSolomonEncoder(Wipeable):
-    """Takes a message and gives its codeword, parity first. Both move a symbol a cycle.
+    """A message's codeword in a systematic Reed-Solomon code, parity first.
 
+    Model: ``spec.hqc.rs_encode``.
+    Proofs: ``rs-encoder/*``.
+    Latency, last input to first output: ``2`` cycles.
+    Throughput: a symbol a cycle on both streams, one message at a time.
+
+    Parameters
+    ----------
+    code : ReedSolomonCode
+        The code, such as ``hqc.HQC_1.rs``.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        ``code.dimension`` symbols of ``code.field.bits`` bits. Not ready again until the codeword's
+        last symbol is on its way.
+    o : Out(stream), secret
+        ``code.length`` symbols: the parity, then the message. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
     Symbols come lowest degree first, the wrong way for the usual division. So the remainder is
     divided by X at each step, and each symbol enters at the weight of the final one.
+
+    The phases are ``loading``, ``in_parity``, and the replay of the message from a FIFO.
     """
 
     def __init__(self, code: ReedSolomonCode) -> None:

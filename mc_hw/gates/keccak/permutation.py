@@ -32,12 +32,34 @@ def keccak_round(m: Module, lanes: Sequence[Value], constant: Value) -> list[Val
 class Keccak(Wipeable):
     """Keccak-f[1600] on a state register.
 
-    Each block from ``i`` is added to the first ``rate`` lanes, and the state is then permuted. That
-    takes ``1 + 24 / rounds_per_cycle`` cycles, and blocks may follow back to back. ``i.ready``
-    rises one cycle after ``i.valid`` at the earliest.
+    Each block is added to the first ``rate`` lanes, and the state is then permuted.
 
-    ``finishing`` marks the last cycle of a permutation. ``state`` holds the result from the next
-    cycle up to the cycle of the next block's transfer. ``clear`` zeroes it two cycles later.
+    Model: ``spec.keccak.keccak_f``.
+    Proofs: ``keccak/*``.
+    Latency, a block's transfer to the result in ``state``: ``1 + 24 / rounds_per_cycle`` cycles.
+    Throughput: blocks may follow back to back, each in as many cycles.
+
+    Parameters
+    ----------
+    rate : int
+        Lanes in a block, 1 to 25.
+    rounds_per_cycle : int
+        1, 2, 3, 4, 6, 8 or 12.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        A block: ``rate`` lanes of 64 bits. ``ready`` rises one cycle after ``valid`` at the
+        earliest, and not during a permutation.
+    clear : In(1), public
+        Zeroes the state two cycles later.
+    finishing : Out(1), public
+        High in the last cycle of a permutation.
+    state : Out(64).array(25), secret
+        Holds the result from the cycle after ``finishing`` up to the cycle of the next block's
+        transfer. Lane (x, y) has the index x + 5y.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
     """
 
     def __init__(self, *, rate: int = 25, rounds_per_cycle: int = 1) -> None:

@@ -15,6 +15,8 @@ class SerialSponge(SpongePorts):
 
     One shift register is the block. While the permutation runs, the result of the one before leaves
     at one end, a byte a cycle, and the next block enters at the other.
+
+    Proofs: ``serial-sponge/*``, ``serial-keccak/*``.
     """
 
     def __init__(self, *, functions: Iterable[HashFunction], max_words: int) -> None:

@@ -94,14 +94,42 @@ class SpongePorts(Wipeable):
 
 
 class Sponge(SpongePorts):
-    """SHA-3 and SHAKE: for each ``cmd``, one frame in and ``cmd.words`` 64-bit words out.
+    """SHA-3 and SHAKE: for each command, one frame in and a number of 64-bit words out.
 
-    ``cmd`` names the ``function``, one of ``functions``, and asks for 1 to ``max_words`` words. If
-    ``has_domain`` is set, the byte ``domain`` is hashed after the frame. An empty message is one
-    word with ``last`` and no byte kept. The next ``cmd`` is taken once the output is on its way.
+    Model: the functions of FIPS 202, as in Python's ``hashlib``.
+    Proofs: ``sponge/*``, ``keccak/*``.
+    Latency, last input to first output: ``8 + 24 / rounds_per_cycle`` cycles if the padded message
+    is one block, and one more if the last word has no room for the padding's first byte.
+    Throughput: a block takes ``1 + 24 / rounds_per_cycle`` cycles, or three more than it has words
+    if that is longer.
 
-    Words move while the permutation runs, so a block takes ``1 + 24 / rounds_per_cycle`` cycles, or
-    three more than it has words if that is longer. Either stream may stall at any time.
+    Parameters
+    ----------
+    functions : Iterable[HashFunction]
+        Those that a command may name, by default all six. The widest rate sets the buffers' size.
+    rounds_per_cycle : int
+        Keccak rounds in a cycle: 1, 2, 3, 4, 6, 8 or 12.
+    max_words : int
+        The longest output that a command may ask for.
+
+    Attributes
+    ----------
+    cmd : In(stream), public
+        The ``function``, one of ``functions``, and the ``words`` of output, 1 to ``max_words``. If
+        ``has_domain`` is set, the byte ``domain`` is hashed after the frame. Ready again once the
+        output is on its way.
+    i : In(stream), secret
+        The message, as a frame of 64-bit words. An empty message is one word with ``last`` and no
+        byte kept. Ready only between a command and ``last``; may stall at any time.
+    o : Out(stream), secret
+        ``cmd.words`` words of 64 bits. May stall at any time.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    Words move while the permutation runs: a buffer collects the next block, and the output leaves
+    from a copy of the state.
     """
 
     def __init__(

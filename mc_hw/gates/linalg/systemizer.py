@@ -32,22 +32,53 @@ class Systemizer(Wipeable):
     1. Send the ``rows`` rows of A to ``i``.
     2. Take a word from ``verdict``. If its ``singular`` is set, send no B: the next A is due.
     3. Send the rows of B, of ``columns - rows`` bits each, to ``i``.
-    4. Take the rows of T = A⁻¹B from ``o``, in ``data``, with ``last`` on the final word.
+    4. Take the rows of T = A⁻¹B from ``o``.
 
     A square matrix ends with its verdict. Each row of A, B and T begins a new word of ``width``
     bits, and has its first column in bit 0. The spare bits of a row's final word are ignored in A
-    and B, and zero in T. Words move at one a cycle, and any stream may stall.
+    and B, and zero in T.
 
-    The processor array is ``width`` by ``width``. ``schedule`` is one of the early-abort schedules
-    of Chen et al., "Complete and Improved FPGA Implementation of Classic McEliece" (TCHES 2022):
+    Model: Gaussian elimination.
+    Proofs: ``systemizer/*``.
+    Latency: with a = ⌈rows / width⌉ and b words in a row of B, the check takes about a³·width / 3
+    cycles, or half as many again with ``"spea"``. The finish takes about a²·b·width, and
+    a³·width / 2 more with ``"hea"``. Neither depends on the matrix.
+    Throughput: words move at one a cycle, one matrix at a time.
+
+    Parameters
+    ----------
+    rows : int
+        Rows of the matrix, at least 1.
+    columns : int
+        Columns of A and B together, at least ``rows``.
+    width : int
+        Bits in a word, at least 2. The processor array is ``width`` by ``width``.
+    schedule : str
+        ``"hea"``, ``"spea"`` or ``"dpea"``, as described below.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        Words of ``width`` bits. Ready for A when idle, and for B once a good verdict is taken.
+    verdict : Out(stream), public
+        ``singular``, the only bit that is declassified. Valid when the check has run to its end.
+        May stall.
+    o : Out(stream), secret
+        T in ``data``, with ``last`` on the final word. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    The schedules are the early-abort ones of Chen et al., "Complete and Improved FPGA
+    Implementation of Classic McEliece" (TCHES 2022):
 
     - ``"hea"`` checks by forward elimination, and then eliminates the whole matrix afresh.
     - ``"spea"`` checks by full elimination, and repeats its row operations on B.
     - ``"dpea"`` checks by forward elimination, repeats that on B, and substitutes back.
 
-    With a = ⌈rows / width⌉ and b words in a row of B, the check takes about a³·width / 3 cycles, or
-    half as many again with ``"spea"``. The finish takes about a²·b·width, and a³·width / 2 more
-    with ``"hea"``. Neither depends on the matrix: only ``singular`` is declassified.
+    The phases are ``taking_left``, ``padding`` A to whole tiles, ``checking``, the verdict,
+    ``taking_right``, the finish, and ``sending``.
     """
 
     def __init__(self, *, rows: int, columns: int, width: int, schedule: str) -> None:

@@ -18,6 +18,8 @@ class Transposer(Wipeable):
     ``o`` is one frame, in which each row is whole bytes and ends its last word, so that ``keep``
     may be short in any word. A band may begin when there is ``room``; with ``overlap``, the one
     before leaves meanwhile.
+
+    Proofs: ``transposer/*``.
     """
 
     def __init__(self, *, rows: int, columns: int, size: int, overlap: bool = True) -> None:

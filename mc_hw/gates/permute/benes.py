@@ -22,13 +22,37 @@ def next_without(count: Value, gap: Value) -> Value:
 
 
 class BenesNetwork(Wipeable):
-    """Takes the control bits of a network on 2^``bits`` points, and gives π(0), π(1), ...
+    """The permutation π that the control bits of a Beneš network stand for.
 
-    The bits come as bytes, in the order of Classic McEliece's secret key. It sets ``switches``
-    switches a cycle, with five cycles between layers, and gives an entry a cycle.
+    Model: ``spec.mceliece.permutation``.
+    Proofs: ``benes/*``.
+    Latency, last input to first output: ``7`` cycles.
+    Throughput: ``switches`` switches a cycle, with five cycles from a layer's last to the next
+    one's first; then an entry a cycle.
 
+    Parameters
+    ----------
+    bits : int
+        The network has 2^``bits`` points: 4 to 16, and at least 5 with eight ``switches``.
+    switches : int
+        Switches set in a cycle: 1, 2, 4 or 8.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        The ``2 * bits - 1`` layers of control bits as bytes, in the order of Classic McEliece's
+        secret key. A byte is taken in the last cycle of its use. Not ready again until π has left.
+    o : Out(stream), secret
+        π(0), π(1), ... in ``element``, of ``bits`` bits, with ``last``. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
     A word holds ``switches`` entries. Two words that meet in a layer differ in one bit of their
     address, so the parity of the address puts them in different banks.
+
+    The phases are ``routing``, once for each layer, and ``sending``.
     """
 
     def __init__(self, *, bits: int, switches: int = 4) -> None:

@@ -15,12 +15,34 @@ _DRAIN = 5
 
 
 class BenesControlBits(Wipeable):
-    """Takes a permutation π of 2^``bits`` points, and gives its canonical control bits as bytes.
+    """The canonical control bits that make a Beneš network route a permutation π.
 
-    It peels the outer two layers off the network ``bits`` times, in three passes over all points:
-    link each point to the next on its cycle, walk the cycles to set the first layer, and set the
-    last layer. That is 4 · ``bits`` cycles a point. Where a walk is and when a cycle closes are
-    secret addresses; the number of steps is always the same.
+    Model: ``spec.mceliece.control_bits``.
+    Proofs: ``control-bits/*``.
+    Latency, last input to first output: ``bits * (4 * 2**bits + 15) + 7`` cycles.
+    Throughput: an entry a cycle in and a byte a cycle out, one permutation at a time.
+
+    Parameters
+    ----------
+    bits : int
+        The network has 2^``bits`` points: 4 to 16.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        π(0), π(1), ..., of ``bits`` bits each. Not ready again until the control bits have left.
+    o : Out(stream), secret
+        The ``2 * bits - 1`` layers as a frame of bytes. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    Between ``loading`` and ``sending``, it peels the outer two layers off the network ``bits``
+    times, in three passes over all points: ``linking`` each point to the next on its cycle,
+    ``walking`` the cycles to set the first layer, and ``setting`` the last layer. That is
+    4 · ``bits`` cycles a point. Where a walk is and when a cycle closes are secret addresses; the
+    number of steps is always the same.
     """
 
     def __init__(self, *, bits: int) -> None:

@@ -104,12 +104,37 @@ class Merger(Wipeable):
 
 
 class Sorter(Wipeable):
-    """Sorts each ``count`` entries by ``key``. Entries with equal keys keep their order.
+    """A stable merge sort: entries with equal keys keep their order.
 
-    ``count`` is a power of two, and so takes log2(count) levels of merging. ``mergers`` of them
-    work at once, by default all; the last merger does what the others leave, a pass at a time.
-    From the first entry in to the last one out, it takes about ``2 · count`` cycles with all
-    mergers, and with fewer up to ``count`` more for each that is missing, and half that on top.
+    Model: ``spec.mceliece.field_ordering``, if each value is the entry's index.
+    Proofs: ``sorter/*``.
+    Latency, first input to last output: ``2 * count + 5 * log2(count) - 2`` cycles with all
+    mergers. With fewer, up to ``count`` more for each that is missing, and half that on top.
+    Throughput: an entry a cycle on both streams, one set at a time.
+
+    Parameters
+    ----------
+    count : int
+        Entries in a set: a power of two from 4 to 65536.
+    key_bits : int
+        Bits of the key that they are sorted by, at least 1.
+    value_bits : int
+        Bits that travel along with each key.
+    mergers : int or None
+        How many of the log2(count) levels of merging work at once, by default all.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        ``count`` entries of ``key`` and ``value``. Not ready again until all have left.
+    o : Out(stream), secret
+        The entries by rising ``key``, with ``last``. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    The mergers form a pipeline. The last does the levels that the others leave, a pass at a time.
     """
 
     def __init__(

@@ -80,7 +80,10 @@ def resizer(source: int, sink: int) -> Packer | Splitter:
 
 
 class Joiner(Wipeable):
-    """Closes the gaps in a frame any of whose words may keep only its low bytes. A word a cycle."""
+    """Closes the gaps in a frame any of whose words may keep only its low bytes. A word a cycle.
+
+    Proofs: ``joiner/*``.
+    """
 
     def __init__(self, width: int) -> None:
         self._size = width // 8

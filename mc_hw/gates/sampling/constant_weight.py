@@ -16,11 +16,37 @@ def scale_step(partial: Value, draw: Value, bit: Value) -> Value:
 
 
 class ConstantWeightSampler(DistinctSampler):
-    """Turns each ``weight`` 32-bit draws into as many distinct positions below ``length``.
+    """HQC v5.1's constant-weight-word sampler: distinct positions from exactly as many draws.
 
-    Draw i becomes ``i + (draw * (length - i) >> 32)``, or i if a later position equals that. The
-    positions come out last to first, one a cycle, from about 25 cycles after the final draw. The
-    next vector's draws are taken, one a cycle, while this one waits on ``o``.
+    Draw i becomes ``i + (draw * (length - i) >> 32)``, or i if a later position equals that.
+
+    Model: ``spec.hqc.sample_constant_weight``.
+    Proofs: ``constant-weight/*``.
+    Latency, last input to first output: ``length.bit_length() + 9`` cycles, so about 25 for HQC, if
+    the vector before has left.
+    Throughput: a draw a cycle, and then a position a cycle.
+
+    Parameters
+    ----------
+    length : int
+        All positions are below it: 2 to 2^24.
+    weight : int
+        Draws and positions in a vector, 2 to ``length``.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        ``weight`` draws of 32 bits. The next vector's are taken while this one waits on ``o``.
+    o : Out(stream), secret
+        Each ``position``, the final draw's first, with ``last``. May stall: a whole vector is
+        buffered.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    While ``drawing``, each draw is scaled and pushed on a stack. While ``popping``, each position
+    is compared with all those before it at once, and replaced if it is a duplicate.
     """
 
     def __init__(self, *, length: int, weight: int) -> None:

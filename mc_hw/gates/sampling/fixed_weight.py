@@ -15,12 +15,44 @@ from .scatter import position_stream
 
 
 class FixedWeight(Wipeable):
-    """For each ``cmd``, gives ``weight`` distinct positions below ``length``, in the order drawn.
+    """Classic McEliece's FixedWeight: distinct error positions, in as many rounds as it takes.
 
-    A round takes ``draws`` 16-bit draws from fresh 64-bit words of ``i``, one a cycle, and cuts
-    each to ``bits`` bits. It keeps the first ``weight`` that are in range. If they are too few or
-    not distinct, the round is discarded and another follows. That it was is all that the timing
-    shows.
+    A round keeps the first ``weight`` of its draws that are in range. If they are too few or not
+    distinct, the round is discarded and another follows. That it was is declassified, and is all
+    that the timing shows.
+
+    Model: ``spec.mceliece.fixed_weight``, for one round.
+    Proofs: ``fixed-weight/*``.
+    Latency, command to first output: ``draws + 6`` cycles, and ``draws + 4`` more for each round
+    that is discarded.
+    Throughput: a draw a cycle, and then a position a cycle.
+
+    Parameters
+    ----------
+    length : int
+        All positions are below it: 2 to 2^``bits``.
+    weight : int
+        Positions in a vector, 2 to ``length``.
+    draws : int
+        Draws in a round, at least ``weight``.
+    bits : int
+        Each draw is cut to so many bits, 1 to 16.
+
+    Attributes
+    ----------
+    cmd : In(stream), public
+        Asks for a vector, and has no payload. Not ready again until that has left.
+    i : In(stream), secret
+        Words of 64 bits, with four 16-bit draws each. A round starts on a fresh word. Ready in
+        every fourth cycle of a round.
+    o : Out(stream), secret
+        Each ``position``, in the order drawn, with ``last``. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    The phases are ``idle``, ``drawing``, ``deciding``, and the replay of the positions kept.
     """
 
     def __init__(self, *, length: int, weight: int, draws: int, bits: int) -> None:

@@ -25,16 +25,43 @@ def reduce_step(value: Value, modulus: Value | int, shift: int) -> Value:
 
 
 class RejectionSampler(Wipeable):
-    """Turns each ``draws`` 24-bit draws into ``vectors`` vectors of ``weight`` distinct positions.
+    """Unbiased distinct positions from a fixed number of draws.
 
     A draw gives the position ``draw % length``. It is rejected if it would bias the result or
     repeats a position of its vector. Each vector starts at the draw after the one that completed
     the vector before; the draws left over are taken and ignored, so time tells nothing.
 
-    Choose ``draws`` so that they all but never run out. If they do, nothing signals it, and the
-    missing positions keep their values from the run before.
+    Model: ``spec.hqc.sample_rejection``, once for each vector.
+    Proofs: ``rejection/*``.
+    Latency, last input to first output: ``30 - length.bit_length()`` cycles.
+    Throughput: a draw a cycle, and then a position a cycle.
 
-    It takes a draw a cycle, then gives a position a cycle, with ``last`` ending each vector.
+    Parameters
+    ----------
+    length : int
+        All positions are below it: 2 to 2^23.
+    weight : int
+        Positions in a vector, 2 to ``length``.
+    draws : int
+        Draws in a run, at least ``vectors * weight``. Choose it so that they all but never run out.
+        If they do, nothing signals it, and the missing positions keep their values from the run
+        before.
+    vectors : int
+        Vectors in a run.
+
+    Attributes
+    ----------
+    i : In(stream), secret
+        ``draws`` draws of 24 bits. Not ready again until the last position is on its way.
+    o : Out(stream), secret
+        Each ``position``, in the order drawn, with ``last`` ending each vector. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    The phases are ``drawing``, in which accepted positions go to a memory at a secret address, and
+    ``sending``.
     """
 
     def __init__(self, *, length: int, weight: int, draws: int, vectors: int = 1) -> None:

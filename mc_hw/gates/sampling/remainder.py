@@ -14,6 +14,8 @@ class RemainderSampler(DistinctSampler):
     """As ``ConstantWeightSampler``, but draw i becomes ``i + draw % (length - i)``.
 
     A vector ends at the draw with ``last``, so one sampler serves all weights up to ``weight``.
+
+    Proofs: ``remainder/*``.
     """
 
     def __init__(self, *, length: int, weight: int) -> None:

@@ -22,6 +22,8 @@ class Scatter(Wipeable):
 
     It takes a position a cycle wherever they fall, and gives a word a cycle. Reading erases the
     vector. After a reset it first spends a cycle a word on clearing.
+
+    Proofs: ``scatter/*``.
     """
 
     def __init__(self, *, length: int, width: int = 128) -> None:

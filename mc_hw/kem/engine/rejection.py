@@ -15,9 +15,41 @@ _GROUP = 32
 class ImplicitRejection(Wipeable):
     """Gives the real secret if the re-encryption matched, and the rejection key if it did not.
 
-    ``candidates`` takes the real secret and then the rejection key, ``key_words`` each, a power of
-    two. ``differences`` takes ``words`` words of re-encryption XOR ciphertext. Only when all have
-    come does ``o`` give a frame. The verdict selects a memory address and nothing else.
+    Proofs: ``verdict/*``.
+
+    Parameters
+    ----------
+    width : int
+        Bits in a word of ``differences``.
+    words : int
+        Words of ``differences`` in a decapsulation.
+    key_words : int
+        Words in a shared secret, a power of two.
+
+    Attributes
+    ----------
+    candidates : In(stream), secret
+        The real secret and then the rejection key, ``key_words`` words of 64 bits each. Ready while
+        ``storing``.
+    differences : In(stream), secret
+        ``words`` words of re-encryption XOR ciphertext. Ready while ``comparing``.
+    o : Out(stream), secret
+        The chosen key as a frame of 64-bit words. Valid only when both inputs have come. May stall.
+    wipe : In(1), public
+        Resets it. Held for ``wipe_cycles``, also erases it.
+
+    Notes
+    -----
+    The first two phases run side by side, and either may end first:
+
+    - ``storing``: from the start until the final word of ``candidates``.
+    - ``comparing``: from the start until the final word of ``differences``.
+    - ``checking``: the cycle after each word of ``differences``, in which a set bit of it sets
+      ``rejected``.
+    - ``sending``: when none of those is active. Reading the final word clears ``rejected`` and
+      starts the first two again.
+
+    ``rejected`` is the verdict, not a phase: it selects a memory address and nothing else.
     """
 
     def __init__(self, *, width: int, words: int, key_words: int = 4) -> None:

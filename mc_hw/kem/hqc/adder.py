@@ -18,6 +18,8 @@ class Adder(Wipeable):
 
     With ``low`` the frame has the length of v, as then do ``code`` and ``stored``; the rest of the
     product and of the scattered vector is dropped.
+
+    Proofs: ``adder/*``.
     """
 
     def __init__(self, params: HQCParameters) -> None:

@@ -30,6 +30,8 @@ class KeyMatrix(Wipeable):
     After a success, ``multiply`` asks for the right columns once for each band of the key, when
     there is ``room`` for it, and gives the band's columns on ``o``. A column must stay for
     ``folds`` cycles.
+
+    Proofs: ``matrix/*``, ``pivots/*``, ``table-product/*``.
     """
 
     def __init__(self, params: McElieceParameters, block: int, folds: int = 1) -> None:

@@ -18,6 +18,8 @@ class RootFinder(Wipeable):
     ``position`` and ``weight`` belong to the element of the cycle before. After the last element it
     gives t ``positions`` and t ``points``, however many roots there were, and on ``missing``
     whether they were too few. A polynomial of degree t cannot have too many.
+
+    Proofs: ``roots/*``.
     """
 
     def __init__(self, params: McElieceParameters) -> None:

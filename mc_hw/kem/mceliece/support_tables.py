@@ -24,6 +24,8 @@ class SupportTables(Wipeable):
 
     A pulse on a bit of ``walk`` gives the points of one of ``spans`` on ``points``. Between walks,
     ``position`` and ``weight`` answer ``lookup`` in the next cycle.
+
+    Proofs: ``exchange/*``.
     """
 
     def __init__(self, params: McElieceParameters, spans: list[range], *, ahead: bool) -> None:
