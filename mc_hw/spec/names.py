@@ -36,5 +36,9 @@ class SetFinder(Generic[_Set]):
                 return params
         raise ValueError(self._refusal(name))
 
+    def if_named(self, params: str | _Set) -> _Set:
+        """For the model, which works on any object that has the fields that it reads."""
+        return self(params) if isinstance(params, str) else params
+
     def _refusal(self, given: object) -> str:
         return f"parameter set must be one of {self.listing}, not {given!r}"

@@ -37,5 +37,3 @@ def test_a_set_of_the_other_scheme_is_refused_by_name(module, function):
     rest = [b""] * (len(inspect.signature(function).parameters) - 1)
     with pytest.raises(ValueError, match=f"parameter set must be one of .*, not '{other}'"):
         function(other, *rest)
-    with pytest.raises(TypeError, match=f"not '{other}'"):
-        function(parameter_set(other), *rest)

@@ -104,5 +104,5 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
             build=partial(_swaps, params=params),
             method=Induction(4),
             assumptions=("no `promote` during an exchange, and no stalled walk",),
-            mutants=(_UNCOUNTED,),
+            mutants=(_UNCOUNTED, Mutant(SupportTables._exchange, "pivots[0] & phase", "phase")),
         )

@@ -115,7 +115,7 @@ def rm_decode(code: ReedMullerCode, block: int) -> int:
 
 def encode(params: str | HQCParameters, message: bytes) -> int:
     """Code(m)."""
-    params = hqc_set(params)
+    params = hqc_set.if_named(params)
     block_bits = params.rm.length * params.rm.copies
     blocks = _rm_blocks(params.rm)
     return sum(blocks[a] << block_bits * i for i, a in enumerate(rs_encode(params.rs, message)))
@@ -123,7 +123,7 @@ def encode(params: str | HQCParameters, message: bytes) -> int:
 
 def decode(params: str | HQCParameters, word: int) -> bytes:
     """Decode(word)."""
-    params = hqc_set(params)
+    params = hqc_set.if_named(params)
     block_bits = params.rm.length * params.rm.copies
     blocks = (word >> block_bits * i & (1 << block_bits) - 1 for i in range(params.rs.length))
     return rs_decode(params.rs, [rm_decode(params.rm, block) for block in blocks])

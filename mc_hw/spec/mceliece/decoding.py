@@ -51,7 +51,7 @@ def decode(
     params: str | McElieceParameters, g: Sequence[int], support: Sequence[int], c0: int
 ) -> int | None:
     """The error of weight exactly t whose syndrome is ``c0``, if there is one."""
-    params = mceliece_set(params)
+    params = mceliece_set.if_named(params)
     field = params.field
     syndrome = double_syndrome(field, g, support, c0)
     sigma, _ = berlekamp_massey(field, syndrome)

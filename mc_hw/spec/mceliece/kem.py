@@ -30,7 +30,7 @@ def _number(packed: bytes) -> int:
 
 def fixed_weight(params: str | McElieceParameters, random: bytes) -> list[int] | None:
     """One round: the positions of e in the order drawn, or ``None`` if the round is discarded."""
-    params = mceliece_set(params)
+    params = mceliece_set.if_named(params)
     check_size("the randomness of a round", random, 2 * params.tau)
     positions = [draw for draw in elements(params, random) if draw < params.n][: params.t]
     return positions if len(set(positions)) == params.t else None
@@ -38,7 +38,7 @@ def fixed_weight(params: str | McElieceParameters, random: bytes) -> list[int] |
 
 def encode(params: str | McElieceParameters, public_key: bytes, e: int) -> bytes:
     """C0 = (I | T) e. Raises ``ValueError`` if a row has padding bits set."""
-    params = mceliece_set(params)
+    params = mceliece_set.if_named(params)
     check_size("the public key", public_key, params.sizes.public_key)
     syndrome, size = e & (1 << params.rows) - 1, params.row_bytes
     for i in range(params.rows):
@@ -58,7 +58,7 @@ def encap(
     params: str | McElieceParameters, public_key: bytes, random: bytes | Callable[[int], bytes]
 ) -> tuple[bytes, bytes]:
     """The ciphertext and the shared secret. ``random`` is the rounds' bytes, or gives them."""
-    params = mceliece_set(params)
+    params = mceliece_set.if_named(params)
     read = random if callable(random) else BytesIO(random).read
     while (positions := fixed_weight(params, read(2 * params.tau))) is None:
         pass
@@ -83,7 +83,7 @@ def open_key(params: McElieceParameters, secret_key: bytes) -> tuple[list[int], 
 
 def decap(params: str | McElieceParameters, secret_key: bytes, ciphertext: bytes) -> bytes:
     """The shared secret, or the rejection key. Raises ``ValueError`` if padding bits are set."""
-    params = mceliece_set(params)
+    params = mceliece_set.if_named(params)
     check_size("the ciphertext", ciphertext, params.sizes.ciphertext)
     c0, c1 = _number(ciphertext[: params.syndrome_bytes]), ciphertext[params.syndrome_bytes :]
     if c0 >> params.rows:

@@ -55,7 +55,7 @@ def exchange(params: McElieceParameters, pi: Sequence[int], pivots: int) -> list
 
 def minimal_polynomial(params: str | McElieceParameters, beta: Sequence[int]) -> list[int] | None:
     """g without its leading 1, from the linear system in β's powers, unless that is singular."""
-    params = mceliece_set(params)
+    params = mceliece_set.if_named(params)
     field, t = params.field, params.t
     factor = vectors.planes_of(field, beta)
     tail = vectors.planes_of(field, [dict(params.extension).get(i, 0) for i in range(t)])
@@ -168,7 +168,7 @@ def attempts_until(params: McElieceParameters, seed: bytes, final_seed: bytes) -
 
 def keygen(params: str | McElieceParameters, random: bytes) -> tuple[bytes, bytes]:
     """The public key and the standard secret key, from 32 random bytes."""
-    params = mceliece_set(params)
+    params = mceliece_set.if_named(params)
     check_size("the randomness", random, SEED_BYTES)
     attempt = succeed(params, random)
     fields = (
