@@ -9,6 +9,7 @@ from ..prim.ram import asynchronous_ram
 from ..prim.wipe import Wipeable
 
 _BITS = 5  # a LUT-RAM of 32 entries does the most work for its area
+TABLE_DEPTH = 1 << _BITS
 _FAN_IN = 6
 
 
@@ -40,7 +41,7 @@ class TableProduct(Wipeable):
                 "products": Out(size * tiles),
                 "total": Out(size),
             },
-            deepest_memory=1 << _BITS,
+            deepest_memory=TABLE_DEPTH,
         )
 
     def _build(self, m: Module) -> None:

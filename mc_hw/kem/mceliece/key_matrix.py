@@ -13,7 +13,7 @@ from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from ...gates.linalg.four_russians import TableProduct
+from ...gates.linalg.four_russians import TABLE_DEPTH, TableProduct
 from ...gates.prim.logic import ceil_div, count_up, delay, gate, named, or_all, select
 from ...gates.prim.ram import WipedMemory
 from ...gates.prim.wipe import Wipeable, address_bits
@@ -48,7 +48,7 @@ class KeyMatrix(Wipeable):
                 "columns": In(stream.Signature(params.rows, always_ready=True)),
                 "o": Out(stream.Signature(block, always_ready=True)),
             },
-            deepest_memory=max(2, folds) * (self._staging + block),
+            deepest_memory=max(TABLE_DEPTH, max(2, folds) * (self._staging + block)),
         )
         self.wipe_cycles += 2 * block
 
