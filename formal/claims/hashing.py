@@ -194,7 +194,10 @@ def proofs() -> Iterator[Proof]:
         build=_permutation,
         method=Induction(1),
         sweep=True,
-        mutants=(Mutant(Keccak._build, "constants[1:], constants[0]", "constants[1:-1], 0, 0"),),
+        mutants=(
+            Mutant(Keccak._build, "constants[1:], constants[0]", "constants[1:-1], 0, 0"),
+            Mutant(Keccak._build, "lane ^ self.i", "lane | self.i"),
+        ),
     )
     yield Proof(
         name="sponge/command",

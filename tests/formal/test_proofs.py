@@ -2,7 +2,8 @@ import json
 from dataclasses import replace
 
 import pytest
-from mc_hw.formal.catalog import ALL_CORES, catalog
+from mc_hw.formal.catalog import ALL_CORES, catalog, default_catalog
+from mc_hw.formal.harness import Harness
 from mc_hw.formal.runner import run_proof
 
 from mc_hw import gates
@@ -26,6 +27,24 @@ def test_proof_passes(name, tmp_path):
 def test_proof_catches_its_mutants(name, tmp_path):
     outcome = run_proof(PROOFS[name], tmp_path, seconds=1800, mutants=True)
     assert outcome.result == "pass", outcome.detail
+
+
+def toy_sized():
+    """The default proofs, but only one of those that share a whole core at toy size."""
+    builds = {}
+    for proof in default_catalog():
+        build = proof.shallow or proof.build
+        make = getattr(build, "keywords", {}).get("make")
+        builds.setdefault((build.func, make) if make else proof.name, (proof, build))
+    return [pytest.param(*each, id=each[0].name) for each in builds.values()]
+
+
+@pytest.mark.parametrize(("proof", "build"), toy_sized())
+def test_harness_builds(proof, build):
+    """Proofs find signals by name, so a rename breaks them before any solver runs."""
+    harness = Harness()
+    build(harness)
+    assert 'FLAVOR "assert"' in harness.model("claims", step=None).files["harness.il"]
 
 
 def test_every_mutant_still_fits_the_source():
@@ -65,6 +84,26 @@ def test_a_surviving_mutant_is_a_failure(tmp_path):
     proof = replace(PROOFS["verdict/hqc-1"], mutants=(harmless,))
     outcome = run_proof(proof, tmp_path, seconds=600, mutants=True)
     assert (outcome.result, outcome.detail[:17]) == ("fail", "a mutant survived")
+
+
+def test_a_toy_that_fails_anyway_catches_nothing(tmp_path):
+    proof = PROOFS["verdict/hqc-1"]
+
+    def broken(h):
+        proof.build(h)
+        h.require(h.any())
+
+    outcome = run_proof(replace(proof, shallow=broken), tmp_path, seconds=600, mutants=True)
+    assert (outcome.result, outcome.detail) == ("fail", "the toy size fails even without a mutant")
+
+
+def test_some_mutant_must_break_the_claim(tmp_path):
+    proof = PROOFS["retries/judge"]
+    _, deep = proof.mutants
+    outcome = run_proof(proof, tmp_path, seconds=600, mutants=True)
+    assert (outcome.result, outcome.caught_by_invariant) == ("pass", (str(deep),))
+    outcome = run_proof(replace(proof, mutants=(deep,)), tmp_path, seconds=600, mutants=True)
+    assert (outcome.result, outcome.detail[:26]) == ("fail", "no mutant breaks the claim")
 
 
 def test_contradictory_assumptions_are_a_failure(tmp_path):
