@@ -1,24 +1,37 @@
-"""The public names, arguments, ports, flags and registers, a line each. Run this to record them."""
+"""The public names, arguments, ports, flags and registers, a line each. Run this to record them.
+
+The keys of JSON are recorded too, but by hand: only running a command shows them, so the tests that
+run it pass its output to ``checked_json``.
+"""
 
 import enum
+import gc
 import inspect
+import json
 import re
+import warnings
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
 import click
+from amaranth.hdl import Fragment, UnusedElaboratable
+from amaranth.lib import wiring
+from mc_hw.boards import BoardTop
 from mc_hw.boards.catalog import BOARDS
+from mc_hw.timing_tests.campaign import _part_of
 
+from mc_hw import gates
 from mc_hw.bus import AXI4Lite, Wishbone
 from mc_hw.cli import main
 from mc_hw.flow import companion_files
 from mc_hw.flow.export.verilog import stream_design
 from mc_hw.host import Device, Port
-from mc_hw.kem import HQC, KEM, Op
+from mc_hw.kem import HQC, KEM, McEliece, McElieceConfig, Op
 from mc_hw.spec import PARAMETER_SETS
 from mc_hw.tools.netlist import flat_ports
 
-from support import toy_core
+from support import MCELIECE_TOY, ROUND_4_TOY, TOY, toy_core
 
 RECORD = Path(__file__).with_suffix(".txt")
 PACKAGES = [
@@ -64,11 +77,15 @@ def _describe(path, value):
         yield from _arguments(path, value)
 
 
-def _python():
+def _public():
     for package in PACKAGES:
         module = import_module(f"mc_hw.{package}")
-        for name in module.__all__:
-            yield from _describe(f"{package}.{name}", getattr(module, name))
+        yield from ((f"{package}.{name}", getattr(module, name)) for name in module.__all__)
+
+
+def _python():
+    for path, value in _public():
+        yield from _describe(path, value)
     yield from (f"set {params.name}: {params.revision}" for params in PARAMETER_SETS.values())
 
 
@@ -92,6 +109,79 @@ def _ports():
             yield f"Verilog {kind}.{name}: {way} {bits}"
 
 
+def _toy_mceliece(**options):
+    return McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8), width=32, **options)
+
+
+def _components():
+    """One of each public component, and one more where an argument adds ports."""
+    field, core = MCELIECE_TOY.field, _toy_mceliece()
+    return [
+        *(core, toy_core(), AXI4Lite(core), Wishbone(core), BoardTop(core, clock_hz=100e6)),
+        gates.BenesControlBits(bits=4),
+        gates.BenesNetwork(bits=5),
+        gates.BerlekampMassey(field, t=5),
+        gates.ConstantWeightSampler(length=40, weight=17),
+        gates.DoubleSyndrome(field, t=5),
+        gates.DoubleSyndrome(field, t=5, lends=True),
+        gates.FieldInverter(field),
+        gates.FieldMultiplier(field),
+        gates.FixedWeight(length=100, weight=9, draws=18, bits=7),
+        gates.Keccak(),
+        gates.PolynomialEvaluator(field, degree=5),
+        gates.ReedMullerDecoder(TOY.rm),
+        gates.ReedMullerEncoder(TOY.rm),
+        gates.ReedSolomonDecoder(TOY.rs),
+        gates.ReedSolomonEncoder(TOY.rs),
+        gates.RejectionSampler(length=11, weight=6, draws=19),
+        gates.Sorter(count=32, key_bits=9),
+        gates.SparseMultiplier(length=131, weights=(7,), width=32),
+        gates.Sponge(),
+        gates.SyndromeEncoder(rows=21, columns=99, width=16),
+        gates.Systemizer(rows=8, columns=16, width=4, schedule="hea"),
+    ]
+
+
+def _component_ports():
+    """Without widths, which follow from the arguments."""
+    with _unused_hardware():
+        ports = {
+            (type(component), name, flow)
+            for component in _components()
+            for name, (flow, _) in flat_ports(component).items()
+        }
+    public = {v for _, v in _public() if inspect.isclass(v) and issubclass(v, wiring.Component)}
+    assert {kind for kind, *_ in ports} == public - {KEM}, "add the component to _components"
+    return (f"component {kind.__name__}.{name}: {flow.name}" for kind, name, flow in ports)
+
+
+@contextmanager
+def _unused_hardware():
+    """Hardware that is made and dropped in here need not be elaborated."""
+    with warnings.catch_warnings(action="ignore", category=UnusedElaboratable):
+        yield
+        gc.collect()
+
+
+def _scopes_with_registers(fragment, scope=""):
+    if "sync" in fragment.statements:
+        yield scope
+    for part, name, _ in fragment.subfragments:
+        yield from _scopes_with_registers(part, f"{scope}{name}.")
+
+
+def _leakage_parts():
+    """The instances by which `mc-hw leakage --power` names what leaks."""
+    cores = {
+        "HQC v5.1": toy_core(),
+        "HQC round 4": toy_core(ROUND_4_TOY),
+        "McEliece": _toy_mceliece(),
+    }
+    for kind, core in cores.items():
+        for scope in _scopes_with_registers(Fragment.get(core, None)):
+            yield f"leakage part of {kind}: {_part_of(f'{scope}register')}"
+
+
 def _c_header():
     core = HQC("hqc-1")
     core._MustUse__silence = True
@@ -102,11 +192,38 @@ def _c_header():
 
 
 def listing():
-    return {*_python(), *_command_line(), *_ports(), *_c_header()}
+    """All but the keys of JSON."""
+    hardware = {*_ports(), *_component_ports(), *_leakage_parts()}
+    return {*_python(), *_command_line(), *hardware, *_c_header()}
 
 
-def recorded():
-    return set(RECORD.read_text(encoding="utf-8").splitlines())
+def recorded(prefix=""):
+    lines = RECORD.read_text(encoding="utf-8").splitlines()
+    return {line for line in lines if line.startswith(prefix)}
+
+
+def assert_same(expected, present):
+    gone, new = ("\n".join(sorted(lines)) for lines in (expected - present, present - expected))
+    assert not gone, f"users' programs rely on these:\n{gone}"
+    assert not new, f"add these to {RECORD.name}, or make them private:\n{new}"
+
+
+def _keys(value, path):
+    if isinstance(value, list):
+        for each in value:
+            yield from _keys(each, f"{path}[]")
+    # The keys of `parts` are instances, which have lines of their own.
+    elif isinstance(value, dict) and not path.endswith(".parts"):
+        for key, each in value.items():
+            yield f"{path}.{key}"
+            yield from _keys(each, f"{path}.{key}")
+
+
+def checked_json(case, text):
+    """Parse a command's output, whose keys must be exactly those recorded under ``case``."""
+    result, prefix = json.loads(text), f"JSON {case}: "
+    assert_same(recorded(prefix), set(_keys(result, prefix)))
+    return result
 
 
 if __name__ == "__main__":

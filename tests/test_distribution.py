@@ -6,11 +6,12 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
 import public_interface
-from support import ROOT
+from support import ROOT, source_files
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -46,9 +47,14 @@ def test_page_has_working_code_and_links(page, tmp_path):
 
 
 def test_the_public_interface_is_the_recorded_one():
-    recorded, present = public_interface.recorded(), public_interface.listing()
-    assert recorded - present == set(), "users' programs rely on these"
-    assert present - recorded == set(), "record these, or make them private"
+    recorded = public_interface.recorded() - public_interface.recorded("JSON ")
+    public_interface.assert_same(recorded, public_interface.listing())
+
+
+def test_some_test_checks_each_recorded_case_of_json():
+    tests = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/**/test_*.py"))
+    cases = {line.partition(":")[0] for line in public_interface.recorded("JSON ")}
+    assert cases == {f"JSON {case}" for case in re.findall(r'checked_json\(\s*"(.*?)"', tests)}
 
 
 def test_wheel_works_away_from_the_checkout(tmp_path):
@@ -57,6 +63,8 @@ def test_wheel_works_away_from_the_checkout(tmp_path):
     python("-W", "ignore", "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, cwd=source)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
+        shipped = {Path(name) for name in wheel.namelist() if name.startswith("mc_hw/")}
+    assert shipped == source_files().keys(), "list each package and kind of file in pyproject.toml"
     assert sorted(path.name.partition("-")[0] for path in site.iterdir()) == ["mc_hw", "mc_hw"]
     assert (site / "mc_hw/py.typed").exists()
     installed = {"cwd": tmp_path, "PYTHONPATH": str(site)}

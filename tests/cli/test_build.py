@@ -23,6 +23,7 @@ from mc_hw.flow.xc7.synthesis import Synthesized
 from mc_hw.kem.choice import CoreChoice
 
 from designs import need_artix7_tools
+from public_interface import checked_json
 
 
 class Echo(wiring.Component):
@@ -87,13 +88,14 @@ def test_list_shows_the_boards(run):
 def test_build(run, board):
     need_artix7_tools()
     printed = run(f"build {board} hqc-1 --json")
-    result = json.loads(printed.stdout)
+    result = checked_json("build", printed.stdout)
     assert result["verified"]
     assert "Synthesizing" in printed.stderr
     assert result["bitstream"] == f"hqc-1-{board}.bit"
     assert Path(result["bitstream"]).stat().st_size > 3_800_000
     assert result["fmax_mhz"] > 100
-    early = json.loads(run(f"build {board} hqc-1 --until synth --json").stdout)
+    printed = run(f"build {board} hqc-1 --until synth --json")
+    early = checked_json("build --until synth", printed.stdout)
     area = {"lut": result["lut"], "ff": 13, "bram": 0}
     assert early == {"bitstream": None, **area, "fmax_mhz": None, "verified": False}
 

@@ -1,32 +1,54 @@
 import json
 import re
+import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from mc_hw import flow
 from mc_hw.cli import common
 from mc_hw.host import format_rsp, known_answers
-from mc_hw.spec import hqc
+from mc_hw.spec import model
+
+from designs import need_artix7_tools
+from public_interface import checked_json
 
 
 def test_demo(run):
     output = run("demo").stdout
     assert "hqc-1 (v5.1)" in output
     assert output.count("agrees") == 5
+    assert checked_json("demo", run("demo --json").stdout)["results"]["decap"]["matches"]
 
 
 def test_demo_fails_if_the_core_and_the_model_differ(run, monkeypatch):
-    monkeypatch.setattr(hqc, "decap", lambda *_: bytes(32))
+    monkeypatch.setattr(model, "decap", lambda *_: bytes(32))
     assert "DIFFERS" in run("demo", 1).stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "warns"),
+    [
+        ("--ops keygen --no-export-key", True),
+        ("--ops keygen,encap --no-export-key", True),
+        ("--ops keygen,decap --no-export-key", False),
+        ("--ops encap --no-export-key", False),
+        ("--ops keygen", False),
+    ],
+)
+def test_a_key_that_nobody_can_use_gets_a_warning(run, options, warns):
+    result = run(f"prove --list --json --set hqc-1 {options}")
+    assert ("nobody can use this core's secret keys" in result.stderr) == warns
+    assert json.loads(result.stdout)
 
 
 def test_an_interrupt_is_not_a_failed_check(run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(hqc, "decap", interrupt)
+    monkeypatch.setattr(model, "decap", interrupt)
     assert "Interrupted" in run("demo", 130).stderr
 
 
@@ -44,7 +66,7 @@ def test_a_log_file_hears_of_slow_work_only(monkeypatch, capsys):
 
 def test_list(run):
     assert "14,421" in run("list").stdout
-    assert json.loads(run("list --json").stdout)["sets"][0]["sizes"]["public_key"] == 2241
+    assert checked_json("list", run("list --json").stdout)["sets"][0]["sizes"]["public_key"] == 2241
 
 
 def test_official_known_answers(run):
@@ -57,7 +79,7 @@ def test_known_answers_from_a_file(run, encoding):
     good, other = known_answers("hqc-1", 2)
     text = format_rsp("hqc-1", [good, replace(other, pk=good.pk)])
     Path("k.rsp").write_text(text, encoding=encoding, newline="\r\n")
-    result = json.loads(run("kat hqc-1 k.rsp --width 128 --json", 1).stdout)
+    result = checked_json("kat", run("kat hqc-1 k.rsp --width 128 --json", 1).stdout)
     assert result["passed"] == 1
     assert result["failures"] == [{"count": 1, "differs": ["pk", "ct", "ss"]}]
     assert "line 5: pk has 2241 bytes, the size of" in run("kat hqc-3 k.rsp", 2).output
@@ -72,9 +94,36 @@ def test_verilog(run):
 
 def test_report(run):
     assert "37,197" in run("report hqc-1 --no-area").stdout
-    result = json.loads(run("report hqc-1 --no-area --json").stdout)
+    result = checked_json("report HQC", run("report hqc-1 --no-area --json").stdout)
     assert result["revision"] == "v5.1"
     assert result["cycles"]["keygen"] < result["published"][0]["cycles"]["keygen"] / 4
+
+
+def test_report_with_area_and_clock_rate(run, monkeypatch):
+    """The flow's results are made up: a real route takes a quarter of an hour."""
+    need_artix7_tools()
+    area = flow.Area(lut=1, ff=2, bram=3)
+    timing = flow.Timing(part="part", fmax_mhz=125, area=area, critical_path="", log=Path("log"))
+
+    def replace_everywhere(function, result):
+        def instead(core, **_):
+            core._MustUse__silence = True
+            return result
+
+        for name, module in list(sys.modules.items()):
+            if name.startswith("mc_hw.") and getattr(module, function.__name__, None) is function:
+                monkeypatch.setattr(module, function.__name__, instead)
+
+    replace_everywhere(flow.synthesize, area)
+    replace_everywhere(flow.route, timing)
+    result = checked_json("report --route", run("report hqc-1 --route --json").stdout)
+    assert result["area"] == {"lut": 1, "ff": 2, "bram": 3, "dsp": 0}
+    assert result["microseconds"]["decap"] == round(result["cycles"]["decap"] / 125, 1)
+
+
+def test_the_list_of_proofs(run):
+    (row,) = checked_json("prove", run("prove verdict --set hqc-1 --list --json").stdout)
+    assert (row["name"], row["result"]) == ("verdict/hqc-1", None)
 
 
 MCELIECE = "mceliece348864f --width 128 --key-format compact"
@@ -86,7 +135,8 @@ def test_mceliece_demo_and_known_answer(run):
 
 
 def test_mceliece_report(run):
-    cycles = json.loads(run(f"report {MCELIECE} --no-area --json").stdout)["cycles"]
+    printed = run(f"report {MCELIECE} --no-area --json").stdout
+    cycles = checked_json("report McEliece", printed)["cycles"]
     assert (
         cycles["keygen"] < cycles["keygen_mean"] < cycles["keygen"] + cycles["keygen_retry"] / 400
     )
@@ -121,7 +171,7 @@ def test_doctor_warns_of_an_unchecked_nextpnr(run, monkeypatch, warning):
     monkeypatch.setattr("mc_hw.cli.doctor.version_warning", lambda: warning)
     expected = [warning] if warning else []
     assert re.findall("Warning: (.*)", run("doctor").stdout) == expected
-    assert json.loads(run("doctor --json").stdout)["warnings"] == expected
+    assert checked_json("doctor", run("doctor --json").stdout)["warnings"] == expected
 
 
 @pytest.mark.parametrize(

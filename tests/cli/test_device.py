@@ -11,6 +11,7 @@ from mc_hw.host import SerialDevice, format_rsp, known_answers
 from mc_hw.kem import HQC, McEliece, McElieceConfig, Op
 from mc_hw.spec import hqc, parameter_set
 
+from public_interface import checked_json
 from support import MCELIECE_TOY, TOY, cases, toy_core
 
 CORES = {
@@ -51,7 +52,8 @@ def test_every_command(run, name):
     with Board(bench(name)) as board:
         core = f"{name} --device {board.port}"
         assert f"on {board.port}, width 64" in run(f"keygen {core} --pk pk --sk sk").stderr
-        report = json.loads(run(f"encap {core} --width 32 --pk pk --ct ct --ss ss --json").stdout)
+        printed = run(f"encap {core} --width 32 --pk pk --ct ct --ss ss --json").stdout
+        report = checked_json("encap --device", printed)
         assert (report["width"], report["profile"], report["device"]) == (64, None, board.port)
         run(f"decap {core} --sk sk --ct ct --ss ss2")
         sk, ct, ss, ss2 = (Path(file).read_bytes() for file in ("sk", "ct", "ss", "ss2"))

@@ -1,6 +1,5 @@
 """keygen, encap and decap."""
 
-import json
 import os
 import stat
 from pathlib import Path
@@ -9,6 +8,7 @@ import pytest
 
 from mc_hw.spec import hqc
 
+from public_interface import checked_json
 from support import exchange, flip
 
 CORE = "hqc-1 --width 128"
@@ -16,9 +16,10 @@ _, _, PK, SK, CT, SS = exchange(hqc.HQC_1, 0)
 
 
 def test_round_trip(run):
-    run(f"keygen {CORE} --pk pk --sk sk")
-    assert json.loads(run(f"encap {CORE} --pk pk --ct ct --ss ss --json").stdout)["cycles"] > 0
-    run(f"decap {CORE} --sk sk --ct ct --ss ss2 --device sim")
+    checked_json("keygen", run(f"keygen {CORE} --pk pk --sk sk --json").stdout)
+    report = checked_json("encap", run(f"encap {CORE} --pk pk --ct ct --ss ss --json").stdout)
+    assert report["cycles"] > 0
+    checked_json("decap", run(f"decap {CORE} --sk sk --ct ct --ss ss2 --device sim --json").stdout)
     files = {path.name: path.read_bytes() for path in Path().iterdir()}
     assert sorted(files) == ["ct", "pk", "sk", "ss", "ss2"]
     assert files["ss"] == files["ss2"] == hqc.decap(hqc.HQC_1, files["sk"], files["ct"])

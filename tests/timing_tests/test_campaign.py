@@ -12,6 +12,7 @@ from mc_hw.gates import ReedSolomonEncoder
 from mc_hw.kem.choice import CoreChoice, profiles_of
 from mc_hw.spec import hqc
 
+from public_interface import checked_json, recorded
 from support import MCELIECE_TOY, SETS, TOY, TOY_CONFIG, cases
 
 
@@ -29,11 +30,13 @@ def test_every_timing_test_of_hqc_is_identical(run, name, profile):
 
 def test_power_leaks_in_the_data_and_not_in_the_control(run):
     line = "leakage hqc-1 --width 128 --power --tests decap/key --samples 40 --json --plot p.svg"
-    report = json.loads(run(line, 1).stdout)
+    report = checked_json("leakage", run(line, 1).stdout)
     (test,) = report["tests"]
     assert (report["verdict"], test["result"]) == ("leak", "leak")
     assert test["parts"]["multiplier"] > test["threshold"] > 6
     assert test["parts"]["schedule"] == 0
+    prefix = "leakage part of HQC v5.1: "
+    assert {prefix + part for part in test["parts"]} == recorded(prefix)
     assert "multiplier" in Path("p.svg").read_text()
 
 
@@ -71,8 +74,10 @@ def test_a_control_is_flagged_only_with_its_leak(control):
 def test_a_missed_control_fails_the_run(run, monkeypatch):
     harmless = controls.CONTROLS[0]
     monkeypatch.setattr(controls, "run_controls", lambda seed: [harmless.run(seed, planted=False)])
-    line = "leakage hqc-1 --width 128 --tests load_key/fixed --samples 2 --controls"
-    assert "not flagged: control/early-exit" in run(line, 1).output
+    line = "leakage hqc-1 --width 128 --tests load_key/fixed --samples 2 --controls --json"
+    printed = run(line, 1)
+    assert "not flagged: control/early-exit" in printed.stderr
+    assert checked_json("leakage --controls", printed.stdout)["verdict"] == "none-found"
 
 
 @pytest.mark.parametrize("params", [hqc.HQC_1, hqc.HQC_128], ids=lambda params: params.name)
