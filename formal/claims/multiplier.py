@@ -128,7 +128,10 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
         config=f"n = {params.n}, 128 bits",
         build=partial(_lane, n=params.n),
         method=Induction(7),
-        mutants=(Mutant(Lane._build, "at_seam.eq(job.wrapped)", "at_seam.eq(0)"),),
+        mutants=(
+            Mutant(Lane._build, "at_seam.eq(job.wrapped)", "at_seam.eq(0)"),
+            Mutant(Lane._build, "Mux(at_seam,", "Mux(0,"),
+        ),
     )
     yield Proof(
         name=f"adder/sum/{params.name}",

@@ -11,7 +11,7 @@ from mc_hw.gates.prim.streams import transfer
 from mc_hw.mutants import Mutant
 
 from ..harness import Harness
-from ..proof import Induction, Proof
+from ..proof import Build, Induction, Proof
 from .hashing import RATES, padding_of
 from .mceliece.shared import cut_memories, split
 from .serial_keccak import control_invariants
@@ -170,7 +170,7 @@ def _sequence(h: Harness) -> None:
 
 
 def proofs() -> Iterator[Proof]:
-    steps = {
+    steps: dict[str, tuple[str, Build, *tuple[Mutant, ...]]] = {
         "pad": (
             "The bytes that enter the blocks are the message, the domain byte if any, and the "
             "function's padding, with zeros beyond the rate and while squeezing",
@@ -181,20 +181,23 @@ def proofs() -> Iterator[Proof]:
             "Each byte of a padded block is added to the same byte of the state",
             _absorb,
             Mutant(SerialSponge._build, "padded & ~closed", "padded"),
+            Mutant(SerialSponge._build, "Cat(lane[:8] for", "Cat(lane[8:16] for"),
         ),
         "squeeze": (
             "Each byte of an output word is the same byte of the permutation's result",
             _squeeze,
             Mutant(SerialSponge._build, "keccak.o[n]", "keccak.o[n - 1]"),
+            Mutant(SerialSponge._build, "eq(block[0])", "eq(block[1])"),
         ),
         "sequence": (
             "A hash starts from zeros and permutes once for each whole block; from the result of "
             "the final one on, each gives its rate's words in order until `words` have left",
             _sequence,
             Mutant(SerialSponge._build, "giving.eq(closed)", "giving.eq(padded)"),
+            Mutant(SerialSponge._build, "keccak.clear.eq(~busy)", "keccak.clear.eq(0)"),
         ),
     }
-    for name, (claim, build, mutant) in steps.items():
+    for name, (claim, build, *mutants) in steps.items():
         yield Proof(
             name=f"serial-sponge/{name}",
             claim=claim,
@@ -202,5 +205,5 @@ def proofs() -> Iterator[Proof]:
             build=build,
             method=Induction(1),
             assumptions=("commands are valid", "`keep` follows the rule of frames"),
-            mutants=(mutant,),
+            mutants=tuple(mutants),
         )

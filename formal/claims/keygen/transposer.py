@@ -19,6 +19,7 @@ from ..mceliece.shared import counts, cut_memories, split
 
 _SKEWED = Mutant(Transposer._squares, "lag + distance + 1", "lag + distance")
 _CROWDED = Mutant(Transposer._build, "<= self._overlap", "<= self._overlap + 1")
+_EARLY_LAST = Mutant(Transposer._send, "final_chunk & final_row", "final_row")
 
 
 def _latency(size: int) -> int:
@@ -152,5 +153,5 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
         build=partial(_places, rows=rows, columns=columns, size=size, overlap=overlap),
         method=Induction(2),
         assumptions=("a band begins only when there is room, and has no column too many",),
-        mutants=(_CROWDED,),
+        mutants=(_CROWDED, _EARLY_LAST),
     )
