@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+RUNS ?= *
 BIN := $(VENV)/bin
 
 .PHONY: demo tools test test-all lint docs results clean
@@ -25,8 +26,10 @@ docs: $(VENV)/.installed-dev
 	$(BIN)/python -m manual
 	$(BIN)/python tests/public_interface.py
 
-results: $(VENV)/.installed
-	$(BIN)/python benchmarks/results.py
+results: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks '$(RUNS)'
+	$(BIN)/python -m manual
+	$(BIN)/python -m manual.results_plot
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

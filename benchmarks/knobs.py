@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 from amaranth.hdl import UnusedElaboratable
@@ -28,25 +29,23 @@ _PARTS = {
         "tables": "look_ahead",
     },
 }
-HEADINGS = ["knobs, `fast` → `small`", "LUT, `fast`", "`small`", "BRAM36, `fast`", "`small`"]
 
 
-def sponge_luts(*, rounds_per_cycle: int) -> int:
-    warnings.simplefilter("ignore", UnusedElaboratable)
-    core: Any = HQC("hqc-1", profile=HQCConfig(keccak_rounds_per_cycle=rounds_per_cycle))
-    return synthesize(core._engine().parts["sponge"]).lut
-
-
-def rows() -> Iterator[list[object]]:
-    warnings.simplefilter("ignore", UnusedElaboratable)
+def _parts() -> Iterator[dict[str, Any]]:
     for (scheme, name), parts in _PARTS.items():
-        cores: list[Any] = [scheme(name, profile=profile) for profile in ("fast", "small")]
-        engines = [core._engine() for core in cores]
+        cores: dict[str, Any] = {each: scheme(name, profile=each) for each in ("fast", "small")}
+        engines = {profile: core._engine() for profile, core in cores.items()}
         for part, knobs in parts.items():
-            fast, small = (synthesize(engine.parts[part]) for engine in engines)
-            changes = (
-                f"`{knob}` {' → '.join(str(getattr(core.config, knob)) for core in cores)}"
-                for knob in knobs.split()
-            )
-            label = f"{name.removeprefix('mceliece')}: {part.replace('_', ' ')}"
-            yield [label, ", ".join(changes), fast.lut, small.lut, fast.bram, small.bram]
+            found: dict[str, Any] = {"set": name, "part": part}
+            for profile, core in cores.items():
+                settings = {knob: getattr(core.config, knob) for knob in knobs.split()}
+                area = synthesize(engines[profile].parts[part])
+                found[profile] = {"knobs": settings, **asdict(area)}
+            yield found
+
+
+def measure() -> dict[str, Any]:
+    warnings.simplefilter("ignore", UnusedElaboratable)
+    core: Any = HQC("hqc-1", profile=HQCConfig(keccak_rounds_per_cycle=2))
+    sponge = synthesize(core._engine().parts["sponge"])
+    return {"parts": list(_parts()), "sponge_of_two_rounds": asdict(sponge)}

@@ -28,7 +28,7 @@ def generate() -> dict[Path, str]:
     def fill(match: re.Match[str]) -> str:
         opening, name, closing = match.groups()
         unused.discard(name)
-        return f"{opening}{blocks[name].strip()}\n{closing}"
+        return f"{opening}\n{blocks[name].strip()}\n\n{closing}"
 
     for path in {ROOT / "README.md", *ROOT.glob("docs/*.md")} - pages.keys():
         text, filled = _BLOCK.subn(fill, path.read_text(encoding="utf-8"))

@@ -13,6 +13,8 @@ from typing import Any
 
 from docstring_parser import DocstringParam, DocstringStyle, parse
 
+from .markdown import anchor, table
+
 # Each public package, and what its names' headings begin with: both models have a `keygen`.
 PACKAGES = {
     **dict.fromkeys(("kem", "kem.hqc", "kem.mceliece", "gates", "bus", "boards"), ""),
@@ -35,21 +37,13 @@ _ROLE = re.compile(r":(?:class|func|meth):`([\w.]+)`")
 _PAGE = re.compile(r"``docs/([\w-]+\.md)``")
 
 
-def _anchor(heading: str) -> str:
-    return re.sub(r"[^\w-]", "", heading.lower())
-
-
 def _link(text: str, heading: str) -> str:
-    return f"[`{text}`](#{_anchor(heading)})"
+    return f"[`{text}`](#{anchor(heading)})"
 
 
 def _table(titles: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    def line(cells: Iterable[str]) -> str:
-        cells = (" ".join(cell.split()).replace("|", r"\|") for cell in cells)
-        return f"| {' | '.join(cells)} |"
-
-    titles, body = list(titles), [line(row) for row in rows]
-    return "\n".join([line(titles), "|---" * len(titles) + "|", *body]) if body else ""
+    body = [[" ".join(cell.split()) for cell in row] for row in rows]
+    return table(list(titles), body) if body else ""
 
 
 def _syntax(value: Any) -> Any:

@@ -12,7 +12,8 @@ _HEADING = f"""\
 These are the proofs of a default run of `mc-hw prove`. [Proofs](proofs.md) explains the columns,
 and what none of this covers. `SET` stands for each set in the column "for";
 `--all` takes all {len(PARAMETER_SETS)}. A name that ends in `{SMALL}` is about that profile.
-
+"""
+_COLUMNS = """
 | name | kind | claim | for | size | depth | assumes |
 |---|---|---|---|---|---|---|
 """
@@ -34,7 +35,11 @@ def _proof_table() -> str:
     for proof in listed_catalog():
         name = "/".join("SET" if p in PARAMETER_SETS else p for p in proof.name.split("/"))
         families.setdefault(name, []).append(proof)
-    return _HEADING + "".join(_row(name, proofs) for name, proofs in families.items())
+    sections: dict[str, str] = {}
+    for name, proofs in families.items():
+        title = name.partition("/")[0]
+        sections[title] = sections.get(title, f"\n## {title}\n{_COLUMNS}") + _row(name, proofs)
+    return _HEADING + "".join(sections.values())
 
 
 def pages() -> dict[str, str]:

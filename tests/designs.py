@@ -1,12 +1,11 @@
 """Small designs for the tests of the flow."""
 
-from amaranth import Cat, Elaboratable, Module, Signal
-from amaranth.lib import io, memory, wiring
+from amaranth import Cat, Module
+from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
 from mc_hw.flow.xc7.artix7 import bitread, database, frames2bit, nextpnr
 from mc_hw.tools.errors import ToolError
-from mc_hw.tools.netlist import flat_ports
 
 from support import unavailable
 
@@ -34,25 +33,6 @@ class Memories(wiring.Component):
             m.d.comb += reader.addr.eq(self.read_at)
             words.append(reader.data)
         m.d.comb += self.words.eq(Cat(words))
-        return m
-
-
-class OnPins(Elaboratable):
-    """A user's top: a pin feeds all of a component's inputs, and an LED shows all its outputs."""
-
-    def __init__(self, component, source="switch"):
-        self.component, self.source = component, source
-
-    def elaborate(self, platform):
-        m = Module()
-        m.submodules.component = self.component
-        m.submodules.pin = pin = io.Buffer("i", platform.request(self.source, 0, dir="-"))
-        m.submodules.led = led = io.Buffer("o", platform.request("led", 0, dir="-"))
-        ports = flat_ports(self.component).values()
-        inputs, outputs = (Cat(value for flow, value in ports if flow == way) for way in (In, Out))
-        fed, seen = (Signal(len(bits), reset_less=True) for bits in (inputs, outputs))
-        m.d.sync += [fed.eq(Cat(pin.i, fed)), seen.eq(outputs ^ seen << 1)]
-        m.d.comb += [inputs.eq(fed), led.o.eq(seen[-1])]
         return m
 
 

@@ -1,5 +1,5 @@
 // The per-cycle loop of the compiled simulator: it feeds and drains the streams of the model in
-// model.c, stalls them at random, and watches the outputs. _bench.py is the other half.
+// model.c, stalls them at random, and watches the outputs. bench.py is the other half.
 
 #include <stdint.h>
 #include <stdio.h>

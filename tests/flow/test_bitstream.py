@@ -9,6 +9,7 @@ import pytest
 from amaranth.build import Attrs, Clock, Pins, Resource
 from amaranth_boards.arty_a7 import ArtyA7_35Platform
 
+from benchmarks.front_ends import OnPins
 from mc_hw.flow import BuildError, build_bitstream, route
 from mc_hw.flow.xc7.artix7 import database
 from mc_hw.flow.xc7.bitstream import read_frames
@@ -17,7 +18,7 @@ from mc_hw.flow.xc7.parts import Part
 from mc_hw.flow.xc7.route import fixture_pins
 from mc_hw.gates import SparseMultiplier
 
-from designs import Memories, OnPins, has_feature, need_artix7_tools
+from designs import Memories, has_feature, need_artix7_tools
 
 PART = Part.parse("xc7a35tcsg324-1")
 

@@ -4,15 +4,13 @@ import json
 from pathlib import Path
 
 import pytest
-from amaranth_boards.arty_a7 import ArtyA7_100Platform
 
-from mc_hw.bus import AXI4Lite, Wishbone
-from mc_hw.flow import build_bitstream
+from benchmarks import front_ends
 from mc_hw.host import known_answers
-from mc_hw.kem import HQC, frame_sizes
+from mc_hw.kem import frame_sizes
 from mc_hw.spec import parameter_set
 
-from designs import OnPins, need_artix7_tools
+from designs import need_artix7_tools
 
 pytestmark = pytest.mark.exhaustive
 
@@ -54,9 +52,8 @@ def test_the_fast_mceliece_core_decapsulates(run):
     assert Path("ss").read_bytes() == answer.ss
 
 
-@pytest.mark.parametrize("front_end", [AXI4Lite, Wishbone])
+@pytest.mark.parametrize("front_end", ["AXI4Lite", "Wishbone"])
 def test_hqc_1_behind_a_bus(front_end):
-    bitstream = build_bitstream(OnPins(front_end(HQC("hqc-1"))), ArtyA7_100Platform())
-    print(front_end.__name__, bitstream.timing)
-    assert bitstream.verified
-    assert bitstream.timing.fmax_mhz >= 100
+    result = front_ends.measure(front_end)
+    assert result["verified"]
+    assert result["fmax_mhz"] >= 100

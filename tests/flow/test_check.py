@@ -8,6 +8,7 @@ from amaranth import Cat, ClockSignal, Instance, Module, Signal
 from amaranth.build import Attrs, Pins, Resource
 from amaranth.lib import io
 
+from benchmarks.front_ends import OnPins
 from mc_hw.flow import BuildError, FlowWarning, build_bitstream
 from mc_hw.flow.xc7 import constraints, implement, nextpnr, repair
 from mc_hw.flow.xc7.artix7 import database
@@ -17,7 +18,7 @@ from mc_hw.flow.xc7.decode import decode
 from mc_hw.flow.xc7.fasm import Fabric, fasm_lines
 from mc_hw.flow.xc7.synthesis import run_synthesis
 
-from designs import Memories, OnPins, need_artix7_tools
+from designs import Memories, need_artix7_tools
 from random_tops import Exerciser, OnSwitches, Ram, arty, chip_of
 from support import cases
 

@@ -5,6 +5,7 @@ from functools import cache
 import pytest
 from amaranth import ClockDomain, ClockSignal, DomainRenamer, Instance, Module, Signal
 
+from benchmarks.front_ends import OnPins
 from mc_hw.flow import BuildError, build_bitstream
 from mc_hw.flow.xc7 import router
 from mc_hw.flow.xc7.build import _elaborate, part_of
@@ -16,7 +17,7 @@ from mc_hw.flow.xc7.implement import Implementation
 from mc_hw.flow.xc7.synthesis import run_synthesis
 from mc_hw.flow.xc7.timing import Analysis
 
-from designs import Memories, OnPins, need_artix7_tools
+from designs import Memories, need_artix7_tools
 from random_tops import Exerciser, OnSwitches, Ram, arty
 
 PART = part_of(arty())

@@ -1,10 +1,9 @@
-from manual import ROOT, generate
+import subprocess
+import sys
+
+from support import ROOT
 
 
 def test_generated_text_is_current():
-    stale = [
-        str(path.relative_to(ROOT))
-        for path, text in generate().items()
-        if path.read_text(encoding="utf-8") != text
-    ]
-    assert not stale, "run `make docs`"
+    command = [sys.executable, "-m", "manual", "--check"]
+    assert subprocess.check_output(command, cwd=ROOT, text=True) == "", "run `make docs`"

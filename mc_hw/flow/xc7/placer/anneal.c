@@ -1,4 +1,4 @@
-/* Puts units on sites, and improves that by simulated annealing. See _anneal.py. */
+/* Puts units on sites, and improves that by simulated annealing. See anneal.py. */
 
 #include <math.h>
 #include <stdint.h>

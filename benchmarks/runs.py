@@ -1,0 +1,61 @@
+"""What is measured, and where each run's record lies."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+RECORDS = Path(__file__).parent / "records"
+
+_PROFILES = {"fast": "--profile fast --width 128", "small": "--profile small --width 32"}
+_COMPACT, _ROUTE, _NO_AREA = "--key-format compact", "--route", "--no-area"
+
+
+def _reports(name: str, options: str = "", **extents: str) -> list[str]:
+    """``extents`` says for each profile what is measured beyond cycles."""
+    lines = (f"report {name} {_PROFILES[p]} {options} {extent}" for p, extent in extents.items())
+    return [" ".join(line.split()) for line in lines]
+
+
+# A run is the arguments of `mc-hw`, or the name of a module here and those of its `measure`.
+HQC = [
+    *_reports("hqc-1", fast=_ROUTE, small=_ROUTE),
+    *_reports("hqc-128", fast=_ROUTE, small=_ROUTE),
+    *_reports("hqc-3", fast=_ROUTE, small=_ROUTE),
+    *_reports("hqc-192", fast=_NO_AREA, small=_NO_AREA),
+    *_reports("hqc-5", fast=_ROUTE, small=_ROUTE),
+    *_reports("hqc-256", fast=_NO_AREA, small=_NO_AREA),
+]
+# The papers have no `f`, so the sets without it come first, and are the ones compared with them.
+MCELIECE = [
+    *_reports("mceliece348864", _COMPACT, fast=_ROUTE, small=_ROUTE),
+    *_reports("mceliece348864f", _COMPACT, fast=_ROUTE, small=_ROUTE),
+    *_reports("mceliece348864f", fast=_NO_AREA),
+    *_reports("mceliece6960119", fast=_NO_AREA),
+    *_reports("mceliece8192128", _COMPACT, fast=_NO_AREA),
+    *_reports("mceliece8192128f", _COMPACT, fast="", small=_NO_AREA),
+    *_reports("mceliece8192128", "--ops encap", small=_ROUTE),
+]
+BOARDS = [
+    "build arty-a7-100 hqc-1 --width 128",
+    f"build arty-a7-100 mceliece348864f {_COMPACT} --width 128",
+    f"build arty-a7-35 hqc-1 {_PROFILES['small']}",
+    f"build arty-a7-35 mceliece348864f {_COMPACT} {_PROFILES['small']}",
+]
+FRONT_ENDS = {"AXI4-Lite": "front_ends AXI4Lite", "Wishbone": "front_ends Wishbone"}
+POWER = [
+    "leakage hqc-1 --samples 1000 --power --tests decap/key",
+    f"leakage mceliece348864f --width 128 {_COMPACT} --samples 100 --power --tests decap/key",
+]
+CONTROLS = "leakage hqc-1 --samples 10 --tests decap/key --controls"
+KNOBS, SYSTEMIZER = "knobs", "systemizer"
+
+RUNS = [*HQC, *MCELIECE, *BOARDS, *FRONT_ENDS.values(), *POWER, CONTROLS, KNOBS, SYSTEMIZER]
+
+
+def path_of(run: str) -> Path:
+    return RECORDS / f"{re.sub(r'[ /-]+', '-', run)}.json"
+
+
+def record(run: str) -> dict[str, Any]:
+    return json.loads(path_of(run).read_text(encoding="utf-8"))

@@ -1,0 +1,164 @@
+"""The page of results and the README's tables, from the benchmarks' records."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from benchmarks import runs
+from mc_hw.report.published import published
+from mc_hw.spec import parameter_set
+
+from .markdown import cell, table
+
+Design = dict[str, Any]
+
+HQC_COMMANDS = {"keygen": "KEYGEN", "encap": "ENCAP", "load_key": "LOAD_KEY", "decap": "DECAP"}
+MCELIECE_COMMANDS = {
+    "keygen": "KEYGEN",
+    "keygen_retry": "retry",
+    "keygen_mean": "KEYGEN, mean",
+    "encap": "ENCAP",
+    "decap": "DECAP",
+}
+BOTH_STEPS = {"load_key_and_decap": "LOAD_KEY + DECAP"}
+RESOURCES = {"lut": "LUT", "ff": "FF", "bram": "BRAM36", "dsp": "DSP"}
+
+
+HQC_TIMES = {c: (HQC_COMMANDS | BOTH_STEPS)[c] for c in ("keygen", "encap", "decap", *BOTH_STEPS)}
+MCELIECE_TIMES = {c: MCELIECE_COMMANDS[c] for c in ("keygen_mean", "encap")} | BOTH_STEPS
+
+# The rows of the README.
+_HQC_HEADLINES = ("hqc-1, fast", "hqc-1, small", "hqc-3, fast", "hqc-5, fast")
+_MCELIECE_HEADLINES = ("348864, fast", "348864f, fast", "348864f, small")
+_HEADLINE_RIVALS = (
+    "hqc-1: Deshpande et al., HighSpeed",
+    "348864: Chen et al., joint HS",
+    "348864: Mckeycutter, keygen only",
+)
+
+
+def designs_of(reports: Iterable[str]) -> list[Design]:
+    """Our cores, with the published designs of each size after the last core of that size."""
+    groups: dict[str, list[Design]] = {}
+    for core in map(runs.record, reports):
+        notes = ", compact key" * (core["key_format"] == "compact")
+        notes += ", ENCAP only" * (core["ops"] == ["encap"])
+        core["design"] = f"**{short_name(core)}, {core['profile']}**{notes}"
+        core["published"], _ = published(parameter_set(core["set"]))
+        groups.setdefault(json.dumps(core["published"]), []).append(core)
+    return [design for others, ours in groups.items() for design in (*ours, *json.loads(others))]
+
+
+def known_rows(headings: Iterable[str], rows: Iterable[Sequence[Any]]) -> str:
+    return table(["", *headings], (row for row in rows if any(row[1:])))
+
+
+def short_name(core: Design) -> str:
+    return core["set"].removeprefix("mceliece")
+
+
+def row_name(design: Design, designs: list[Design]) -> str:
+    """A paper's design has one name at all sizes, so its size goes in front."""
+    if "published" in design:
+        return design["design"]
+    rival = next(d for d in designs if design in d.get("published", ()))
+    return f"{short_name(rival).removesuffix('f')}: {design['design']}"
+
+
+def cycles(designs: list[Design], commands: dict[str, str]) -> str:
+    return known_rows(
+        commands.values(),
+        ([row_name(d, designs), *map(d["cycles"].get, commands)] for d in designs),
+    )
+
+
+def area_and_time(designs: list[Design], commands: dict[str, str]) -> str:
+    return known_rows(
+        [*RESOURCES.values(), "MHz", *(f"{label}, µs" for label in commands.values())],
+        (
+            [
+                row_name(design, designs),
+                *map((design["area"] or {}).get, RESOURCES),
+                design["fmax_mhz"],
+                *map(design["microseconds"].get, commands),
+            ]
+            for design in designs
+        ),
+    )
+
+
+def figures(design: Design, commands: dict[str, str]) -> dict[str, float]:
+    """All that is known of a design, by label."""
+    found = {f"{label} cycles": design["cycles"].get(c) for c, label in commands.items()}
+    found |= {f"{label} µs": design["microseconds"].get(c) for c, label in commands.items()}
+    found |= {label: (design["area"] or {}).get(key) for key, label in RESOURCES.items()}
+    found["MHz"] = design["fmax_mhz"]
+    return {label: value for label, value in found.items() if value is not None}
+
+
+def losses(designs: list[Design], commands: dict[str, str]) -> Iterator[str]:
+    """Each published figure that beats our first core of its size and profile to have one."""
+    for other in (design for design in designs if "published" not in design):
+        theirs = figures(other, commands)
+        for core in designs:
+            if other not in core.get("published", ()) or core["profile"] != other["compares_with"]:
+                continue
+            ours = figures(core, commands)
+            compared = {label: theirs.pop(label) for label in ours if label in theirs}
+            better = [
+                f"{label} {value:,} against {ours[label]:,}".replace(".0 ", " ").removesuffix(".0")
+                for label, value in compared.items()
+                if (value > ours[label] if label == "MHz" else value < ours[label])
+            ]
+            if better:
+                yield f"- {other['design']} beats {core['design']}: {'; '.join(better)}."
+
+
+def _knobs() -> str:
+    def row(part: dict[str, Any]) -> list[object]:
+        fast, small = part["fast"], part["small"]
+        changes = (f"`{k}` {value} → {small['knobs'][k]}" for k, value in fast["knobs"].items())
+        label = f"{short_name(part)}: {part['part'].replace('_', ' ')}"
+        return [label, ", ".join(changes), fast["lut"], small["lut"], fast["bram"], small["bram"]]
+
+    headings = ["knobs, `fast` → `small`", "LUT, `fast`", "`small`", "BRAM36, `fast`", "`small`"]
+    return known_rows(headings, map(row, runs.record(runs.KNOBS)["parts"]))
+
+
+def _headlines(designs: list[Design], ours: Sequence[str], commands: dict[str, str]) -> str:
+    def row(design: Design) -> list[object]:
+        name = row_name(design, designs).removesuffix(", compact key")
+        cycles, times = design["cycles"], design["microseconds"]
+        both = (f"{cell(cycles[c])} ({cell(times[c])})" if c in cycles else "" for c in commands)
+        return [name, design["area"]["lut"], design["area"]["bram"], design["fmax_mhz"], *both]
+
+    names = [*(f"**{name}**" for name in ours), *_HEADLINE_RIVALS]
+    routed = [design for design in designs if design["fmax_mhz"]]
+    chosen = (d for name in names for d in routed if row_name(d, designs).startswith(name))
+    return known_rows(["LUT", "BRAM36", "MHz", *commands.values()], map(row, chosen))
+
+
+def pages() -> dict[str, str]:
+    hqc, mceliece = designs_of(runs.HQC), designs_of(runs.MCELIECE)
+    hqc_commands, mceliece_commands = HQC_COMMANDS | BOTH_STEPS, MCELIECE_COMMANDS | BOTH_STEPS
+    template = Template(Path(__file__).with_suffix(".md.in").read_text(encoding="utf-8"))
+    page = template.substitute(
+        hqc_cycles=cycles(hqc, hqc_commands),
+        hqc_area=area_and_time(hqc, HQC_TIMES),
+        mceliece_cycles=cycles(mceliece, mceliece_commands),
+        mceliece_area=area_and_time(mceliece, MCELIECE_TIMES),
+        sponge_of_two_rounds=cell(runs.record(runs.KNOBS)["sponge_of_two_rounds"]["lut"]),
+        knobs=_knobs(),
+        losses="\n".join([*losses(hqc, hqc_commands), *losses(mceliece, mceliece_commands)]),
+    )
+    return {"docs/results.md": page}
+
+
+def blocks() -> dict[str, str]:
+    hqc, mceliece = designs_of(runs.HQC), designs_of(runs.MCELIECE)
+    return {
+        "hqc-speed": _headlines(hqc, _HQC_HEADLINES, HQC_COMMANDS),
+        "mceliece-speed": _headlines(mceliece, _MCELIECE_HEADLINES, MCELIECE_TIMES),
+    }

@@ -1,0 +1,41 @@
+"""Draws docs/results.png. Its bytes vary with Matplotlib, so only ``make results`` does that."""
+
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+
+from benchmarks import runs
+
+from . import ROOT
+from .results import HQC_TIMES, MCELIECE_TIMES, Design, designs_of, short_name
+
+
+def plot(panels: dict[str, tuple[list[Design], Sequence[str]]]) -> Figure:
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    for axes, (title, (designs, commands)) in zip(
+        figure.subplots(1, 2), panels.items(), strict=True
+    ):
+        for design in designs:
+            if design["area"] and all(command in design["microseconds"] for command in commands):
+                point = design["area"]["lut"], sum(map(design["microseconds"].get, commands))
+                ours = "published" in design
+                axes.plot(*point, "o" if ours else "s", color="tab:blue" if ours else "tab:gray")
+                label = f"{short_name(design)}, {design['profile']}" if ours else design["design"]
+                axes.annotate(label, point, xytext=(6, 3), textcoords="offset points", size=8)
+        axes.set(title=title, yscale="log", xlabel="LUTs: blue from Yosys, grey from Vivado")
+        axes.set(ylabel="keygen + encap + decap, µs", xlim=(0, 1.35 * axes.get_xlim()[1]))
+        axes.grid(alpha=0.3, which="both")
+    return figure
+
+
+def main() -> None:
+    hqc = [design for design in designs_of(runs.HQC) if design.get("set", "hqc-1") == "hqc-1"]
+    panels: dict[str, tuple[list[Design], Sequence[str]]] = {
+        "HQC, level 1": (hqc, list(HQC_TIMES)[:3]),
+        "Classic McEliece 348864": (designs_of(runs.MCELIECE), list(MCELIECE_TIMES)),
+    }
+    plot(panels).savefig(ROOT / "docs/results.png", dpi=110)
+
+
+if __name__ == "__main__":
+    main()
