@@ -113,7 +113,7 @@ def _toy_mceliece(**options):
     return McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8), width=32, **options)
 
 
-def _components():
+def components():
     """One of each public component, and one more where an argument adds ports."""
     field, core = MCELIECE_TOY.field, _toy_mceliece()
     return [
@@ -147,11 +147,11 @@ def _component_ports():
     with _unused_hardware():
         ports = {
             (type(component), name, flow)
-            for component in _components()
+            for component in components()
             for name, (flow, _) in flat_ports(component).items()
         }
     public = {v for _, v in _public() if inspect.isclass(v) and issubclass(v, wiring.Component)}
-    assert {kind for kind, *_ in ports} == public - {KEM}, "add the component to _components"
+    assert {kind for kind, *_ in ports} == public - {KEM}, "add the component to components"
     return (f"component {kind.__name__}.{name}: {flow.name}" for kind, name, flow in ports)
 
 

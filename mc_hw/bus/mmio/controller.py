@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import Any
 
-from amaranth import ClockDomain, ClockSignal, DomainRenamer, Module, Signal, Value
+from amaranth import Module, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -62,12 +62,10 @@ class CommandController(wiring.Component):
         core = self._core
         # The core's reset is its wipe. It comes from one register, as it has far to go.
         restart = Signal(init=1)
-        m.domains.kem = domain = ClockDomain(local=True)
-        m.d.comb += [domain.clk.eq(ClockSignal()), domain.rst.eq(restart)]
         inner = Module()
         inner.submodules.core = core
         inner.d.comb += self.cycles.eq(count_cycles(inner, core))
-        m.submodules.kem = DomainRenamer("kem")(inner)
+        m.submodules.kem = ResetInserter(restart)(inner)
 
         discarding = Signal(init=1)  # the frames' buffers are held in their wipe
         draining = Signal()

@@ -1,6 +1,6 @@
 """A core behind a serial port. ``docs/link.md`` has the protocol."""
 
-from amaranth import ClockDomain, ClockSignal, DomainRenamer, Module, Signal
+from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -47,9 +47,7 @@ class Link(wiring.Component):
         # A restart resets all but the line's end, from one register, whatever state it is in.
         restart = Signal(init=1)
         m.d.sync += restart.eq(receiver.good & receiver.request.restart)
-        m.domains.session = domain = ClockDomain(local=True)
-        m.d.comb += [domain.clk.eq(ClockSignal()), domain.rst.eq(restart)]
-        m.submodules.session = DomainRenamer("session")(session)
+        m.submodules.session = ResetInserter(restart)(session)
 
         wiring.connect(m, uart_in.o, receiver.i)
         wiring.connect(m, session.o, uart_out.i)
