@@ -62,12 +62,8 @@ def solve(
     project = "\n".join(f"[{name}]\n" + "\n".join(lines) + "\n" for name, lines in sections.items())
     (folder / "proof.sby").write_text(project)
 
-    tools = [
-        "--yosys",
-        shlex.join(prepared_yosys().require()),
-        "--abc",
-        shlex.join(abc().require()),
-    ]
+    prepared = prepared_yosys()
+    tools = ["--yosys", shlex.join(prepared.require()), "--abc", shlex.join(abc().require())]
     tools += ["--witness", shlex.join([sys.executable, "-c", _WITNESS])]
     tools += ["--smtbmc", shlex.join([sys.executable, "-c", _SMTBMC])]
     path = os.pathsep.join([str(Path(z3().require()[0]).parent), *os.get_exec_path()])
@@ -76,7 +72,7 @@ def solve(
         process = subprocess.Popen(
             [sys.executable, "-c", _SBY, *tools, "-f", "proof.sby"],
             cwd=folder,
-            env=os.environ | {"PATH": path},
+            env={**os.environ, **prepared.environment, "PATH": path},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,

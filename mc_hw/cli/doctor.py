@@ -44,12 +44,10 @@ def doctor(install: bool, mirror: str | None, as_json: bool) -> None:
     """Show which tools were found, and how to get the others."""
     if mirror is not None and not install:
         raise BadInput("--mirror needs --install")
-    artix7 = _artix7_tools()
-    if install and any(tool.command is None for tool in artix7):
+    if install and (debian.is_damaged() or any(tool.command is None for tool in _artix7_tools())):
         with stages("Installing the Artix-7 tools") as progress:
             debian.install(mirror, progress)
-        artix7 = _artix7_tools()
-    required = [yosys(), compiler()]
+    required, artix7 = [yosys(), compiler()], _artix7_tools()
     optional = [abc(), z3(), *artix7, loader()]
     tools = [
         {

@@ -1,7 +1,6 @@
 """Compiles a component to a shared library: Amaranth, then Yosys, then C."""
 
 import ctypes
-import platform
 import sys
 from ctypes import c_char_p, c_int, c_uint64, c_void_p
 from functools import cache
@@ -15,7 +14,7 @@ from amaranth.lib import wiring
 from ..garbage import uncollected
 from ..kem import HQC, McEliece
 from ..mutants import Mutant
-from ..tools.cache import cached, source_digest
+from ..tools.cache import cached, processor, source_digest
 from ..tools.netlist import flat_netlist, flat_ports
 from ..tools.programs import compiler, quickest_yosys
 from .codegen import PREPARATION, generate
@@ -91,7 +90,7 @@ def load_model(component: wiring.Component, *, probes: bool) -> ctypes.CDLL:
         (folder / "bench.c").write_bytes(_HARNESS.read_bytes())
         cc.run([*_FLAGS, "bench.c", "-o", _LIBRARY], folder)
 
-    tools = [_digest(_COMPILER_SOURCES), yosys.version, cc.version, platform.machine()]
+    tools = [_digest(_COMPILER_SOURCES), yosys.version, cc.version, processor()]
     library = ctypes.CDLL(str(cached(_LIBRARY, [identity or design, probes, tools], build)))
     for name, (result, *arguments) in _PROTOTYPES.items():
         function = getattr(library, f"bench_{name}")

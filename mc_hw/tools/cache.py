@@ -2,18 +2,44 @@
 
 import hashlib
 import os
+import platform
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
 import platformdirs
 
 from .errors import ToolError
+from .seal import is_intact, seal
+
+
+class Home(NamedTuple):
+    """Where a cache lies: in the folder that ``variable`` names, or else in the user's."""
+
+    variable: str
+    default: str
+
+    @property
+    def folder(self) -> Path:
+        return Path(os.environ.get(self.variable) or self.default).absolute()
+
+
+OURS = Home("MC_HW_CACHE", platformdirs.user_cache_dir("mc-hw"))
+YOWASP = Home("YOWASP_CACHE_DIR", platformdirs.user_cache_dir("YoWASP", appauthor=False))
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("MC_HW_CACHE") or platformdirs.user_cache_dir("mc-hw")).absolute()
+    return OURS.folder
+
+
+def processor() -> list[object]:
+    """A key for machine code, which is made for this processor. Machines may share a cache."""
+    import numpy as np  # slow to import
+
+    return [platform.machine(), np.show_config(mode="dicts")["SIMD Extensions"].get("found")]
 
 
 def source_digest(folder: Path, patterns: Iterable[str]) -> str:
@@ -28,25 +54,38 @@ def source_digest(folder: Path, patterns: Iterable[str]) -> str:
     return digest.hexdigest()
 
 
-def cache_path(name: str, inputs: Sequence[object]) -> Path:
+def cache_path(name: str, inputs: Sequence[object], home: Home = OURS) -> Path:
     digest = hashlib.sha256(repr(list(inputs)).encode()).hexdigest()[:32]
-    return cache_folder() / f"{digest}-{name}"
+    return home.folder / f"{digest}-{name}"
 
 
-def cached(name: str, inputs: Sequence[object], make: Callable[[Path], object]) -> Path:
-    """The file or folder ``name`` that ``make`` leaves in its scratch, made once per ``inputs``."""
-    target = cache_path(name, inputs)
-    if target.exists():
+def cached(
+    name: str,
+    inputs: Sequence[object],
+    make: Callable[[Path], object],
+    *,
+    home: Home = OURS,
+) -> Path:
+    """The file or folder ``name`` that ``make`` leaves in its scratch, made once per ``inputs``.
+
+    An entry that has been damaged since is made again.
+    """
+    target = cache_path(name, inputs, home)
+    if is_intact(target):
         return target
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(f"{target}.lock"):
-            if not target.exists():
+            if not is_intact(target):
                 with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
                     make(Path(scratch))
-                    Path(scratch, name).replace(target)
+                    # Moved aside, never written over: another process may have it mapped.
+                    with suppress(FileNotFoundError):
+                        target.replace(Path(scratch, f"{name}.damaged"))
+                    seal(Path(scratch, name), target)
     except OSError as error:
         raise ToolError(
-            f"cannot build in {target.parent}: {error.strerror}; set MC_HW_CACHE to another folder"
+            f"cannot build in {target.parent}: {error.strerror}; "
+            f"set {home.variable} to another folder"
         ) from error
     return target

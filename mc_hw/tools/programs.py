@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from importlib import metadata, util
 from pathlib import Path
 
-from .cache import cached
+from .cache import YOWASP, cached, processor
 from .errors import ToolError
 
 _LOG_LINES = 12
@@ -112,23 +112,26 @@ def yosys() -> Tool:
 
 
 def prepared_yosys() -> Tool:
-    """Yosys, after one run under a lock.
+    """Yosys, with a folder of its own for the machine code that its first run compiles.
 
-    Its first run compiles it into a file that later ones map. A second first run would rewrite
-    that file, and crash those.
+    Later runs map that file. YoWASP writes it in place, without a lock, and again for each other
+    version of its compiler; whoever has it mapped then crashes.
     """
-    tool = yosys()
+    tool, name = yosys(), "mc-hw"
+
+    def compiled_in(folder: Path) -> Tool:
+        return replace(tool, environment={YOWASP.variable: str(folder)})
 
     def explain(line: str) -> None:
         if line.startswith("Preparing to run"):
             print("Preparing Yosys, once; this takes a few minutes...", file=sys.stderr)
 
-    def run_once(folder: Path) -> None:
-        version = tool.run(["-V"], folder, watch=explain)
-        (folder / "yosys-prepared").write_text(version, encoding="utf-8")
+    def run_once(scratch: Path) -> None:
+        compiled_in(scratch / name).run(["-V"], scratch, watch=explain)
 
-    cached("yosys-prepared", [tool.version, tool.require()], run_once)
-    return tool
+    tool.require()
+    inputs = [tool.version, metadata.version("wasmtime"), processor()]
+    return compiled_in(cached(name, inputs, run_once, home=YOWASP))
 
 
 def native_yosys() -> Tool:

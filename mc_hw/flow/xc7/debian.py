@@ -13,6 +13,7 @@ from pathlib import Path
 from ...tools.cache import cache_path, cached
 from ...tools.errors import ToolError
 from ...tools.programs import Tool, from_path
+from ...tools.seal import is_intact, seal_of
 
 SUITE = "forky"
 PACKAGES = ("nextpnr-himbaechel-xilinx", "prjxray", "prjxray-database")
@@ -46,9 +47,18 @@ _PRIVATE_PATHS = {
 }
 
 
+def is_damaged() -> bool:
+    """A copy without a seal stays in use: making it again would need the network."""
+    root = cache_path(*_ENTRY)
+    return root.exists() and seal_of(root).exists() and not is_intact(root)
+
+
 def private_root() -> Path:
     """Where the packages are unpacked. It exists only once they all are."""
-    return cache_path(*_ENTRY)
+    root = cache_path(*_ENTRY)
+    if is_damaged():
+        raise ToolError(f"the cache's tools in {root} are damaged; run `mc-hw doctor --install`")
+    return root
 
 
 def private_tool(tool: Tool, root: Path, program: str) -> Tool:

@@ -1,32 +1,16 @@
-"""C files of ours, compiled on first use, and the structs of arrays that they work on."""
+"""The structs of arrays that our C files work on."""
 
 import ctypes
-import platform
 import re
-import sys
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...tools.cache import cached
-from ...tools.programs import compiler
+from ...tools.native import library
 
 Array = NDArray[Any]
-
-
-@cache
-def library(source: Path) -> ctypes.CDLL:
-    name, cc = source.stem + (".dll" if sys.platform == "win32" else ".so"), compiler()
-    arguments = ["-O2", "-g0", "-shared", "-fPIC", str(source), "-o", name, "-lm"]
-    inputs = [source.read_text(encoding="utf-8"), cc.version, platform.machine()]
-
-    def build(folder: Path) -> None:
-        cc.run(arguments, folder)
-
-    return ctypes.CDLL(str(cached(name, inputs, build)))
 
 
 class Shared:

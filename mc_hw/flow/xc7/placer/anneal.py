@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ....tools.native import library
 from ..errors import BuildError
-from ..native import library
 from .design import Design
 from .fabric import COLUMN_PITCH, Fabric, Floats
 from .units import Kind
