@@ -1,11 +1,13 @@
 """``kat``: NIST's known-answer tests on the core."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ..host import CommandError, KnownAnswer, check_answer, format_rsp, known_answers, parse_rsp
 from ..host.digests import is_official, records_to_check
+from ..kem import Op
 from ..kem.choice import CoreChoice
 from ..spec.catalog import Parameters
 from ..text import as_text
@@ -32,6 +34,17 @@ def _from_file(params: Parameters, path: Path) -> list[KnownAnswer]:
         raise BadInput(f"{path}: {error}") from error
 
 
+def _likely_cause(differences: list[list[str]], choice: CoreChoice) -> str:
+    """Of a file in which no record matches."""
+    generator = "the file's library expands `seed` with another generator than the official one"
+    revision = f"the file is of another revision than {choice.params.revision}"
+    if Op.DECAP not in choice.ops:
+        return f"Perhaps {generator}, or {revision}."
+    if all(set(wrong) <= {"pk", "sk", "ct", "ss"} for wrong in differences):
+        return f"In each record sk, ct and ss agree: the core gets ss from them. So {generator}."
+    return f"The core does not get ss from the file's sk and ct either. Perhaps {revision}."
+
+
 @click.command()
 @core_options()
 @click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
@@ -50,7 +63,7 @@ def kat(
     if count is not None and count > len(answers):
         raise BadInput(f"--count is {count}, but there are only {len(answers)} records")
     answers = answers[:count]
-    failures = []
+    failures: list[dict[str, Any]] = []
     with open_target(choice, device, baud, choice.ops) as target, working("Known answers") as show:
         for done, answer in enumerate(answers):
             show(f"Known answers: {done} of {len(answers)}")
@@ -68,5 +81,7 @@ def kat(
         print_json({**target.facts, "source": source, "passed": passed, "failures": failures})
     else:
         click.echo(f"{target.title}: {passed} of {len(answers)} known answers match")
+    if file is not None and not passed:
+        click.echo(_likely_cause([each["differs"] for each in failures], choice), err=True)
     if failures:
         raise click.exceptions.Exit(1)

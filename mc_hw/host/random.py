@@ -8,6 +8,7 @@ from typing import Self
 from ..kem import Op
 from ..kem.shell.ports import SECRET_WIDTH
 from ..spec.catalog import Parameters
+from ..spec.mceliece.kem import ROUND_LIMIT, STUCK
 from .frames import pack_words
 
 # All the bytes, or a function that is called with the size of each request.
@@ -24,14 +25,14 @@ def requests_of(params: Parameters, op: Op | None) -> Sequence[int]:
 class RandomWords:
     """Each call gives the words for ``requests`` once more, each request on a fresh word.
 
-    A core cannot give up a command. So if the randomness fails in the middle of one, the operating
-    system's stands in, and ``error`` says why the result must be thrown away.
+    A core cannot give up a command. So if the randomness fails in the middle of one, or is stuck,
+    the operating system's stands in, and ``error`` says why the result must be thrown away.
     """
 
     def __init__(self, name: str, requests: Sequence[int], random: Random) -> None:
         self._name, self._requests = name, requests
         self._read = random if callable(random) else BytesIO(random).read
-        self._drawn = 0
+        self._drawn = self._rounds = 0
         self.error: Exception | None = None
 
     @classmethod
@@ -49,6 +50,9 @@ class RandomWords:
         return [word for part in parts for word in pack_words(part, SECRET_WIDTH)]
 
     def _draw(self) -> list[bytes]:
+        self._rounds += 1
+        if self._rounds > ROUND_LIMIT:
+            raise ValueError(STUCK)
         parts = [self._read(size) for size in self._requests]
         needed = self._drawn + sum(self._requests)
         self._drawn += sum(map(len, parts))

@@ -40,7 +40,8 @@ class SerialDevice:
 
     ``ops``, ``width``, ``export_key`` and ``key_format`` are what the board reports. Opening and
     closing reset it, which wipes all secrets. So does the first command after a
-    :class:`LinkError`. ``port`` is a path, or an open :class:`Port`, which the device closes.
+    :class:`LinkError` or an interrupt. ``port`` is a path, or an open :class:`Port`, which the
+    device closes.
 
     The board is looked for at ``baud`` first, then at the usual rates. ``timeout`` is the seconds
     that this search may take, and that one reply may take beyond its time on the line.
@@ -146,6 +147,10 @@ class SerialDevice:
                     self._line.restart()
                 elif self._line.is_open:
                     self._line.send(restart=1)  # no second time-out on a dead line
+        except KeyboardInterrupt:
+            with suppress(LinkError):
+                self._line.send(restart=1)  # there is no later chance to wipe it
+            raise
         finally:
             self._line.close()
 

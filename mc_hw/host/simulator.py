@@ -22,6 +22,9 @@ class Simulator:
 
     ``stall``, ``seed`` and ``vcd`` are those of :class:`Bench`. ``bench`` gives direct access to
     the streams, the reset and the state.
+
+    A command that was interrupted, as by Ctrl-C, is abandoned: the next one first resets the core,
+    which wipes the loaded key too.
     """
 
     def __init__(
@@ -35,6 +38,7 @@ class Simulator:
         check_core(core)
         self.core = core
         self.bench = Bench(core, stall=stall, seed=seed, vcd=vcd)
+        self._in_step = True
 
     @property
     def params(self) -> Parameters:
@@ -56,11 +60,16 @@ class Simulator:
         first_words = words()
         if words.error:
             raise words.error
+        stream = input_of(code)
+        frame_words = [] if stream is None else pack_frame(frame, self._width(stream))
+        if not self._in_step:
+            bench.supply("random", None)
+            bench.reset()
+        self._in_step = False
         bench.send("cmd", [code])
         bench.send("random", first_words)
-        stream = input_of(code)
         if stream is not None:
-            bench.send(stream, pack_frame(frame, self._width(stream)))
+            bench.send(stream, frame_words)
 
         bench.supply("random", words)
         try:
@@ -80,6 +89,7 @@ class Simulator:
             if faults := bench.faults(name):
                 raise SimulationError(f"{name} {faults[0]}")
         frames = [bench.collect(name) for name in OUTPUTS]
+        self._in_step = True
         if words.error:
             raise words.error
         public, secret, shared = map(self._frame, OUTPUTS, frames)

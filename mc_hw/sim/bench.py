@@ -110,11 +110,15 @@ class Bench:
         self._sources[stream] = source
 
     def run(self, cycles: int) -> None:
-        deadline = self.cycle + cycles
-        while self.cycle < deadline:
-            self._advance(deadline, 0, 0)
+        self._run(self.cycle + cycles)
 
-    def _advance(self, deadline: int, stream_id: int, count: int) -> None:
+    def _run(self, deadline: int, *, reset: bool = False) -> None:
+        while self.cycle < deadline:
+            self._advance(deadline, 0, 0, reset=reset)
+
+    def _advance(self, deadline: int, stream_id: int, count: int, *, reset: bool = False) -> None:
+        # Set each time, so that no interrupt can leave it held.
+        _Limb.from_address(self._limb(self._layout["ports"]["rst"])).value = reset
         cycles = min(_CYCLES_PER_CALL, deadline - self.cycle)
         if starved := self._call("run", cycles, stream_id, count):
             stream = self._streams[starved - 1]
@@ -161,14 +165,11 @@ class Bench:
 
     def reset(self, cycles: int = 1) -> None:
         """Hold the domain's reset, and forget all words queued or not yet collected."""
-        reset = _Limb.from_address(self._limb(self._layout["ports"]["rst"]))
         for _ in range(cycles):
-            reset.value = 1
-            self.run(1)
+            self._run(self.cycle + 1, reset=True)
             for name in self._streams:
                 self.cancel(name)
                 self.collect(name)
-        reset.value = 0
 
     def state(self) -> dict[str, bytes]:
         """The contents of every register and memory in the netlist, by name."""

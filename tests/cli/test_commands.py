@@ -85,6 +85,15 @@ def test_known_answers_from_a_file(run, encoding):
     assert "line 5: pk has 2241 bytes, the size of" in run("kat hqc-3 k.rsp", 2).output
 
 
+def test_known_answers_that_all_differ_get_a_likely_cause(run):
+    (good,) = known_answers("hqc-1", 1)
+    for changes, cause in [({}, "sk, ct and ss agree"), ({"ss": bytes(32)}, "another revision")]:
+        other = replace(good, seed=good.seed[::-1], **changes)
+        Path("k.rsp").write_text(format_rsp("hqc-1", [other]))
+        advice = run("kat hqc-1 k.rsp --width 128", 1).stderr
+        assert cause in advice and ("generator" in advice) == (not changes)
+
+
 def test_verilog(run):
     Path("core.v").write_text("module other; endmodule")
     run("verilog hqc-1 --ops keygen --profile fast,lanes=1 --name mine --resetn -o core.v --force")

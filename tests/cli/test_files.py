@@ -1,11 +1,14 @@
 """keygen, encap and decap."""
 
+import base64
 import os
 import stat
+import tracemalloc
 from pathlib import Path
 
 import pytest
 
+from mc_hw.cli.files import Output, read_limited
 from mc_hw.spec import hqc
 
 from public_interface import checked_json
@@ -56,7 +59,7 @@ def test_hex_text_is_read(run, spelling):
         (CT, "a ciphertext of hqc-1"),
         (PK[:99].hex().encode(), "as hex text, is truncated at 99 bytes"),
         (PK.hex()[:-1].encode(), "odd digit count"),
-        (b"-----BEGIN PUBLIC KEY-----\n", "is text, but not plain hex"),
+        (b"the key is in the drawer\n", "is text, but not plain hex"),
         (flip(PK, 8 * len(PK) - 1), "padding bits"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -119,3 +122,39 @@ def test_a_failed_write_leaves_no_file(run, monkeypatch):
     monkeypatch.setattr(os, "fsync", fill_disk)
     assert "cannot write pk: No space" in run(f"keygen {CORE} --pk pk --sk sk", 2).output
     assert list(Path().iterdir()) == []
+
+
+def test_a_wrapped_key_is_named(run):
+    def tagged(tag, body):
+        return bytes([tag, 0x82]) + len(body).to_bytes(2) + body
+
+    der = tagged(0x30, bytes.fromhex("300706052a03040506") + tagged(0x03, b"\0" + PK))
+    pem = b"-----BEGIN PUBLIC KEY-----\n" + base64.encodebytes(der) + b"-----END PUBLIC KEY-----\n"
+    for word, contents in [("DER", der), ("DER", der.hex().encode()), ("PEM", pem)]:
+        Path("pk").write_bytes(contents)
+        assert f"wrapped in {word}" in run(f"encap {CORE} --pk pk --ct ct --ss ss", 2).stderr
+
+
+def test_a_redirected_output_is_written_where_the_shell_left_it(run):
+    Path("sk").write_bytes(SK)
+    Path("ct").write_bytes(CT)
+    Path("log").write_bytes(b"earlier")
+    with Path("log").open("ab") as log, Path("sk").open("ab") as key:
+        for force in ("", "--force"):
+            run(f"decap {CORE} --sk sk --ct ct --ss /dev/fd/{log.fileno()} {force}")
+        for line in (
+            f"decap {CORE} --sk sk --ct ct --ss /dev/fd/{key.fileno()}",
+            f"keygen {CORE} --sk log --pk /dev/fd/{log.fileno()} --force",
+        ):
+            assert "named twice" in run(line, 2).stderr
+    assert (Path("log").read_bytes(), Path("sk").read_bytes()) == (b"earlier" + SS + SS, SK)
+    assert Output(Path("/dev/stdout")).descriptor == 1
+
+
+def test_a_small_file_takes_little_memory_under_a_large_limit(tmp_path):
+    (tmp_path / "small").write_bytes(b"small")
+    tracemalloc.start()
+    assert read_limited(tmp_path / "small", 512 << 20, "") == b"small"
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 4 << 20

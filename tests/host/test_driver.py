@@ -1,10 +1,15 @@
+import math
+from functools import partial
+
 import pytest
+from scipy import stats
 
-from mc_hw.host import CommandError, Driver
-from mc_hw.kem import Op, Status
-from mc_hw.spec import hqc
+from mc_hw.host import CommandError, Driver, Simulator
+from mc_hw.kem import McEliece, McElieceConfig, Op, Status
+from mc_hw.spec import PARAMETER_SETS, hqc, mceliece
+from mc_hw.spec.mceliece.kem import ROUND_LIMIT
 
-from support import TOY, both_revisions, exchange, toy_simulator
+from support import MCELIECE_TOY, TOY, both_revisions, exchange, toy_simulator
 
 
 def test_round_trip_with_system_randomness():
@@ -43,7 +48,7 @@ def test_a_response_prints_no_secret():
 @both_revisions
 def test_the_reference_model_is_never_consulted(params, monkeypatch):
     seed, coins, pk, sk, ct, ss = exchange(params, 0)
-    for name in ("_samplers.shake_256", "_ring.multiply", "_ring.encode", "_ring.decode"):
+    for name in ("samplers.shake_256", "ring.multiply", "ring.encode", "ring.decode"):
         monkeypatch.delattr(f"mc_hw.spec.hqc.{name}")
     driver = Driver(toy_simulator(params=params))
     assert (driver.keygen(seed), driver.encap(pk, coins), driver.decap(ct)) == (
@@ -51,3 +56,23 @@ def test_the_reference_model_is_never_consulted(params, monkeypatch):
         (ct, ss),
         ss,
     )
+
+
+def test_a_stuck_generator_ends_encap():
+    driver = Driver(Simulator(McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8))))
+    pk, _ = driver.keygen(bytes(32))
+    for encap in (driver.encap, partial(mceliece.encap, MCELIECE_TOY)):
+        sizes = []
+        with pytest.raises(ValueError, match="random generator is stuck"):
+            encap(pk, lambda size, sizes=sizes: sizes.append(size) or b"\xff" * size)
+        assert len(sizes) == ROUND_LIMIT
+    ct, ss = driver.encap(pk)
+    assert driver.decap(ct) == ss
+
+
+def test_an_honest_generator_is_never_called_stuck():
+    for params in PARAMETER_SETS.values():
+        if isinstance(params, mceliece.McElieceParameters):
+            enough = stats.binom.sf(params.t - 1, params.tau, params.n / 2**params.m)
+            distinct = math.perm(params.n, params.t) / params.n**params.t
+            assert ROUND_LIMIT * math.log2(1 - enough * distinct) < -212

@@ -19,6 +19,10 @@ from .parameters import (
     mceliece_set,
 )
 
+# A round fails less than 3 times in 4, so honest randomness needs more with odds below 2^-212.
+ROUND_LIMIT = 512
+STUCK = f"ENCAP rejected {ROUND_LIMIT} rounds of randomness in a row: the random generator is stuck"
+
 
 def _hash(prefix: int, *parts: bytes) -> bytes:
     return shake_256(bytes([prefix]) + b"".join(parts)).digest(HASH_BYTES)
@@ -60,8 +64,9 @@ def encap(
     """The ciphertext and the shared secret. ``random`` is the rounds' bytes, or gives them."""
     params = mceliece_set.if_named(params)
     read = random if callable(random) else BytesIO(random).read
-    while (positions := fixed_weight(params, read(2 * params.tau))) is None:
-        pass
+    rounds = (fixed_weight(params, read(2 * params.tau)) for _ in range(ROUND_LIMIT))
+    if (positions := next((found for found in rounds if found is not None), None)) is None:
+        raise ValueError(STUCK)
     e = sum(1 << position for position in positions)
     ciphertext = ciphertext_of(params, public_key, e)
     return ciphertext, _hash(SHARED_SECRET, e.to_bytes(params.n // 8, "little"), ciphertext)
