@@ -3,11 +3,13 @@
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import Executor, as_completed
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mc_hw.workers import Workers
+from mc_hw.mutants import Mutant
+from mc_hw.workers import ELABORATING, Workers
 
 from .harness import Goal, Harness
 from .proof import Bounded, Build, Induction, Proof
@@ -39,7 +41,15 @@ class _Attempt:
         self.notes: list[str] = []
         self.caught_by_invariant: list[str] = []
 
-    def _solve(self, label: str, build: Build, goal: Goal, *, hunt: bool = False) -> Answer:
+    def _solve(
+        self,
+        label: str,
+        build: Build,
+        goal: Goal,
+        *,
+        hunt: bool = False,
+        mutant: Mutant | None = None,
+    ) -> Answer:
         """With ``hunt``, a counterexample is expected, and only its existence matters."""
         proof, method = self._proof, self._proof.method
         base = goal == "invariants"
@@ -50,9 +60,12 @@ class _Attempt:
             cycles = method.cycles
         else:
             cycles = proof.witness_cycles if hunt else None
-        harness = Harness()
-        build(harness)
-        model = harness.model(goal, step=step)
+        asked = time.monotonic()
+        with ELABORATING, mutant.planted() if mutant else nullcontext():
+            self._deadline += time.monotonic() - asked  # the wait for other threads
+            harness = Harness()
+            build(harness)
+            model = harness.model(goal, step=step)
         self._has_invariants = harness.has_invariants
         if not hunt:
             self.notes, self._diagnosis = harness.notes, harness.diagnosis
@@ -99,11 +112,10 @@ class _Attempt:
             if control.result == "unknown":
                 return control
         for index, mutant in enumerate(proof.mutants):
-            with mutant.planted():
-                answer = self._solve(f"mutant{index}", build, "claims", hunt=True)
-                if answer.result == "pass" and self._has_invariants:
-                    answer = self._solve(f"mutant{index}", build, "all", hunt=True)
-                    self.caught_by_invariant += [str(mutant)] * (answer.result == "fail")
+            answer = self._solve(f"mutant{index}", build, "claims", hunt=True, mutant=mutant)
+            if answer.result == "pass" and self._has_invariants:
+                answer = self._solve(f"mutant{index}", build, "all", hunt=True, mutant=mutant)
+                self.caught_by_invariant += [str(mutant)] * (answer.result == "fail")
             if answer.result != "fail":
                 return _expect_failure(answer, f"a mutant survived: {mutant}")
         if len(self.caught_by_invariant) == len(proof.mutants):
@@ -138,7 +150,8 @@ def run_proof(proof: Proof, folder: Path, *, seconds: float, mutants: bool = Fal
 def _run_by_name(
     catalog: Callable[[], Sequence[Proof]], name: str, folder: Path, seconds: float, mutants: bool
 ) -> Outcome:
-    proof = next(proof for proof in catalog() if proof.name == name)
+    with ELABORATING:
+        proof = next(proof for proof in catalog() if proof.name == name)
     return run_proof(proof, folder / name.replace("/", "-"), seconds=seconds, mutants=mutants)
 
 
@@ -150,16 +163,22 @@ def run_proofs(
     seconds: float,
     mutants: bool = False,
     jobs: int | None = None,
+    executor: Executor | None = None,
 ) -> Iterator[tuple[str, Outcome]]:
-    """Run proofs on all cores, and yield each as it ends. ``catalog`` must be picklable."""
-    require_tools()
-    pool = Workers(tasks=len(names), jobs=jobs)
-    try:
+    """Run proofs on ``executor`` or else on all cores, and yield each as it ends.
+
+    ``catalog`` must be picklable.
+    """
+    if executor is None:
+        require_tools()
+    with nullcontext(executor) if executor else Workers(tasks=len(names), jobs=jobs) as pool:
         futures = {
-            pool.submit(_run_by_name, catalog, name, folder, seconds, mutants): name
+            pool.submit(_run_by_name, catalog, name, folder.absolute(), seconds, mutants): name
             for name in names
         }
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+        try:
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        finally:
+            for future in futures:
+                future.cancel()

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,6 @@ from mc_hw.text import matches
 from .catalog import ALL_CORES, catalog, default_catalog
 from .proof import Proof
 from .runner import Outcome, run_proofs
-from .sby import require_tools
 
 
 def _matching(proofs: list[Proof], pattern: str) -> list[Proof]:
@@ -46,17 +46,26 @@ class Selection:
         return [self._row(proof) for proof in self.proofs]
 
     def run(
-        self, folder: Path | None, *, seconds: float, mutants: bool
+        self,
+        folder: Path | None,
+        *,
+        seconds: float,
+        mutants: bool,
+        executor: Executor | None = None,
     ) -> Iterator[dict[str, Any]]:
         """Run them all, and yield each one's row as it ends."""
-        require_tools()
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix="mc-hw-prove-", dir=folder))
         # Whole cores take longest, so they go first.
         ordered = {p.name: p for p in sorted(self.proofs, key=lambda p: p.kind == "equivalence")}
         outcomes = run_proofs(
-            self._catalog, list(ordered), scratch, seconds=seconds, mutants=mutants
+            self._catalog,
+            list(ordered),
+            scratch,
+            seconds=seconds,
+            mutants=mutants,
+            executor=executor,
         )
         try:
             for name, outcome in outcomes:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from .gates import RejectionSampler
 from .kem.engine.rejection import ImplicitRejection
+from .workers import ELABORATING
 
 
 @dataclass(frozen=True)
@@ -24,20 +25,22 @@ class Mutant:
 
     @contextmanager
     def planted(self) -> Iterator[None]:
-        source = textwrap.dedent(inspect.getsource(self.function))
-        if source.count(self.old) != 1:
-            raise LookupError(f"{self.function.__qualname__} does not have {self.old!r} just once")
-        module = compile(ast.parse(source.replace(self.old, self.new)), "<mutant>", "exec")
-        name, original = self.function.__name__, self.function.__code__
-        self.function.__code__ = next(
-            code for code in module.co_consts if isinstance(code, CodeType) and code.co_name == name
-        )
-        self.in_effect.append(self)
-        try:
-            yield
-        finally:
-            self.in_effect.remove(self)
-            self.function.__code__ = original
+        with ELABORATING:
+            source = textwrap.dedent(inspect.getsource(self.function))
+            if source.count(self.old) != 1:
+                raise LookupError(
+                    f"{self.function.__qualname__} does not have {self.old!r} just once"
+                )
+            module = compile(ast.parse(source.replace(self.old, self.new)), "<mutant>", "exec")
+            name, original = self.function.__name__, self.function.__code__
+            codes = (code for code in module.co_consts if isinstance(code, CodeType))
+            self.in_effect.append(self)
+            try:
+                self.function.__code__ = next(code for code in codes if code.co_name == name)
+                yield
+            finally:
+                self.function.__code__ = original
+                self.in_effect.remove(self)
 
     def __str__(self) -> str:
         return f"{self.function.__qualname__}: `{self.old}` becomes `{self.new}`"

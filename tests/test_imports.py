@@ -14,7 +14,7 @@ import pytest
 import public_interface
 from support import ROOT, source_files
 
-SPEC, UTILITIES = "spec spec.hqc spec.mceliece", "checks garbage text workers"
+SPEC, UTILITIES = "spec spec.hqc spec.mceliece", "checks extras garbage text workers"
 BELOW_REPORT = "boards bus* flow* formal* gates* host kem* mutants sim timing_tests* tools"
 
 # Each layer's folders, and what they may import beside each other. A star adds the subfolders.
@@ -48,7 +48,7 @@ RULES = {
     "flow.xc7 flow.xc7.decode flow.xc7.placer flow.xc7.router flow.xc7.simulation": "tools",
     "flow": "tools flow*",
     "formal formal.claims formal.claims.keygen formal.claims.mceliece": BELOW_REPORT,
-    "timing_tests timing_tests.classes": BELOW_REPORT,
+    "timing_tests timing_tests.classes timing_tests.files": BELOW_REPORT,
     "report": "host flow* kem*",
     "cli __main__": f"{BELOW_REPORT} report",
 }

@@ -1,13 +1,17 @@
 """Welch's t-tests for leakage, run by ``mc-hw leakage`` or on a design or measurements of yours."""
 
+from .campaign import measure_core
 from .component import measure_power, measure_timing
-from .measurements import read_measurements, read_traces
+from .measurements import measure_files, read_measurements, read_traces
 from .plots import plot
+from .recorded import welch_test
+from .result import LeakageResult
 from .statistics import threshold
-from .tally import LeakageResult, welch_test
 
 __all__ = [
     "LeakageResult",
+    "measure_core",
+    "measure_files",
     "measure_power",
     "measure_timing",
     "plot",

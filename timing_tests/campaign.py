@@ -1,27 +1,47 @@
-"""Runs a core's tests, in chunks that have their own seeds, on all processors."""
+"""Runs a core's tests, in chunks that have their own seeds, on any executor."""
 
-from collections import deque
+import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import ExitStack
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
+from mc_hw.checks import check_choice, check_range
 from mc_hw.host import CommandError, Device, Simulator
-from mc_hw.kem import Op, Status
+from mc_hw.kem import HQC, McEliece, Op, Status
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.text import matches
-from mc_hw.workers import Workers
+from mc_hw.tools.cluster import own_digest
+from mc_hw.workers import ELABORATING, Workers, in_order
 
 from .classes import contrasts
 from .component import interleaved, toggle_row
 from .contrast import Contrast
-from .tally import LeakageResult, Tally
+from .files.writing import TraceWriter
+from .moments import Rows
+from .result import LeakageResult
+from .state import State
+from .statistics import ORDERS
+from .tally import Tally
 
 _CHUNK = 20
+
+
+class _Run(NamedTuple):
+    side: int
+    attempts: int
+    trace: Rows
+
+
+class _Chunk(NamedTuple):
+    tally: Tally
+    runs: list[_Run]
 
 
 @cache
@@ -51,6 +71,7 @@ class Campaign:
     pattern: str = "*"
     power: bool = False
     stall: float = 0.0
+    order: int = 1
 
     @property
     def names(self) -> list[str]:
@@ -68,60 +89,119 @@ class Campaign:
         progress: Callable[[str, int], object] = lambda *_: None,
         *,
         jobs: int | None = None,
+        executor: Executor | None = None,
         device: Device | None = None,
+        state: Path | None = None,
+        traces_out: Path | None = None,
     ) -> list[LeakageResult]:
-        """``progress`` is told a test's name and its samples so far. ``jobs`` changes no result.
+        """``progress`` is told a test's name and its samples so far.
 
-        A ``device`` takes the simulator's place, for timing without stalls.
+        Chunks are merged in one order, so neither ``jobs``, ``executor`` nor a resumed ``state``
+        changes a bit of a result. A ``device`` takes the simulator's place.
         """
+        self._check(device, state, traces_out)
+        with ExitStack() as stack:
+            writer = stack.enter_context(TraceWriter(traces_out)) if traces_out else None
+            saved = State(state, self._settings(device)) if state else None
+            totals = {name: self._resumed(saved, name) for name in self.names}
+            tasks = [
+                (name, start, writer is not None)
+                for name, total in totals.items()
+                for start in range(total.samples[0] if total else 0, self._samples(name), _CHUNK)
+            ]
+            if device is not None or not tasks:
+                chunks = (self._measure(*task, device) for task in tasks)
+            else:
+                if executor is None:
+                    Simulator(self.core.build()).close()  # compiled once, before the workers ask
+                    executor = stack.enter_context(Workers(tasks=len(tasks), jobs=jobs))
+                chunks = stack.enter_context(
+                    closing(in_order(executor, self._measure, tasks, jobs))
+                )
+            return [
+                self._finish(name, totals.pop(name), chunks, progress, saved, writer)
+                for name in self.names
+            ]
+
+    def _check(self, device: Device | None, state: Path | None, traces_out: Path | None) -> None:
+        check_choice("order", self.order, ORDERS)
+        if self.samples is not None:
+            check_range("samples", self.samples, 2)
+        if self.power and self.stall:
+            raise ValueError("toggle counts and stalls exclude each other: traces must line up")
+        if self.order > 1 and not self.power:
+            raise ValueError("a higher order is for power; it would miss a leak in the timing")
         if device is not None and (self.power or self.stall):
             raise ValueError("toggle counts and stalls need the simulator")
-        chunks = [
-            (name, start) for name in self.names for start in range(0, self._samples(name), _CHUNK)
-        ]
-        tallies = (
-            self._measure_all(chunks, jobs)
-            if device is None
-            else (self._measure(*chunk, device) for chunk in chunks)
-        )
-        results, total = [], None
-        for (name, start), tally in zip(chunks, tallies, strict=True):
+        if traces_out is not None and state is not None:
+            raise ValueError("a campaign that writes its traces cannot be resumed from a state")
+        if traces_out is not None and len(self.names) > 1:
+            raise ValueError(
+                f"a file holds the traces of one test; pick one of {', '.join(self.names)}"
+            )
+
+    def _settings(self, device: Device | None) -> dict[str, object]:
+        return {
+            "core": self.core.options,
+            "device": type(device).__name__,
+            "seed": self.seed,
+            "measure": "power" if self.power else "timing",
+            "stall": self.stall,
+            "order": self.order,
+            "version of mc-hw": own_digest(),
+        }
+
+    def _resumed(self, state: State | None, name: str) -> Tally | None:
+        tally = state.load(name) if state else None
+        if tally and tally.samples[0] > self._samples(name):
+            raise ValueError(
+                f"the state has {tally.samples[0]} samples of {name}; ask for no fewer"
+            )
+        return tally
+
+    def _finish(
+        self,
+        name: str,
+        total: Tally | None,
+        chunks: Iterator[_Chunk],
+        progress: Callable[[str, int], object],
+        state: State | None,
+        writer: TraceWriter | None,
+    ) -> LeakageResult:
+        attempts = None
+        while total is None or total.samples[0] < self._samples(name):
+            tally, runs = next(chunks)
             if total is None:
                 total = tally
             else:
                 total.merge(tally)
             total.checkpoint()
-            progress(name, min(start + _CHUNK, self._samples(name)))
-            if start + _CHUNK >= self._samples(name):
-                results.append(total.result())
-                total = None
-        return results
+            done = total.samples[0]
+            # Only whole chunks are saved, so that a later run may ask for more samples.
+            if state and done % _CHUNK == 0:
+                state.save(total, now=done + _CHUNK > self._samples(name))
+            if writer:
+                # Runs with other numbers of attempts differ by design.
+                attempts = attempts or next(run.attempts for run in runs if run.side == 0)
+                for run in runs:
+                    if run.attempts == attempts:
+                        writer.add(run.side, run.trace)
+            progress(name, done)
+        if writer:
+            writer.finish(total.classes)
+        return total.result()
 
-    def _measure_all(self, chunks: list[tuple[str, int]], jobs: int | None) -> Iterator[Tally]:
-        """In order, and only a few ahead, so that finished chunks do not pile up."""
-        Simulator(self.core.build()).close()  # compiled once, before the workers ask for it
-        pool = Workers(tasks=len(chunks), jobs=jobs)
-        pending = deque[Future[Tally]]()
-        try:
-            for chunk in chunks:
-                pending.append(pool.submit(self._measure, *chunk))
-                if len(pending) > 2 * pool.count:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    def _measure(self, name: str, start: int, device: Device | None = None) -> Tally:
+    def _measure(self, name: str, start: int, traces: bool, device: Device | None = None) -> _Chunk:
         contrast = _contrasts(self.core, self.seed)[name]
         rng, makers = Random(f"{self.seed} {name} {start}"), list(contrast.classes.values())
-        stall_seed = rng.getrandbits(64)
+        stall_seed, runs = rng.getrandbits(64), []
         with ExitStack() as stack:
             if device is None:
-                device = simulator = Simulator(self.core.build(), stall=self.stall, seed=stall_seed)
-                bench = stack.enter_context(simulator).bench
+                with ELABORATING:
+                    simulator = Simulator(self.core.build(), stall=self.stall, seed=stall_seed)
+                device, bench = simulator, stack.enter_context(simulator).bench
             parts = bench.count_toggles(_part_of) if self.power else []
-            tally = Tally(name, list(contrast.classes), parts)
+            tally = Tally(name, list(contrast.classes), parts, order=self.order)
             if contrast.key is not None:
                 device.execute(Op.LOAD_KEY, frame=contrast.key)
             for side in interleaved(min(_CHUNK, self._samples(name) - start), rng):
@@ -133,8 +213,46 @@ class Campaign:
                     raise CommandError(contrast.op, got.status)
                 attempts = contrast.attempts(stimulus, got)
                 if self.power:
-                    tally.add(side, toggle_row(bench, got.cycles + 1), attempts=attempts)
+                    row, cycles = toggle_row(bench, got.cycles + 1), None
                 else:
-                    times = np.array([[*got.word_cycles, got.cycles]], float)
-                    tally.add(side, times, attempts=attempts, cycles=got.cycles)
-        return tally
+                    row, cycles = np.array([[*got.word_cycles, got.cycles]]), got.cycles
+                tally.add(side, row, attempts=attempts, cycles=cycles)
+                if traces:
+                    runs.append(_Run(side, attempts, row[0, : row.size // (len(parts) + 1)].copy()))
+        return _Chunk(tally, runs)
+
+
+def measure_core(
+    core: HQC | McEliece,
+    tests: str = "*",
+    *,
+    samples: int | None = None,
+    seed: int = 0,
+    power: bool = False,
+    order: int = 1,
+    stall: float = 0.0,
+    executor: Executor | None = None,
+    jobs: int | None = None,
+    state: str | os.PathLike[str] | None = None,
+    traces_out: str | os.PathLike[str] | None = None,
+) -> list[LeakageResult]:
+    """The campaign of ``mc-hw leakage``, whose options these are, on a core like ``core``.
+
+    It runs on ``executor``, any of ``concurrent.futures``, or else in processes of its own.
+    ``jobs`` is how many tasks run at once; by default, one for each processor.
+    """
+    campaign = Campaign(
+        core=CoreChoice.of(core),
+        samples=samples,
+        seed=seed,
+        pattern=tests,
+        power=power,
+        stall=stall,
+        order=order,
+    )
+    return campaign.run(
+        jobs=jobs,
+        executor=executor,
+        state=None if state is None else Path(state),
+        traces_out=None if traces_out is None else Path(traces_out),
+    )

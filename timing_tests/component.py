@@ -9,8 +9,9 @@ from amaranth.lib import wiring
 from mc_hw.checks import check_range
 from mc_hw.host import Bench
 
-from .statistics import Floats
-from .tally import LeakageResult, Tally
+from .moments import Rows
+from .result import LeakageResult
+from .tally import Tally
 
 # Gives the words of one run, by the name of their input stream.
 Inputs = Callable[[Random], Mapping[str, Iterable[int]]]
@@ -23,11 +24,11 @@ def interleaved(samples: int, rng: Random) -> list[int]:
     return sides
 
 
-def toggle_row(bench: Bench, cycles: int | None = None) -> Floats:
+def toggle_row(bench: Bench, cycles: int | None = None) -> Rows:
     """The latest cycles' toggles as a tally takes them: the sum, and then each part."""
-    parts = np.array([np.asarray(trace) for trace in bench.collect_toggles().values()], float)
+    parts = np.array([np.asarray(trace) for trace in bench.collect_toggles().values()], np.int32)
     parts = parts[:, -(cycles or 0) :]
-    return np.vstack([parts.sum(axis=0), parts]).reshape(1, -1)
+    return np.vstack([parts.sum(axis=0, dtype=np.int32), parts]).reshape(1, -1)
 
 
 def _submodule_of(register: str) -> str:
@@ -43,6 +44,7 @@ def _measure(
     seed: int,
     stall: float,
     power: bool,
+    order: int = 1,
     name: str | None,
 ) -> LeakageResult:
     check_range("samples", samples, 2)
@@ -50,7 +52,7 @@ def _measure(
     rng, makers = Random(seed), list(classes.values())
     with Bench(component, stall=stall, seed=seed) as bench:
         parts = bench.count_toggles(_submodule_of) if power else []
-        tally = Tally(name or type(component).__name__, list(classes), parts)
+        tally = Tally(name or type(component).__name__, list(classes), parts, order=order)
         for turn, side in enumerate(interleaved(samples, rng)):
             start, inputs = bench.cycle, makers[side](rng)
             for stream, words in inputs.items():
@@ -63,7 +65,7 @@ def _measure(
             if power:
                 tally.add(side, toggle_row(bench))
             else:
-                tally.add(side, np.array([times], float), cycles=max(times))
+                tally.add(side, np.array([times]), cycles=max(times))
             # A run that ended early must not spill into the next.
             bench.reset()
             bench.collect_toggles()
@@ -99,10 +101,12 @@ def measure_power(
     samples: int = 1000,
     seed: int = 0,
     name: str | None = None,
+    order: int = 1,
 ) -> LeakageResult:
     """As :func:`measure_timing`, but test how many register bits toggle in each cycle.
 
     All runs must take as many cycles. The result's ``parts`` are the component's submodules.
+    ``order`` is that of :func:`welch_test`.
     """
-    options = {"samples": samples, "seed": seed}
+    options = {"samples": samples, "seed": seed, "order": order}
     return _measure(component, classes, outputs, stall=0.0, power=True, name=name, **options)

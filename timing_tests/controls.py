@@ -14,7 +14,7 @@ from mc_hw.mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, Mutant
 from mc_hw.spec.hqc import HQC_1
 
 from .component import Inputs, measure_timing
-from .tally import LeakageResult
+from .result import LeakageResult
 
 _WORDS = 16
 

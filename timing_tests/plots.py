@@ -6,37 +6,44 @@ from typing import Any
 
 import numpy as np
 
-from .tally import LeakageResult
+from .result import LeakageResult
 
 _COLOURS = ("tab:blue", "tab:orange")
 _LIMIT = {"color": "tab:red", "linestyle": "--", "linewidth": 1}
 _MAX_BINS = 60
+_SNR_COLUMNS = 300
+_SNR_RANGE = (1e-4, 1e2)
 
 
 def plot(results: Sequence[LeakageResult], path: str | os.PathLike[str]) -> None:
     """Draw a row for each test: the classes, |t| against the samples, and t over time.
 
-    Power tests add |t| by component. The suffix of ``path`` gives the format, such as ``.png``.
+    Power tests add |t| by component, and the signal-to-noise ratio by component and cycle.
+    The suffix of ``path`` gives the format, such as ``.png``.
     """
     from matplotlib.figure import Figure  # slow to import
 
     if not results:
         raise ValueError("there are no results to plot")
-    columns = 4 if any(result.parts for result in results) else 3
+    columns = 5 if any(result.parts for result in results) else 3
     figure = Figure(figsize=(4.4 * columns, 2.9 * len(results)), layout="constrained")
     rows = figure.subplots(len(results), columns, squeeze=False)
     for row, result in zip(rows, results, strict=True):
-        row[0].set_title(f"{result.name}: {result.result}", loc="left", fontweight="bold")
+        title = f"{result.name}: {result.result}{' without outliers' * bool(result.crop)}"
+        row[0].set_title(title, loc="left", fontweight="bold", parse_math=False)
         if result.result == "too-few":
             continue
         (_histograms if result.histograms[0] else _means)(row[0], result)
-        row[0].legend(fontsize="small")
+        for label in row[0].legend(result.classes, fontsize="small").get_texts():
+            label.set_parse_math(False)
         _growth(row[1], result)
         _over_time(row[2], result)
         if result.parts:
             _parts(row[3], result)
-        elif columns == 4:
-            row[3].set_axis_off()
+            _snr(row[4], result)
+        else:
+            for axes in row[3:]:
+                axes.set_axis_off()
     figure.savefig(path, dpi=90)
 
 
@@ -55,7 +62,6 @@ def _histograms(axes: Any, result: LeakageResult) -> None:
         [list(histogram) for histogram in result.histograms],
         weights=[list(histogram.values()) for histogram in result.histograms],
         bins=np.arange(low - 0.5, high + step, step),
-        label=result.classes,
         color=_COLOURS,
         log=step > 1,
     )
@@ -65,9 +71,9 @@ def _histograms(axes: Any, result: LeakageResult) -> None:
 
 
 def _means(axes: Any, result: LeakageResult) -> None:
-    for mean, label, colour in zip(result.means, result.classes, _COLOURS, strict=True):
+    for mean, colour in zip(result.means, _COLOURS, strict=True):
         marker = "o" if len(mean) == 1 else None
-        axes.plot(mean, label=label, color=colour, linewidth=0.7, alpha=0.7, marker=marker)
+        axes.plot(mean, color=colour, linewidth=0.7, alpha=0.7, marker=marker)
     axes.set(xlabel=_time_axis(result), ylabel="mean toggles" if result.parts else "mean")
 
 
@@ -101,3 +107,24 @@ def _parts(axes: Any, result: LeakageResult) -> None:
     axes.tick_params(axis="y", labelsize=7)
     axes.set_xscale("symlog", linthresh=10)
     axes.set(xlabel="largest |t| of each component")
+
+
+def _snr(axes: Any, result: LeakageResult) -> None:
+    names = sorted(result.parts, key=result.parts.__getitem__)
+    snr = np.array([result.snr_by_part[name] for name in names])
+    cycles = snr.shape[1]
+    # The largest of each column's cycles, or a leak of one cycle would not show.
+    peaks = np.maximum.reduceat(snr, np.arange(0, cycles, -(-cycles // _SNR_COLUMNS)), axis=1)
+    image = axes.imshow(
+        np.clip(peaks, *_SNR_RANGE),
+        norm="log",
+        vmin=_SNR_RANGE[0],
+        vmax=_SNR_RANGE[1],
+        aspect="auto",
+        origin="lower",
+        interpolation="nearest",
+        extent=(0, cycles, -0.5, len(names) - 0.5),
+    )
+    axes.set_yticks(range(len(names)), names, fontsize=7)
+    axes.set(xlabel="cycle")
+    axes.figure.colorbar(image, label="signal-to-noise ratio")

@@ -77,10 +77,13 @@ def _parse_profile(text: str, profiles: Mapping[str, Config]) -> Config:
     return type(base)(**knobs)
 
 
-def core_options(*, set_from: Command | None = None, default_width: int = 64) -> Command:
+def core_options(
+    *, set_from: Command | None = None, set_name: str = "--set", default_width: int = 64
+) -> Command:
     """Give a command SET and the build options. It receives them as a ``CoreChoice``.
 
-    ``set_from`` replaces the argument SET. If that gives no name, the command receives ``None``.
+    ``set_from`` replaces the argument SET, and is called ``set_name`` in messages. If it gives no
+    name, the command receives ``None``.
     """
     decorators = [
         set_from or click.argument("name", metavar="SET"),
@@ -124,7 +127,7 @@ def core_options(*, set_from: Command | None = None, default_width: int = 64) ->
             if name is None:
                 for option in ("profile", "width", "ops", "no_export_key", "key_format"):
                     if is_given(option):
-                        raise BadInput(f"--{option.replace('_', '-')} needs --set")
+                        raise BadInput(f"--{option.replace('_', '-')} needs {set_name}")
                 return command(None, **others)
             try:
                 params = parameter_set(name)
@@ -152,6 +155,9 @@ def core_options(*, set_from: Command | None = None, default_width: int = 64) ->
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, not in local processes."
+)
 
 
 def baud_option(text: str) -> Command:

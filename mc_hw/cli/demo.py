@@ -1,6 +1,5 @@
 """``demo``: one key exchange on the simulated core."""
 
-
 import click
 
 from ..kem.choice import CoreChoice

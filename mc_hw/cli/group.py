@@ -1,10 +1,12 @@
 """The command group, and how errors become exit statuses."""
 
 import warnings
+from concurrent.futures import BrokenExecutor
 from typing import Any
 
 import click
 
+from ..extras import MissingExtra
 from ..flow import BuildError, FlowWarning, ToolError
 from ..host import CommandError, SimulationError
 from ..report.exercise import Disagreement
@@ -36,8 +38,10 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("\nInterrupted", err=True)
             raise click.exceptions.Exit(_INTERRUPTED) from None
-        except (ToolError, CommandError) as error:
+        except (ToolError, CommandError, MissingExtra) as error:
             raise BadInput(str(error)) from error
+        except BrokenExecutor as error:
+            raise BadInput("a worker process was killed, perhaps for want of memory") from error
         except (BuildError, Disagreement) as error:
             raise click.ClickException(str(error)) from error
         except SimulationError as error:

@@ -1,6 +1,7 @@
 """``prove``: the formal proofs."""
 
 import sys
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,17 @@ from typing import Any
 import click
 
 from ..kem.choice import CoreChoice
+from ..tools.cluster import Cluster
 from ..tools.programs import abc, z3
-from .common import BadInput, core_options, json_option, print_json, print_table, working
+from .common import (
+    BadInput,
+    core_options,
+    json_option,
+    print_json,
+    print_table,
+    scheduler_option,
+    working,
+)
 
 
 def _require_provers() -> None:
@@ -39,6 +49,7 @@ def _require_provers() -> None:
     type=click.Path(path_type=Path, file_okay=False),
     help="Where failed proofs leave their files; by default a new temporary folder.",
 )
+@scheduler_option
 @json_option
 def prove(
     choice: CoreChoice | None,
@@ -48,12 +59,13 @@ def prove(
     every_set: bool,
     timeout: float,
     workdir: Path | None,
+    scheduler: str | None,
     as_json: bool,
 ) -> None:
     """Run the proofs whose names match GLOB, such as 'rs-*'."""
     if choice is not None and every_set:
         raise BadInput("--set and --all exclude each other")
-    if not only_list:
+    if not only_list and scheduler is None:
         _require_provers()
     # Loaded by name: the package lives outside this one in the source tree.
     selection = import_module("mc_hw.formal.selection")
@@ -70,8 +82,11 @@ def prove(
     rows: list[dict[str, Any]] = chosen.rows()
     if not only_list:
         try:
-            with working(f"Running {len(rows)} of the proofs; a whole core takes minutes"):
-                ended = chosen.run(workdir, seconds=timeout, mutants=mutants)
+            with (
+                nullcontext() if scheduler is None else Cluster(scheduler) as cluster,
+                working(f"Running {len(rows)} of the proofs; a whole core takes minutes"),
+            ):
+                ended = chosen.run(workdir, seconds=timeout, mutants=mutants, executor=cluster)
                 for done, row in enumerate(ended, 1):
                     result = f"{row['name']}: {row['result']} in {row['seconds']} s"
                     # Unlike Click's echo, this goes above the spinner.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from ..spec import FrameSizes
 from ..spec.catalog import Parameters
@@ -36,6 +36,20 @@ class CoreChoice:
     width: int = 64
     export_key: bool = True
     key_format: str = "standard"
+
+    @classmethod
+    def of(cls, core: HQC | McEliece) -> Self:
+        if type(core) not in (HQC, McEliece):
+            raise TypeError(f"core must be an HQC or a McEliece, not {type(core).__name__}")
+        core._MustUse__used = True  # or Amaranth warns that it was never elaborated
+        return cls(
+            params=core.params,
+            config=core.config,
+            ops=tuple(op for op in KEM_OPS if op in core.ops),
+            width=core.width,
+            export_key=core.export_key,
+            key_format=getattr(core, "key_format", "standard"),
+        )
 
     def build(self) -> HQC | McEliece:
         options: dict[str, Any] = {

@@ -1,19 +1,21 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 import pytest
-from mc_hw.timing_tests import controls, measure_power
+from mc_hw.timing_tests import controls, measure_core, measure_files, measure_power
 from mc_hw.timing_tests.campaign import Campaign
 from mc_hw.timing_tests.classes import hqc as hqc_classes
 
 from mc_hw.gates import ReedSolomonEncoder
+from mc_hw.kem import McEliece, McElieceConfig
 from mc_hw.kem.choice import CoreChoice, profiles_of
 from mc_hw.spec import hqc
 
 from public_interface import checked_json, recorded
-from support import MCELIECE_TOY, SETS, TOY, TOY_CONFIG, cases
+from support import MCELIECE_TOY, SETS, TOY, TOY_CONFIG, cases, toy_core
 
 
 @pytest.mark.parametrize("profile", ["fast --width 128", "small --width 32"])
@@ -38,6 +40,29 @@ def test_power_leaks_in_the_data_and_not_in_the_control(run):
     prefix = "leakage part of HQC v5.1: "
     assert {prefix + part for part in test["parts"]} == recorded(prefix)
     assert "multiplier" in Path("p.svg").read_text()
+    snr = {each["part"]: each["snr"] for each in test["snr_by_part"]}
+    assert snr["multiplier"] > 1 > snr["schedule"] == 0
+
+
+def test_saved_traces_give_the_campaigns_curves_at_each_order(tmp_path):
+    path = tmp_path / "t.npz"
+    for order in (1, 2, 3):
+        options = {"samples": 30, "power": True, "order": order, "traces_out": path}
+        with ThreadPoolExecutor(2) as threads:
+            (result,) = measure_core(toy_core(), "decap/key", executor=threads, **options)
+        again = measure_files(path, order=order)
+        assert (again.classes, again.samples, again.order) == (result.classes, (30, 30), order)
+        assert again.t_by_point == pytest.approx(result.t_by_point, rel=1e-4, abs=1e-4)
+        assert again.snr_by_point == pytest.approx(result.snr_by_point)
+        assert result.snr_by_part["multiplier"].shape == result.snr_by_point.shape
+
+
+def test_saved_traces_have_one_number_of_attempts(tmp_path):
+    core = McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8))
+    with ThreadPoolExecutor(1) as thread:
+        measure_core(core, "encap/fixed", executor=thread, traces_out=tmp_path / "t.csv")
+    result = measure_files(tmp_path / "t.csv")
+    assert result.result == "identical" and min(result.samples) < 40
 
 
 def test_a_campaign_depends_on_its_seed_alone():
@@ -90,8 +115,8 @@ def test_rare_classes_are_what_they_say(params):
 
     def y(seed):
         if params is hqc.HQC_128:
-            return hqc._round4.sample_vectors(seed[:40], params.n, params.w, 2)[1]
-        return hqc._v5.expand(params, seed)[1]
+            return hqc.round4.sample_vectors(seed[:40], params.n, params.w, 2)[1]
+        return hqc.v5.expand(params, seed)[1]
 
     def decrypted(ciphertext):
         u = int.from_bytes(ciphertext[: params.ring_bytes], "little")
@@ -126,6 +151,12 @@ def test_power_of_a_component():
         ("--plot missing/t.png", "there is no folder"),
         ("--power --stall 0.1", "exclude each other"),
         ("--samples 1", "x>=2"),
+        ("--order 2", "needs --power or --measurements"),
+        ("--no-crop", "--no-crop needs --measurements"),
+        ("--traces-out t.npz", "the traces of one test; pick one of keygen/fixed"),
+        ("--tests decap/key --traces-out t.txt", "must end in .npy"),
+        ("--tests decap/key --traces-out t.npy --state s", "cannot be resumed"),
+        ("--scheduler nonsense://", "cannot reach a Dask scheduler"),
     ],
 )
 def test_bad_usage(run, options, message):

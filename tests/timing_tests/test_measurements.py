@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from mc_hw.timing_tests import measurements, read_measurements, read_traces
+from mc_hw.timing_tests import read_measurements, read_traces
+from mc_hw.timing_tests.files.text import CSV_LIMIT
 
 EXPECTED = {"fixed": [[1.5, 3019], [2, 4]], "random": [[-0.25, 7]]}
 SAVED = {
@@ -10,6 +11,14 @@ SAVED = {
     "excel": b'\xef\xbb\xbfRuns,,\r\n,,\r\n"Fixed",1.5,"3,019",\r\n'
     b"random,-2.5E-01,7,\r\nfixed ,2,4\r\n,,",
     "german": b"sep=;\nKlasse;a;b\nfixed;1,5;3019\nrandom;-0,25;7\n\nfixed;2;4\n",
+    "aligned": b"class      a    b\n fixed   1.5 3019\nrandom -0.25    7\n fixed     2    4\n",
+    "tab stops": b"fixed\t\t1.5\t3019\nrandom\t-0.25\t7\nfixed\t\t2\t4\n",
+    "class last": b"1.5,3019,fixed\n-0.25,7,random\n2,4,fixed\n",
+    "pandas": b",a,kind,b\n0,1.5,fixed,3019\n7,-0.25,random,7\n2,2,fixed,4\n",
+    "pandas unnamed": b",0,1,2\n0,fixed,1.5,3019\n1,random,-0.25,7\n2,fixed,2,4\n",
+    "run numbers": b"class,run,a,b\nfixed,1,1.5,3019\nrandom,2,-0.25,7\nfixed,3,2,4\n",
+    "french": "fixed;1,5;3\u202f019\nrandom;\u22120,25;7\nfixed;2;4\n".encode(),
+    "comments": b'# 5" probe\nfixed | 1.5 | 3019\n  # moved\nrandom|-0.25|7\nfixed|2|4\n\x1a',
     "unicode text": "fixed\t1.5\t3019\r\nrandom\t-0.25\t7\r\nfixed\t2\t4\r\n".encode("utf-16"),
 }
 
@@ -34,6 +43,10 @@ def test_csv_reads_the_same_however_it_was_saved(form, tmp_path):
         ("a,1\n,2\n", "row 2, column 1: the class is missing"),
         ("*a*,7\na,1\nb,2\n", "row 3: a third class, 'b'"),
         ("a,1\na,1\nb,2\nc,3\n", "row 4: a third class, 'c'"),
+        ("0,1,2\n0,5,6\n1,7,8\n", "row 1: this may be a header that numbers"),
+        ('a,1\nb,"2\na,3\n', "row 2: a quote is not closed"),
+        ("a,1\nb,1e999\n", "row 2, column 2: '1e999' is not a number"),
+        ("a,1\nb,2\0005\n", "row 2, column 2: .* is not a number"),
         ("a\t3,019\nb\t2\n", "row 1, column 2: '3,019' may be thousands or a fraction"),
     ],
 )
@@ -45,7 +58,7 @@ def test_bad_csv_names_the_row_and_the_cause(text, message, tmp_path):
 
 def test_an_oversized_csv_is_refused(tmp_path):
     with (tmp_path / "m.csv").open("wb") as file:
-        file.truncate(measurements.CSV_LIMIT + 1)
+        file.truncate(CSV_LIMIT + 1)
     with pytest.raises(ValueError, match="over 256 MiB"):
         read_measurements(tmp_path / "m.csv")
 
@@ -78,3 +91,63 @@ def test_bad_npy(tmp_path):
     for name in ("ragged.npy", "short.npy"):
         with pytest.raises(ValueError, match="cut short, ragged or not numbers"):
             read_traces(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Zeit\r\n99,31\r\n100,5\r\n98,125\r\n", [[99.31], [100.5], [98.125]]),
+        ("99,31\n98,07\n", [[99.31], [98.07]]),
+        ("99,31\n100\n", [[99.31], [100]]),
+        ("a,b\n99,31\n100,5\n", [[99, 31], [100, 5]]),
+        ("3019,3021\n3020,3017\n", [[3019, 3021], [3020, 3017]]),
+        ("99,3 100,5\n98,1 101,25\n", [[99.3, 100.5], [98.1, 101.25]]),
+        ("400 512 433 590\n401 500 600 455\n", [[400, 512, 433, 590], [401, 500, 600, 455]]),
+        ("  4.5   12\n 14.5  -12\n", [[4.5, 12], [14.5, -12]]),
+        ("cycles\n3 119\n3 250\n", [[3119], [3250]]),
+        ("3 019\n3 250\n", [[3019], [3250]]),
+        (",time\n0,99.5\n1,98.25\n", [[99.5], [98.25]]),
+        (",0,1\n0,7,8\n1,9,6\n", [[7, 8], [9, 6]]),
+        ('"","x"\n"1",7\n"2",9\n', [[7], [9]]),
+        ("".join(f"{n},{n % 3 * 2}.5\n" for n in range(9)), [[0.5], [2.5], [4.5]] * 3),
+        ("0 ns,1 ns\n7,8\n9,6\n", [[7, 8], [9, 6]]),
+        ("class,time\n1,7.5\n1,9\n", [[7.5], [9]]),
+    ],
+)
+def test_one_class_however_it_was_saved(text, expected, tmp_path):
+    (tmp_path / "m.csv").write_text(text)
+    assert read_traces(tmp_path / "m.csv").tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("99,31\n100,5\n", "'100,5' may be one number or several"),
+        ("400 512\n433 590\n", "may be one number or several"),
+        ("time\n99,312\n100,512\n", "may be thousands or a fraction"),
+        ("1,2,3\n100,101,102\n", "row 1: this may be a header"),
+        ("0,7.5\n1,9.5\n2,4.5\n", "column 1: it only rises, as an index"),
+        ("".join(f"{n}e-9,{n % 3}\n" for n in range(20)), "column 1: it only rises"),
+        ("time\n#DIV/0!\n99.4\n", "row 2, column 1: '#DIV/0!' is not a number"),
+        ("time\n99.3 us\n99.4\n", "row 2, column 1: '99.3 us' is not a number"),
+        ("class,time\n0,7.5\n1,9\n", "more than one class"),
+    ],
+)
+def test_a_doubt_about_one_class_is_named(text, message, tmp_path):
+    (tmp_path / "m.csv").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_traces(tmp_path / "m.csv")
+
+
+def test_what_numpy_saves_as_text_comes_back(tmp_path):
+    rng = np.random.default_rng(0)
+    traces, classes = rng.normal(size=(40, 3)), np.arange(40) % 2
+    for delimiter in " ,\t;":
+        np.savetxt(tmp_path / "m.txt", traces, delimiter=delimiter, header="a b c")
+        assert read_traces(tmp_path / "m.txt") == pytest.approx(traces, rel=1e-15)
+        for place in range(4):
+            table = np.insert(traces, place, classes, axis=1)
+            np.savetxt(tmp_path / "m.txt", table, "%.17g", delimiter)
+            assert read_measurements(tmp_path / "m.txt")["1"] == pytest.approx(
+                traces[1::2], rel=1e-14
+            )

@@ -3,9 +3,10 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from mc_hw.timing_tests import threshold, welch_test
+from mc_hw.timing_tests import recorded, statistics, threshold, welch_test
 from mc_hw.timing_tests.statistics import FALSE_ALARM
 from mc_hw.timing_tests.tally import Tally
+from scalib.metrics import SNR, Ttest
 from scipy import stats
 
 
@@ -105,9 +106,147 @@ def test_memory_does_not_grow_with_the_traces():
         ({"a": [1, 2], "b": [1, 2, np.nan]}, "class 'b', row 3: a value is not a finite number"),
         ({"a": [[1, 2], [3, 4], [5]], "b": [1, 2]}, "class 'a', row 3: 1 points, but row 1 has 2"),
         ({"a": [[1, 2], [3, 4]], "b": [1, 2]}, "has 1 points, but an earlier one had 2"),
+        ({"a": [2**60, 2**60 + 1], "b": [1, 2]}, "row 1: a value is past 2.53"),
         ({"a": ["x", "y"], "b": [1, 2]}, "must be a list of numbers"),
     ],
 )
 def test_bad_classes_are_named(classes, message):
     with pytest.raises(ValueError, match=message):
         welch_test(classes)
+
+
+def prepared(rows, order):
+    """The textbook's two passes."""
+    return [rows, (rows - rows.mean(0)) ** 2, stats.zscore(rows) ** 3][order - 1]
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("scale", "offset"), [(1, 0), (1, 1e9), (1e-170, 0), (1e170, 0), (1e305, 0)]
+)
+def test_each_order_equals_scipys_on_any_scale(order, scale, offset):
+    rng = np.random.default_rng(6)
+    a, b = rng.gamma(2, 1, (3001, 5)) + offset, rng.gamma(3, 1, (700, 5)) + offset
+    a[0] += 30  # the first row is the origin of the sums
+    expected = stats.ttest_ind(*(prepared(x - offset, order) for x in (a, b)), equal_var=False)
+    result = welch_test({"a": a * scale, "b": b * scale}, order=order)
+    assert result.t_by_point == pytest.approx(expected.statistic, rel=1e-9)
+    assert result.means[1] == pytest.approx(b.mean(0) * scale, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_t_and_snr_equal_scalibs(order):
+    rng, n = np.random.default_rng(7), 3000
+    classes = np.repeat(np.arange(2, dtype=np.uint16), n)
+    traces = rng.binomial(40 + classes[:, None] * (np.arange(1100) % 9), 0.2).astype(np.int16)
+    oracle, snr = Ttest(d=3), SNR(nc=2)
+    oracle.fit_u(traces, classes)
+    snr.fit_u(traces, classes[:, None])
+    result = welch_test({"a": traces[:n], "b": traces[n:]}, order=order)
+    # SCALib divides the variances by n, and SciPy by n - 1.
+    assert result.t_by_point * (n / (n - 1)) ** 0.5 == pytest.approx(oracle.get_ttest()[order - 1])
+    assert result.snr_by_point == pytest.approx(snr.get_snr()[0], rel=1e-3, abs=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", ">i2", "u4", "i8", "f2", "f4"])
+def test_any_type_and_layout_gives_the_same_t(dtype):
+    a, b = np.random.default_rng(8).integers(0, 2, (2, 50, 6))
+    expected = stats.ttest_ind(a, b, equal_var=False).statistic
+    for layout in (
+        np.asarray,
+        np.asfortranarray,
+        lambda x: x[::-1],
+        lambda x: x.repeat(2, 1)[:, ::2],
+    ):
+        result = welch_test({"a": layout(a.astype(dtype)), "b": b})
+        assert result.t_by_point == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("shares", [1, 2, 3, 4])
+@pytest.mark.parametrize("noise", [0, 0.5])
+def test_a_masked_bit_leaks_first_at_the_order_of_its_shares(shares, noise):
+    def weights(bit):
+        masks = rng.integers(0, 2, (shares - 1, 20_000))
+        return masks.sum(0) + (masks.sum(0) + bit) % 2 + rng.normal(0, noise, 20_000)
+
+    rng = np.random.default_rng(9)
+    classes = {"0": weights(0), "1": weights(1)}
+    found = [welch_test(classes, order=order).result for order in range(1, min(shares, 3) + 1)]
+    assert found == (["none-found"] * (shares - 1) + ["leak"])[:3]
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_tallies_of_counts_merge_to_the_last_bit(order):
+    rows = np.random.default_rng(10).binomial(50, 0.3, (2, 900, 7)) + 10**6
+
+    def tally(*pieces):
+        total = Tally("counts", "ab", order=order)
+        for piece in pieces:
+            part = Tally("counts", "ab", order=order)
+            for side in (0, 1):
+                part.add(side, rows[side, piece])
+            total.merge(part)
+        return total.result().t_by_point.tolist()
+
+    assert tally(np.s_[:]) == tally(np.s_[600:], np.s_[:1], np.s_[1:600])
+
+
+@pytest.mark.parametrize("scale", [1, 1e-170, 1e170])
+@pytest.mark.parametrize(("outlier", "every"), [(2e6, 5000), (-2e6, 5000), (2e6, 30), (2e6, 3)])
+def test_outliers_hide_no_leak(outlier, every, scale):
+    rng = np.random.default_rng(1)
+    fixed, varied = rng.normal(3000, 20, (2, 5000, 3))
+    varied[:, 1] += 10
+    for rows in (fixed, varied):
+        rows[17::every] = outlier * rng.uniform(1, 2, rows[17::every].shape)
+    classes = {"fixed": fixed * scale, "random": varied * scale}
+    assert welch_test(classes, crop=False).result == "none-found"
+    result = welch_test(classes)
+    assert (result.result, result.point) == ("leak", 1) and result.crop
+    without = (rows[np.abs(rows[:, 1]) < 1e6, 1] for rows in (fixed, varied))
+    assert result.t == pytest.approx(
+        -stats.ttest_ind(*without, equal_var=False).statistic, rel=0.02
+    )
+    assert result.threshold > threshold(3, 5000)
+
+
+def test_cycle_counts_are_cropped_too():
+    tally = Tally("rarely slow", "ab")
+    for turn in range(400):
+        cycles = 10**6 if turn == 7 else 100 + turn % 2 + turn % 5
+        tally.add(turn % 2, np.array([[3, cycles]]), cycles=cycles)
+    result = tally.result()
+    assert (result.result, result.point) == ("leak", 1) and result.crop
+
+
+NOISES = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "coin": lambda rng, shape: rng.integers(0, 2, shape),
+    "interrupted": lambda rng, shape: rng.normal(size=shape) + 1e3 * (rng.random(shape) < 0.01),
+    "heavy": lambda rng, shape: rng.pareto(1, shape),
+}
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+@pytest.mark.parametrize("noise", NOISES)
+def test_false_alarms_are_as_rare_as_promised(noise, order, monkeypatch):
+    """They are too rare to count, so the promise is eased to one test in twenty."""
+    monkeypatch.setattr(statistics, "FALSE_ALARM", 0.05)
+    monkeypatch.setattr(Tally, "checkpoint", lambda *_: None)
+    monkeypatch.setattr(recorded, "spans", lambda count, most: [(0, count)])
+    rng, sizes = np.random.default_rng(11), (60, 60 if order == 1 else 400)
+    results = [
+        welch_test(
+            {"a": NOISES[noise](rng, (sizes[0], 30)), "b": NOISES[noise](rng, (sizes[1], 30))},
+            order=order,
+        )
+        for _ in range(150)
+    ]
+    assert sum(result.result == "leak" for result in results) <= 15
+
+
+def test_higher_orders_need_more_samples_and_never_call_different_classes_identical():
+    assert welch_test({"a": [1, 2], "b": [1, 9]}, order=2).result == "too-few"
+    assert welch_test({"a": [1] * 20, "b": [2] * 20}, order=2).result == "none-found"
+    with pytest.raises(ValueError, match="order must be one of 1, 2, 3, not 4"):
+        welch_test({"a": [1, 2], "b": [1, 9]}, order=4)
