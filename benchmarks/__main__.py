@@ -8,13 +8,14 @@ from fnmatch import fnmatchcase
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from . import front_ends, knobs, systemizer
+from . import front_ends, knobs, systemizer, t_test
 from .runs import POWER, RUNS, path_of
 
 _MODULES: dict[str, Callable[..., dict[str, Any]]] = {
     "front_ends": front_ends.measure,
     "knobs": knobs.measure,
     "systemizer": systemizer.measure,
+    "t_test": t_test.measure,
 }
 # Paths on the measuring machine, and figures that are not ours.
 _DROPPED = ("log", "bitstream", "published")

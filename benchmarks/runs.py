@@ -48,9 +48,10 @@ POWER = [
     f"leakage mceliece348864f --width 128 {_COMPACT} --samples 100 --power --tests decap/key",
 ]
 CONTROLS = "leakage hqc-1 --samples 10 --tests decap/key --controls"
-KNOBS, SYSTEMIZER = "knobs", "systemizer"
+KNOBS, SYSTEMIZER, T_TEST = "knobs", "systemizer", "t_test"
 
-RUNS = [*HQC, *MCELIECE, *BOARDS, *FRONT_ENDS.values(), *POWER, CONTROLS, KNOBS, SYSTEMIZER]
+RUNS = [*HQC, *MCELIECE, *BOARDS, *FRONT_ENDS.values(), *POWER, CONTROLS]
+RUNS += [KNOBS, SYSTEMIZER, T_TEST]
 
 
 def path_of(run: str) -> Path:

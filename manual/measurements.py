@@ -52,6 +52,20 @@ def _systemizer() -> Iterator[list[object]]:
         yield [f'`"{run["schedule"]}"`', run["width"], run["check"], check, run["finish"], finish]
 
 
+def _speeds() -> str:
+    rows: dict[tuple[int, int], list[object]] = {}
+    for run in runs.record(runs.T_TEST)["speed"]:
+        shape = run["traces"], run["points"]
+        rows.setdefault(shape, [*shape]).append(f"{run['ours']:,} / {run['scalib']:,}")
+    return table(["traces", "points", "order 1", "order 2", "order 3"], rows.values())
+
+
+def _memory() -> str:
+    keys = ("traces", "points", "dtype", "file_mb", "memory_mb")
+    rows = ([run[key] for key in keys] for run in runs.record(runs.T_TEST)["memory"])
+    return table(["traces", "points", "type", "file, MB", "peak memory, MB"], rows)
+
+
 def blocks() -> dict[str, str]:
     boards = {f"`{run.removeprefix('build ')}`": run for run in runs.BOARDS}
     power = ["`mc-hw leakage ... --power --tests decap/key`", "threshold", "|t| above it, by part"]
@@ -60,6 +74,8 @@ def blocks() -> dict[str, str]:
         "front-ends": _builds("front end", runs.FRONT_ENDS),
         "controls": table(["control", "leak", "samples a class", "|t| with seed 0"], _controls()),
         "power": table(power, map(_power, runs.POWER)),
+        "t-test-speed": _speeds(),
+        "t-test-memory": _memory(),
         "systemizer": table(
             ["`schedule`", "`width`", "check", "paper", "finish", "paper"], _systemizer()
         ),

@@ -75,10 +75,13 @@ class _Fences:
         )
 
 
+def _percentile(ranked: Floats, share: int) -> Floats:
+    return ranked[:, [round((ranked.shape[1] - 1) * share / 100)]]
+
+
 def _bounds(ranked: Floats, percentiles: tuple[int, int], deviation: Floats) -> Floats:
     """For the rows of ``ranked`` that gain by a crop: the number, the bounds and the median."""
-    last = ranked.shape[1] - 1
-    low, high, median = (ranked[:, [round(last * share / 100)]] for share in (*percentiles, 50))
+    low, high, median = (_percentile(ranked, share) for share in (*percentiles, 50))
     low, high = low - _REACH * (high - low), high + _REACH * (high - low)
     inside = (low <= ranked) & (ranked <= high)
     offsets = (ranked - median) * inside / deviation[:, None]
@@ -96,6 +99,10 @@ def _fences(pilots: list[Pilot], deviation: Floats, order: int) -> Iterator[_Fen
         points = varying[start : start + step]
         ranked = np.hstack([pilot.rows[:, points].T for pilot in pilots]).astype(np.float64, "C")
         ranked.sort()
+        # Where the bulk alone is as wide as the deviation, outliers add little to it.
+        first, low, median, high = (_percentile(ranked, share)[:, 0] for share in (1, 25, 50, 75))
+        narrow = np.minimum(high - low, median - first) < deviation[points]
+        points, ranked = points[narrow], ranked[narrow]
         for pair, tables in found.items():
             table = _bounds(ranked, pair, deviation[points])
             table[0] = points[table[0].astype(np.intp)]

@@ -12,7 +12,8 @@ from .result import LeakageResult
 from .tables import Table, batch_rows, first_fault, spans, take
 from .tally import Tally
 
-_CHECKPOINT_GROWTH = 1.25
+# A checkpoint costs as much as some hundred traces, so long ones get fewer.
+_GROWTH, _SLOW_GROWTH, _LONG = 1.25, 3, 5000
 
 
 def welch_test(
@@ -38,7 +39,7 @@ def judge(tally: Tally, batches: Callable[[], Batches], *, crop: bool) -> Leakag
     pilots, previous = [Pilot(), Pilot()], 0
     for side, rows in batches():
         if side <= previous:  # both classes have had their turn
-            tally.checkpoint(_CHECKPOINT_GROWTH)
+            tally.checkpoint(_GROWTH if rows.shape[1] < _LONG else _SLOW_GROWTH)
         tally.add(previous := side, rows)
         if crop:
             pilots[side].add(rows)

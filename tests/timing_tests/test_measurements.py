@@ -130,6 +130,7 @@ def test_one_class_however_it_was_saved(text, expected, tmp_path):
         ("".join(f"{n}e-9,{n % 3}\n" for n in range(20)), "column 1: it only rises"),
         ("time\n#DIV/0!\n99.4\n", "row 2, column 1: '#DIV/0!' is not a number"),
         ("time\n99.3 us\n99.4\n", "row 2, column 1: '99.3 us' is not a number"),
+        ("time\nabout 99.3\n99.4\n", "row 2: 'about 99.3' is not a number"),
         ("class,time\n0,7.5\n1,9\n", "more than one class"),
     ],
 )

@@ -14,6 +14,8 @@ from .text import VALUE, Sheet, read_sheet
 # As pandas and R head an index, which need not count up.
 _INDEX_NAMES = ("", "index", "unnamed: 0")
 _COUNTER_NAME = re.compile(r"idx|id|n[or]\.?|row|run")
+# Below a header, a cell with one of these is a spoilt value rather than a second header.
+_FIGURE = re.compile(r"\d[.,]\d|\d{3}")
 # So many rows do not count up, or only rise, by chance.
 _COUNTING_ROWS, _RISING_ROWS = 8, 16
 _ROWS_TO_COMPARE = 100
@@ -29,6 +31,8 @@ def read_csv(path: Path, *, labelled: bool, numbered_header: bool | None) -> Rec
         sheet = replace(sheet, titles=titles, lines=lines)
     width = _width(sheet, labelled)
     header = next(reversed(sheet.titles.values()), [])
+    if len(sheet.titles) > 1 and len(header) == width == 1 and _FIGURE.search(header[0]):
+        raise ValueError(f"{path}, row {max(sheet.titles)}: {header[0][:20]!r} is not a number")
     names = [name.lower() for name in header] if len(header) == width > 1 else ["?"] * width
     frame = sheet.parse(width)
     if (
