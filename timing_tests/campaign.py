@@ -27,7 +27,7 @@ from .files.writing import TraceWriter
 from .moments import Rows
 from .result import LeakageResult
 from .state import State
-from .statistics import ORDERS
+from .statistics import FEWEST_FOR_POWERS, ORDERS
 from .tally import Tally
 
 _CHUNK = 20
@@ -131,6 +131,8 @@ class Campaign:
             raise ValueError("toggle counts and stalls exclude each other: traces must line up")
         if self.order > 1 and not self.power:
             raise ValueError("a higher order is for power; it would miss a leak in the timing")
+        if self.order > 1 and min(map(self._samples, self.names)) < FEWEST_FOR_POWERS:
+            raise ValueError(f"order {self.order} needs {FEWEST_FOR_POWERS} samples or more")
         if device is not None and (self.power or self.stall):
             raise ValueError("toggle counts and stalls need the simulator")
         if traces_out is not None and state is not None:

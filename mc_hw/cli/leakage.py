@@ -51,7 +51,7 @@ class _Command(click.Command):
 def _refuse(options: tuple[str, ...], reason: str) -> None:
     for option in click.get_current_context().command.params:
         if option.name in options and is_given(option.name):
-            raise BadInput(f"{(option.secondary_opts or option.opts)[0]} {reason}")
+            raise BadInput(f"{' or '.join(option.opts + option.secondary_opts)} {reason}")
 
 
 def _measure_files(files: tuple[Path, ...], order: int, **options: Any) -> _Measured:
@@ -68,6 +68,8 @@ def _measure_files(files: tuple[Path, ...], order: int, **options: Any) -> _Meas
         raise BadInput(
             f"cannot read {error.filename or files[0]}: {error.strerror or error}"
         ) from error
+    if result.result == "too-few":
+        raise BadInput(f"{min(result.samples)} samples in a class are too few for order {order}")
     facts = {"measure": "measurements", "files": list(map(str, files))}
     return _Measured("Measurements", facts, [result])
 

@@ -17,11 +17,11 @@ from support import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 WITH_A_TOY = """
-from mc_hw.cli import _common, main
+from mc_hw.cli import common, main
 from support import TOY
 
-real = _common.parameter_set
-_common.parameter_set = lambda name: TOY if name == "toy" else real(name)
+real = common.parameter_set
+common.parameter_set = lambda name: TOY if name == "toy" else real(name)
 main()
 """
 

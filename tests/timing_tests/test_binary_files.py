@@ -135,6 +135,7 @@ def cut(paths):
         (lambda: npy(A) + SAVED["npz"](), "m.npz has more than one class"),
         (lambda: npy(A) + text([range(6), *B], "b.csv"), "pass --numbered-header or --no-"),
         (lambda: ["missing.npy"], "cannot read missing.npy: No such file"),
+        (lambda: [*npy(np.c_[CLASSES, TRACES][:20]), "--order 2"], "too few for order 2"),
         (lambda: [*npy(A), "--power"], "--power needs SET"),
         (lambda: [*npy(A), "--width 32"], "--width needs SET"),
         (lambda: [*npy(A), "b", "hqc-1"], "either SET"),

@@ -152,6 +152,7 @@ def test_power_of_a_component():
         ("--power --stall 0.1", "exclude each other"),
         ("--samples 1", "x>=2"),
         ("--order 2", "needs --power or --measurements"),
+        ("--power --order 2 --samples 10", "order 2 needs 16 samples or more"),
         ("--no-crop", "--no-crop needs --measurements"),
         ("--traces-out t.npz", "the traces of one test; pick one of keygen/fixed"),
         ("--tests decap/key --traces-out t.txt", "must end in .npy"),
