@@ -105,6 +105,9 @@ def test_bad_npy(tmp_path):
         ("400 512 433 590\n401 500 600 455\n", [[400, 512, 433, 590], [401, 500, 600, 455]]),
         ("  4.5   12\n 14.5  -12\n", [[4.5, 12], [14.5, -12]]),
         ("cycles\n3 119\n3 250\n", [[3119], [3250]]),
+        ("1 993,14 617\n23 320,17 558\n", [[1993, 14617], [23320, 17558]]),
+        ("Zeit\n1 993,5\n2 320,25\n", [[1993.5], [2320.25]]),
+        ("time,error\n7,8\n9,6\n", [[7, 8], [9, 6]]),
         ("3 019\n3 250\n", [[3019], [3250]]),
         (",time\n0,99.5\n1,98.25\n", [[99.5], [98.25]]),
         (",0,1\n0,7,8\n1,9,6\n", [[7, 8], [9, 6]]),
@@ -152,3 +155,11 @@ def test_what_numpy_saves_as_text_comes_back(tmp_path):
             assert read_measurements(tmp_path / "m.txt")["1"] == pytest.approx(
                 traces[1::2], rel=1e-14
             )
+
+
+@pytest.mark.parametrize("header", ["", "class,0\n", "Title\nclass,1\n"])
+@pytest.mark.parametrize("labels", [("00", "ff"), ("true", "false"), ("na", "key 1")])
+def test_classes_keep_their_spelling(header, labels, tmp_path):
+    (tmp_path / "m.csv").write_text(header + "{0},1\n{1},7\n{0},9\n".format(*labels))
+    classes = read_measurements(tmp_path / "m.csv")
+    assert {k: v.tolist() for k, v in classes.items()} == {labels[0]: [[1], [9]], labels[1]: [[7]]}

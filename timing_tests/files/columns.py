@@ -15,7 +15,7 @@ from .text import VALUE, Sheet, read_sheet
 _INDEX_NAMES = ("", "index", "unnamed: 0")
 _COUNTER_NAME = re.compile(r"idx|id|n[or]\.?|row|run")
 # Below a header, a cell with one of these is a spoilt value rather than a second header.
-_FIGURE = re.compile(r"\d[.,]\d|\d{3}")
+_FIGURE = re.compile(r"\d[.,]\d|\d{3}|^(na|error|timeout)$", re.IGNORECASE)
 # So many rows do not count up, or only rise, by chance.
 _COUNTING_ROWS, _RISING_ROWS = 8, 16
 _ROWS_TO_COMPARE = 100
@@ -56,23 +56,26 @@ def read_csv(path: Path, *, labelled: bool, numbered_header: bool | None) -> Rec
 
 
 def _has_numbered_header(sheet: Sheet, labelled: bool) -> bool:
-    def words(number: int) -> set[str]:
-        return {cell.lower() for cell in sheet.cells(number) if not VALUE.fullmatch(cell)}
-
     first, *others = sheet.lines
     cells = sheet.cells(first)
     numbers = [re.sub(r"\.0*(e\+0+)?$", "", cell) for cell in cells if VALUE.fullmatch(cell)]
     starts = (0, 1) if labelled or len(numbers) > 1 else (0,)
     counts = any(numbers == [str(n + i) for i in range(len(numbers))] for n in starts)
-    if not counts or not numbers or any(len(t) == len(cells) > 1 for t in sheet.titles.values()):
+    if not counts or not numbers:
         return False
-    classes = set().union(*map(words, others[:_ROWS_TO_COMPARE] + others[-_ROWS_TO_COMPARE:]))
-    if not words(first) and not (labelled and classes):
-        raise ValueError(
-            f"{sheet.path}, row {first}: this may be a header that numbers the columns; "
-            "pass numbered_header=True or False"
-        )
-    return not words(first) & classes and len(classes) != 1
+    rows = map(sheet.cells, others[:_ROWS_TO_COMPARE] + others[-_ROWS_TO_COMPARE:])
+    below = [{cell.lower() for cell in column} for column in zip(*rows, strict=False)]
+    for cell, column in zip(cells, below, strict=False):
+        if not all(map(VALUE.fullmatch, {cell, *column} if labelled else {cell})):
+            # It is a class if it comes again, or if the rows below have only one.
+            return not labelled or (cell.lower() not in column and len(column) > 1)
+    headed = any(len(title) == len(cells) > 1 for title in sheet.titles.values())
+    if headed and (labelled or numbers[0] == "1"):
+        return False
+    raise ValueError(
+        f"{sheet.path}, row {first}: this may be a header that numbers the columns; "
+        "pass numbered_header=True or False"
+    )
 
 
 def _width(sheet: Sheet, labelled: bool) -> int:

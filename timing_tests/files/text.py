@@ -21,10 +21,10 @@ CSV_LIMIT = 256 << 20
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.I)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _ONE_NUMBER = re.compile(r"-?\d+(,\d+)?(e[-+]?\d+)?|-?\d{1,3}( \d{3}){1,2}([.,]\d+)?", re.I)
-_SPACED_WITH_COMMAS = re.compile(r"(-?\d+(,\d+)? +)+-?\d+(,\d+)?")
+_SPACED_WITH_COMMAS = re.compile(r"(-?\d+,\d+ +)+-?\d+,\d+")
 _FAILED = r"#[a-z/0]+[!?]|#n/a"
 # What is meant as a value, even if it is none.
-VALUE = re.compile(rf"[-+.,'’\d e]*\d|[-+]?inf|nan?|n/a|error|timeout|{_FAILED}", re.I)
+VALUE = re.compile(rf"[-+.,'’\d e]*\d|[-+]?inf|nan|n/a|{_FAILED}", re.I)
 _WITH_UNIT = re.compile(r"[-+<>]?[\d.,]+ ?([munpμ]?[sv]|cycles|%)", re.I)
 _NO_ROW = re.compile(rf'[\s,;|"]*$|\s*"?(?!{_FAILED})#', re.I)
 
@@ -108,7 +108,7 @@ def _is_one_column(rows: list[str], header: str | None, mark: str) -> bool:
     if any(re.search(r"[ ,]0\d", row) for row in rows):
         return True
     # The points of a trace are alike in size, and the two halves of a number seldom are.
-    pairs = (map(float, pair) for pair in parts if mark == "," and len(pair) == 2)
+    pairs = (map(float, row.replace(" ", "").split(",")) for row in rows if "," in row)
     alike = mark == "," and all(abs(a) + 1 <= 2 * (b + 1) <= 4 * (abs(a) + 1) for a, b in pairs)
     if fits or (alike and header is None):
         return False
@@ -122,7 +122,8 @@ def _delimiter(lines: list[str], labelled: bool) -> str:
     last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
     if mark := next((mark for mark in "\t;|" if mark in last), None):
         return mark
-    mark = " " if " " in last and ("," not in last or _SPACED_WITH_COMMAS.fullmatch(last)) else ","
+    spaced = "," not in last or (_SPACED_WITH_COMMAS.fullmatch(last) and not labelled)
+    mark = " " if " " in last and spaced else ","
     rows = list(dropwhile(lambda line: not VALUE.fullmatch(line), lines))
     header = lines[-len(rows) - 1] if len(rows) < len(lines) else None
     if labelled or not _is_one_column(rows, header, mark):
@@ -145,8 +146,9 @@ def read_sheet(path: Path, *, labelled: bool) -> Sheet:
         raise ValueError(f"{path}: {error}") from None
     for number in list(lines):
         row = sheet.cells(number)
-        # A first row such as "0 ns, 1 ns" names the columns.
-        kinds = [VALUE, _WITH_UNIT] if sheet.titles or len(row) == 1 else [VALUE]
+        # A row such as "0 ns, 1 ns" names the columns, unless they have their names.
+        named = len(row) in (1, *map(len, sheet.titles.values()))
+        kinds = [VALUE, _WITH_UNIT] if named else [VALUE]
         if len(row) > labelled and any(kind.fullmatch(cell) for cell in row for kind in kinds):
             return sheet
         sheet.titles[number] = row
