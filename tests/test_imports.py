@@ -47,6 +47,8 @@ RULES = {
     "flow.export": "tools bus* kem*",
     "flow.xc7 flow.xc7.decode flow.xc7.placer flow.xc7.router flow.xc7.simulation": "tools",
     "flow": "tools flow*",
+    "formal.logic": "tools",
+    "formal.kem formal.kem.contracts": "formal.logic formal.kem* gates* kem* mutants tools",
     "formal formal.claims formal.claims.keygen formal.claims.mceliece": BELOW_REPORT,
     "timing_tests timing_tests.classes timing_tests.files": BELOW_REPORT,
     "report": "host flow* kem*",

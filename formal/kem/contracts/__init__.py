@@ -1,0 +1,1 @@
+"""What each part of a core does, with the invariants that prove it."""

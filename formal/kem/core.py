@@ -1,0 +1,128 @@
+"""A core's netlist, with the source's names, and the parts that it is cut into."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from amaranth import Fragment, Signal, Value
+from amaranth.back import rtlil
+from amaranth.lib import data, wiring
+
+from mc_hw.gates.prim.declassify import DECLASSIFIED
+from mc_hw.tools.netlist import Bit, Cell, Netlist, flat_netlist, flat_ports
+from mc_hw.tools.programs import quickest_yosys
+
+SHELL, SEQUENCER = "shell", "sequencer"
+
+# Nothing is optimised across modules, so that a part's cells depend on its own source alone.
+_FLATTEN = [
+    "proc -norom",
+    "delete t:$check t:$print",
+    "memory_nordff",
+    "dffunmap",
+    "opt_expr -mux_bool",
+    "opt_clean",
+    "flatten -noscopeinfo",
+    "opt_clean",
+]
+
+
+def part_of(scope: str) -> str:
+    """The part that a submodule, such as ``engine.sponge.keccak``, lies in."""
+    top, _, inside = scope.partition(".")
+    if top != "engine" or not inside:
+        return SHELL
+    name = inside.partition(".")[0]
+    return SEQUENCER if name in ("schedule", "links") else name
+
+
+@dataclass(frozen=True, eq=False)
+class Core:
+    """``names`` has the nets of each signal and field, such as ``engine.adder.cmd.payload.low``.
+
+    ``markers`` are the declassified bits, each with its label. ``powered_up`` has the registers'
+    bits that start high.
+    """
+
+    cells: list[Cell]
+    names: dict[str, list[Bit]]
+    inputs: dict[str, list[Bit]]
+    markers: list[tuple[list[Bit], str]]
+    powered_up: set[Bit]
+
+    @classmethod
+    def of(cls, component: wiring.Component) -> "Core":
+        fragment = Fragment.get(component, None)
+        ports = {
+            name.replace(".", "__"): (v, None) for name, (_, v) in flat_ports(component).items()
+        }
+        design, wires = rtlil.convert_fragment(fragment, ports, emit_src=False)
+        netlist = flat_netlist(design, _FLATTEN, tool=quickest_yosys())
+        return cls(
+            cells=[cell for cell in netlist.cells if not cell.type.startswith("$meminit")],
+            names=dict(_named_nets(fragment, "", netlist, wires)),
+            inputs=netlist.inputs,
+            markers=netlist.attribute(DECLASSIFIED),
+            powered_up=netlist.initially_high,
+        )
+
+    @cached_property
+    def parts(self) -> dict[str, list[Cell]]:
+        parts: dict[str, list[Cell]] = {}
+        for cell in self.cells:
+            parts.setdefault(part_of(cell.scope), []).append(cell)
+        return parts
+
+    def nets(self, name: str) -> list[Bit]:
+        if name not in self.names:
+            raise LookupError(f"the proof expects a signal {name} in the core")
+        return self.names[name]
+
+    def members(self, name: str) -> list[str]:
+        """The fields of a signal."""
+        return [n[len(name) + 1 :] for n in self.names if n.startswith(f"{name}.")]
+
+    def wipe_nets(self, part: str) -> list[Bit]:
+        """The input by which the shell wipes another part."""
+        return self.nets(f"engine.{'schedule' if part == SEQUENCER else part}.wipe")
+
+    def name_of(self, bit: Bit) -> str:
+        """The name of a net that says most about where it is."""
+        return min(
+            (name for name, bits in self.names.items() if bit in bits),
+            key=lambda name: ("$" in name, ".payload" in name, -name.count("."), name),
+            default="an unnamed net",
+        )
+
+
+def _signals(fragment: Fragment) -> Iterator[tuple[str, Any]]:
+    """What a module drives, and then its ports. Further signals of one name are ``name#2``, ..."""
+    registers = fragment.statements["sync"]._lhs_signals() if "sync" in fragment.statements else ()
+    driven = (s for statements in fragment.statements.values() for s in statements._lhs_signals())
+    seen = Counter[str]()
+    for signal in sorted(driven, key=lambda signal: (signal not in registers, signal.duid)):
+        seen[signal.name] += 1
+        yield signal.name + f"#{seen[signal.name]}" * (seen[signal.name] > 1), signal
+    for component in fragment.origins or ():
+        if isinstance(component, wiring.Component):
+            for path, _, value in component.signature.flatten(component):
+                yield ".".join(map(str, path)), value
+
+
+def _named_nets(
+    fragment: Fragment, prefix: str, netlist: Netlist, wires: Any
+) -> Iterator[tuple[str, list[Bit]]]:
+    for name, value in _signals(fragment):
+        signal = Value.cast(value)
+        if not isinstance(signal, Signal):
+            continue
+        wire = ".".join(wires[signal][1:]) if signal in wires else None
+        if (bits := netlist.nets.get(wire) if len(signal) else []) is not None:  # type: ignore[arg-type]
+            yield prefix + name, bits
+            if isinstance(value, data.View) and isinstance(value.shape(), data.StructLayout):
+                for member, field in value.shape():
+                    yield f"{prefix}{name}.{member}", bits[field.offset :][: field.width]
+    for inner, label, _ in fragment.subfragments:
+        yield from _named_nets(inner, f"{prefix}{label}.", netlist, wires)

@@ -1,0 +1,1 @@
+"""Symbolic integers, the circuits that they build, and a SAT solver for those."""
