@@ -1,0 +1,207 @@
+"""The wipe of a whole core, simulated from an unknown state with unknown inputs."""
+
+import time
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+
+from mc_hw.gates.prim.ram import WipedMemory
+from mc_hw.gates.prim.streams import SkidBuffer
+from mc_hw.gates.prim.wipe import Wipeable
+from mc_hw.kem import KEM, Op, Status
+from mc_hw.kem.shell.ports import INPUTS, OUTPUTS
+from mc_hw.mutants import Mutant
+from mc_hw.tools.netlist import Bit
+
+from ..logic.gates import FALSE, TRUE, UNKNOWN
+from ..logic.ternary import READ_PORT, REGISTER, WRITE_PORT, Simulator
+from .core import Core
+from .sweeps import CYCLES_TO_STEP, Sweeps
+from .verdicts import Refuted
+
+_IDLE = 1  # the second state of the shell's FSM
+
+# All that `after_zeroize` assumes. A core with fewer operations lacks some of these registers.
+AT_REST: Mapping[str, int] = {
+    "fsm_state": _IDLE,
+    "cmd.ready": 1,
+    "status.valid": 0,
+    "status.payload": Status.OK.value,
+    **dict.fromkeys(("wiping", "loading", "keygen", "encap", "load_key", "decap", "zeroize"), 0),
+    **{f"{name}.taking": 0 for name in INPUTS},
+    **{f"{name}_{flag}": 0 for name in OUTPUTS for flag in ("due", "passing", "dropping")},
+    **{f"{name}.o.valid": 0 for name in OUTPUTS},
+    **{f"{name}.spare_free": 1 for name in OUTPUTS},
+}
+
+_SHELL_HANDSHAKES = (
+    *(f"{name}.ready" for name in INPUTS),
+    *(f"{name}.valid" for name in OUTPUTS),
+)
+_NAMED_AT_MOST = 8
+
+_SKIPS_WORDS = Mutant(
+    WipedMemory._build,
+    "Mux(self.wipe, -1, self.write.en)",
+    "Mux(self.wipe, -(sweep != 5), self.write.en)",
+)
+_SKIPS_ADDRESSES = Mutant(WipedMemory._build, "sweep + 1", "sweep + 2")
+_TOO_SHORT = Mutant(
+    Wipeable.__init__, "(deepest_memory)) + _FLUSH_CYCLES", "(deepest_memory)) - _FLUSH_CYCLES // 8"
+)
+_NOT_FLUSHED = Mutant(
+    SkidBuffer._build,
+    "spare.eq(gate(self.i.valid, self.i.payload))",
+    "spare.eq(Mux(self.i.valid, self.i.payload, spare))",
+)
+RESET_MUTANTS = (
+    _SKIPS_WORDS,
+    _SKIPS_ADDRESSES,
+    _TOO_SHORT,
+    _NOT_FLUSHED,
+    Mutant(KEM.elaborate, "wiping = Signal(init=1)", "wiping = Signal()"),
+)
+ZEROIZE_MUTANTS = (
+    _SKIPS_WORDS,
+    _SKIPS_ADDRESSES,
+    _TOO_SHORT,
+    _NOT_FLUSHED,
+    Mutant(KEM.elaborate, "m.If(issued[Op.ZEROIZE])", "m.If(issued[Op.ZEROIZE] & key_loaded)"),
+    Mutant(KEM.elaborate, "m.d.sync += key_loaded.eq(0)", "pass"),
+    Mutant(KEM.elaborate, "*self._commands, Op.ZEROIZE", "*self._commands"),
+)
+
+
+def after_reset(core: Core, deadline: float) -> dict[Bit, int]:
+    """The registers in the first cycle after the wipe that one cycle of reset starts, in any state.
+
+    Every memory is then zero, and the shell is ``AT_REST``. Reset does not touch the memories'
+    sweep counters and write addresses, so those are missing here. They steer one last write of
+    zeros, and are known in the next cycle.
+    """
+    run = _Run(core, deadline)
+    run.drive({"rst": 1})
+    run.tick()
+    run.drive({"rst": 0})
+    run.finish_wipe(engine_is_quiet=True)
+    state = run.known_state(but=run.counters)
+    run.expect({name: value for name, value in AT_REST.items() if name in core.names})
+    run.drive({"cmd.valid": 0})
+    run.tick()
+    run.known_state()
+    return state
+
+
+def after_zeroize(core: Core, deadline: float) -> dict[Bit, int]:
+    """The registers in the first cycle after the wipe of a ZEROIZE that came ``AT_REST``.
+
+    Every memory is then zero, and the status OK is offered. The engine starts in any state, so
+    ``random.ready`` is shown to be low only once the wipe has reset the engine.
+    """
+    run = _Run(core, deadline)
+    run.assume({name: value for name, value in AT_REST.items() if name in core.names})
+    run.drive({"rst": 0, "cmd.valid": 1, "cmd.payload": Op.ZEROIZE.value})
+    run.expect(dict.fromkeys(_SHELL_HANDSHAKES, 0))
+    run.tick()
+    run.drive({"cmd.valid": None, "cmd.payload": None})
+    run.expect(dict.fromkeys((*_SHELL_HANDSHAKES, "cmd.ready", "status.valid"), 0))
+    run.tick()
+    run.finish_wipe(engine_is_quiet=False)
+    run.expect({"cmd.ready": 0, "status.valid": 1, "status.payload": Status.OK.value})
+    return run.known_state()
+
+
+class _Run:
+    """A simulation that knows a memory to be zero once zeros went to each address in a row."""
+
+    def __init__(self, core: Core, deadline: float) -> None:
+        self._core, self._deadline, self._cycle = core, deadline, 0
+        for cell in core.cells:
+            if cell.type in (REGISTER, WRITE_PORT) and cell.inputs["CLK"] != core.inputs["clk"]:
+                raise Refuted(f"a register or memory in {cell.scope!r} is not on the core's clock")
+        self._simulator = Simulator(core.cells)
+        local = (name for name in core.names if fnmatchcase(name, "engine.*_wipe"))
+        self._wipes = [bit for name in ("wiping", *local) for bit in core.nets(name)]
+        self._wiped_cycles = 0
+
+        self._writes = [cell for cell in core.cells if cell.type == WRITE_PORT]
+        self._memories = {c.memory for c in core.cells if c.type in (READ_PORT, WRITE_PORT)}
+        if len(self._writes) != len({port.memory for port in self._writes}):
+            raise ValueError("a memory must not have two write ports")
+        sweeps = Sweeps(core.cells, self._wipes, deadline)
+        counters = {port.memory: sweeps.counters(port.inputs["ADDR"]) for port in self._writes}
+        if stray := [memory for memory, bits in counters.items() if bits is None]:
+            raise Refuted(f"the wipe does not step through the addresses of {_listed(stray)}")
+        self.counters = {bit for bits in counters.values() for bit in bits or ()}
+        self._zeros_in_a_row = dict.fromkeys(self._memories, 0)
+        self._blank: set[str] = set()
+
+    def drive(self, inputs: Mapping[str, int | None]) -> None:
+        for name, value in inputs.items():
+            self._simulator.drive(_spread(self._core.inputs[name.replace(".", "__")], value))
+
+    def assume(self, registers: Mapping[str, int]) -> None:
+        state = set(self._simulator.state)
+        for name, value in registers.items():
+            bits = _spread(self._core.nets(name), value)
+            self._simulator.assume({bit: level for bit, level in bits.items() if bit in state})
+
+    def expect(self, signals: Mapping[str, int]) -> None:
+        for name, value in signals.items():
+            nets = self._core.nets(name)
+            if self._simulator.read(nets) != [value >> place & 1 for place in range(len(nets))]:
+                raise Refuted(f"{name} is not known to be {value} in cycle {self._cycle}")
+
+    def tick(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise TimeoutError
+        read = self._simulator.read
+        self._wiped_cycles = self._wiped_cycles + 1 if set(read(self._wipes)) == {TRUE} else 0
+        for port in self._writes:
+            memory, enables, data = port.memory, read(port.inputs["EN"]), read(port.inputs["DATA"])
+            earlier = self._zeros_in_a_row[memory] if self._wiped_cycles >= CYCLES_TO_STEP else 0
+            zeroes = set(enables) == {TRUE} and not any(data)
+            self._zeros_in_a_row[memory] = earlier + 1 if zeroes else 0
+            if self._zeros_in_a_row[memory] >> len(port.inputs["ADDR"]):
+                self._blank.add(memory)
+            elif any(enable and bit for enable, bit in zip(enables, data, strict=True)):
+                self._blank.discard(memory)
+        self._simulator.tick()
+        for memory in self._memories:
+            self._simulator.set_blank(memory, blank=memory in self._blank)
+        self._cycle += 1
+
+    def finish_wipe(self, *, engine_is_quiet: bool) -> None:
+        """From the wipe's first cycle to the first after it. Nothing may cross a port meanwhile."""
+        self.expect({"wiping": 1})
+        for _ in range(2 << len(self._core.nets("timer"))):
+            self.expect(dict.fromkeys(_SHELL_HANDSHAKES, 0))
+            engine_is_quiet |= self._wiped_cycles > 0
+            if engine_is_quiet:
+                self.expect({"random.ready": 0})
+            if set(self._simulator.read(self._wipes)) == {FALSE}:
+                return
+            self.expect({"cmd.ready": 0, "status.valid": 0})
+            self.tick()
+        raise Refuted(f"the wipe is not known to have ended after {self._cycle} cycles")
+
+    def known_state(self, but: Iterable[Bit] = ()) -> dict[Bit, int]:
+        if left := self._memories - self._blank:
+            raise Refuted(f"after the wipe, these are not known to be zero: {_listed(left)}")
+        bits = self._simulator.state
+        values = zip(bits, self._simulator.read(bits), strict=True)
+        known = {bit: value for bit, value in values if value != UNKNOWN}
+        if unknown := set(bits).difference(known, but):
+            registers = (c.outputs["Q"] for c in self._core.cells if c.type == REGISTER)
+            samples = [min(found, key=str) for q in registers if (found := unknown.intersection(q))]
+            names = map(self._core.name_of, samples[: _NAMED_AT_MOST + 1])
+            raise Refuted(f"after the wipe, these are unknown: {_listed(names)}")
+        return known
+
+
+def _spread(bits: Iterable[Bit], value: int | None) -> dict[Bit, int]:
+    return {bit: UNKNOWN if value is None else value >> n & 1 for n, bit in enumerate(bits)}
+
+
+def _listed(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    return ", ".join(ordered[:_NAMED_AT_MOST]) + ", ..." * (len(ordered) > _NAMED_AT_MOST)
