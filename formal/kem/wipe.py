@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 
 from mc_hw.gates.prim.ram import WipedMemory
 from mc_hw.gates.prim.streams import SkidBuffer
-from mc_hw.gates.prim.wipe import Wipeable
 from mc_hw.kem import KEM, Op, Status
 from mc_hw.kem.shell.ports import INPUTS, OUTPUTS
 from mc_hw.mutants import Mutant
@@ -45,9 +44,7 @@ _SKIPS_WORDS = Mutant(
     "Mux(self.wipe, -(sweep != 5), self.write.en)",
 )
 _SKIPS_ADDRESSES = Mutant(WipedMemory._build, "sweep + 1", "sweep + 2")
-_TOO_SHORT = Mutant(
-    Wipeable.__init__, "(deepest_memory)) + _FLUSH_CYCLES", "(deepest_memory)) - _FLUSH_CYCLES // 8"
-)
+_TOO_SHORT = Mutant(KEM.elaborate, "== engine.wipe_cycles", "== engine.wipe_cycles - 42")
 _NOT_FLUSHED = Mutant(
     SkidBuffer._build,
     "spare.eq(gate(self.i.valid, self.i.payload))",
