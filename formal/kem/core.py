@@ -88,6 +88,16 @@ class Core:
         """The input by which the shell wipes another part."""
         return self.nets(f"engine.{'schedule' if part == SEQUENCER else part}.wipe")
 
+    def name_of_stream(self, valid: str) -> str:
+        """One name for a stream, whichever of its ends ``valid`` belongs to."""
+        return self._streams[self.nets(valid)[0]]
+
+    @cached_property
+    def _streams(self) -> dict[Bit, str]:
+        valids = (name for name in self.names if name.endswith((".valid", ".load")))
+        ordered = sorted(valids, key=lambda name: (name.count("."), name), reverse=True)
+        return {self.names[name][0]: name.removesuffix(".valid") for name in ordered}
+
     def name_of(self, bit: Bit) -> str:
         """The name of a net that says most about where it is."""
         return min(

@@ -147,7 +147,7 @@ class Word:
         return Word(self.logic, [(self - other).sign])
 
     def __gt__(self, other: Number) -> "Word":
-        return Word.of(self.logic, other) < self
+        return Word(self.logic, [(Word.of(self.logic, other) - self).sign])
 
     def __le__(self, other: Number) -> "Word":
         return ~(self > other)
@@ -229,6 +229,11 @@ def select(index: Word, options: Iterable[Number]) -> Word:
         pairs = zip(level[::2], [*level[1::2], 0], strict=False)
         level = [choose(bit, high, low) for low, high in pairs]
     return choose(index < 0, 0, level[0])
+
+
+def lookup(index: Number, options: Sequence[Any]) -> Any:
+    """As ``select``, but the index may be an integer too."""
+    return select(index, options) if isinstance(index, Word) else options[index]
 
 
 def least(a: Any, b: Any) -> Any:

@@ -1,0 +1,66 @@
+"""Invariants of the small components that many parts contain."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ...logic.word import Number, Word, choose, join
+from ..monitor import Monitor, Scope
+
+
+def counter(p: Monitor, hw: Scope, name: str, limit: int) -> Word:
+    """The count of a ``count_up``."""
+    if limit == 1:
+        return p.word(0)
+    count = hw[name]
+    p.invariant(count < limit, hw[f"{name}_final"] == (count == limit - 1))
+    return count
+
+
+def stored(memory: Scope, address: Number, copy: int = 0) -> Word:
+    """A word of a ``WipedMemory``, with the write that waits in its register."""
+    old, here = memory(f"copy{copy}", address), memory.address == address
+    size = len(old.bits) // len(memory.enable.bits)
+    pieces = zip(memory.enable, memory.pending.pieces(size), old.pieces(size), strict=True)
+    return join([choose(here & enable, new, piece) for enable, new, piece in pieces], size)
+
+
+class Queue:
+    """A ``Fifo``. It holds ``count`` words, the one on ``o`` included."""
+
+    def __init__(self, p: Monitor, hw: Scope) -> None:
+        self._p, self._hw, self._bits = p, hw, len(hw.head.bits)
+        ring = hw / "ring"
+        self._front = (hw.tail - hw["o.valid"])[: self._bits]
+        self.count = (hw.head - self._front)[: self._bits]
+        p.invariant(
+            hw.head == (hw.stored + ring.enable)[: self._bits],
+            self.count >= ring.enable + hw["o.valid"],
+        )
+        p.invariant(ring.address == hw.stored, when=ring.enable)
+
+    def each(self, holds: Callable[[Word, Word], Any]) -> None:
+        """The invariant ``holds(words ahead of it, word)``, for each word that it holds."""
+        p, hw = self._p, self._hw
+
+        def in_ring(address: Word) -> Word:
+            ahead = (address - self._front)[: self._bits]
+            waiting = (ahead >= hw["o.valid"]) & (ahead < self.count)
+            return ~waiting | holds(ahead, stored(hw / "ring", address))
+
+        p.for_all(self._bits, in_ring, hw.tail)
+        p.invariant(holds(p.word(0), hw["o.payload"]), when=hw["o.valid"])
+
+
+class Skid:
+    """A ``SkidBuffer``. It holds ``count`` words."""
+
+    def __init__(self, p: Monitor, hw: Scope) -> None:
+        self._p, self._hw = p, hw
+        self.count = hw["o.valid"] + ~hw.spare_free
+        p.invariant(hw["o.valid"] | hw.spare_free)
+
+    def each(self, holds: Callable[[Word, Word], Any]) -> None:
+        """As ``Queue.each``."""
+        p, hw = self._p, self._hw
+        p.invariant(holds(p.word(0), hw["o.payload"]), when=hw["o.valid"])
+        p.invariant(holds(p.word(1), hw.spare), when=~hw.spare_free)

@@ -1,0 +1,128 @@
+"""Parts of a core's netlist as a machine, with the signals under their names."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from mc_hw.tools.netlist import Bit, Cell
+
+from ..logic.cells import evaluate
+from ..logic.gates import FALSE, TRUE
+from ..logic.machine import Access, Machine
+from ..logic.word import Number, Word
+from .core import SHELL, Core
+
+
+class Monitor(Machine):
+    """The cells of ``parts``, between two wipes. Nets that other parts drive are free inputs.
+
+    Cells are translated in the order in which the claims reach them. So the circuit does not
+    depend on how the netlist is numbered, nor on any other part.
+    """
+
+    def __init__(self, core: Core, parts: Collection[str]) -> None:
+        super().__init__()
+        self.core = core
+        self.registers: dict[Bit, int] = {}
+        self._bits: dict[Bit, int] = {"0": FALSE, "1": TRUE}
+        low = [] if SHELL in parts else [net for part in parts for net in core.wipe_nets(part)]
+        self._bits |= dict.fromkeys([*core.inputs["rst"], *low], FALSE)
+        cells = [cell for part in parts for cell in core.parts[part]]
+        self._drivers = {
+            net: (cell, place)
+            for cell in cells
+            for nets in cell.outputs.values()
+            for place, net in enumerate(nets)
+        }
+        self._writers: dict[str, list[Cell]] = {}
+        for cell in cells:
+            if cell.type == "$memwr_v2":
+                self._writers.setdefault(cell.memory, []).append(cell)
+
+    def scope(self, path: str) -> "Scope":
+        return Scope(self, path)
+
+    def signal(self, name: str) -> Word:
+        if name not in self.names:
+            self.names[name] = self.of_nets(self.core.nets(name))
+        return self.names[name]
+
+    def of_nets(self, nets: Sequence[Bit]) -> Word:
+        pending = [net for net in reversed(nets) if net not in self._bits]
+        while pending:
+            if pending[-1] in self._bits:
+                pending.pop()
+            else:
+                pending += self._translate(pending[-1])
+        return Word(self.circuit, [self._bits[net] for net in nets])
+
+    def _translate(self, net: Bit) -> list[Bit]:
+        """Returns the nets that have to be translated first, if there are any."""
+        cell, _ = self._drivers.get(net, (None, 0))
+        if cell is None or cell.type == "$dff":
+            self._bits[net] = self.circuit.variable()
+            if cell is not None:
+                self.registers[net] = self._bits[net]
+            return []
+        ports = ["ADDR"] if cell.type == "$memrd_v2" else sorted(cell.inputs)
+        if missing := [n for port in ports for n in cell.inputs[port] if n not in self._bits]:
+            return missing[::-1]
+        inputs = {port: self.of_nets(cell.inputs[port]) for port in ports}
+        if cell.type == "$memrd_v2":
+            bits = self.content(cell.memory, inputs["ADDR"]).bits
+        else:
+            bits = evaluate(cell, inputs)
+        [nets] = cell.outputs.values()
+        self._bits |= dict(zip(nets, bits, strict=True))
+        return []
+
+    def content(self, memory: str, address: Number) -> Word:
+        """A word of a memory."""
+        if memory not in self._writers:
+            raise LookupError(f"the proof expects a memory {memory} in the part")
+        ports = self._writers[memory][0].inputs
+        return self.read(memory, self.word(address).low(len(ports["ADDR"])), len(ports["DATA"]))
+
+    def close(self) -> None:
+        """Translate what drives the registers and memories that have been mentioned, and so on."""
+        while True:
+            registers = [net for net, bit in self.registers.items() if bit not in self.next]
+            memories = [r.memory for r in self.reads.values() if r.memory not in self.writes]
+            if not registers and not memories:
+                return
+            for net in registers:
+                cell, place = self._drivers[net]
+                [self.next[self.registers[net]]] = self.of_nets([cell.inputs["D"][place]]).bits
+            for memory in dict.fromkeys(memories):
+                self.writes[memory] = [
+                    Access(
+                        memory, *(self.of_nets(c.inputs[p]).bits for p in ("ADDR", "DATA", "EN"))
+                    )
+                    for c in sorted(self._writers[memory], key=lambda c: c.number("PORTID"))
+                ]
+
+    def start(self, state: Mapping[Bit, int]) -> dict[int, int]:
+        """``state``, by variable instead of by net."""
+        return {variable: state[net] for net, variable in self.registers.items()}
+
+
+class Scope:
+    """The signals of a submodule: ``scope.busy``, or ``scope["buffer.o.valid"]``."""
+
+    def __init__(self, monitor: Monitor, path: str) -> None:
+        self._monitor, self._prefix = monitor, f"{path}." if path else ""
+
+    def __getitem__(self, name: str) -> Word:
+        return self._monitor.signal(self._prefix + name)
+
+    def __getattr__(self, name: str) -> Word:
+        return self[name]
+
+    def __contains__(self, name: str) -> bool:
+        """Yosys drops a register that nothing reads."""
+        return self._prefix + name in self._monitor.core.names
+
+    def __truediv__(self, name: str) -> "Scope":
+        return Scope(self._monitor, self._prefix + name)
+
+    def __call__(self, memory: str, address: Number) -> Word:
+        """A word of one of its memories."""
+        return self._monitor.content(self._prefix + memory, address)

@@ -1,0 +1,125 @@
+"""Ports, as contracts speak of them: each carries one frame of words in each of its turns.
+
+What is here runs on integers, for the whole core, and on symbolic values, for a part's proof.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Protocol
+
+from ..logic.word import choose, every, some
+from .core import Core
+
+Job = Mapping[str, Any]
+JOB = "job"
+_DATA_NAMES = ("data", "position", "element")
+
+
+@dataclass(frozen=True, eq=False)
+class Port:
+    """The stream ``name``, such as ``engine.adder.o``, which the crossbar knows as ``unit``.
+
+    A frame has ``words`` words, or ends at ``last`` within ``longest``. The final word has
+    ``keep``. Both may be functions of the turn's job, which comes by the port in the role ``job``;
+    or, if the words have settings of their own, such as a slot, of those. ``last`` is set on the
+    final word, and also every ``last_every`` words.
+
+    A port with ``jobs`` has frames of one word, each one of those. With ``pulse`` it is no stream
+    but ``name.load`` and ``name.job``. The giver of a stream that is ``asked`` waits for ``ready``.
+    """
+
+    name: str
+    _: KW_ONLY
+    gives: bool = False
+    unit: str = ""
+    words: int | Callable[[Job], Any] | None = None
+    longest: int = (1 << 14) - 1
+    keep: int | Callable[[Job], Any] = -1
+    last_every: int | None = None
+    job: str | None = None
+    jobs: Sequence[Job] | None = None
+    pulse: bool = False
+    asked: bool = False
+
+    def length(self, job: Job) -> Any:
+        """The words in a frame, if that does not depend on ``last``."""
+        if self.jobs is not None:
+            return 1
+        return self.words(job) if callable(self.words) else self.words
+
+    def final_keep(self, job: Job) -> Any:
+        return self.keep(job) if callable(self.keep) else self.keep
+
+    def handshake(self) -> tuple[str, str | None]:
+        """The names of ``valid`` and of ``ready``."""
+        if self.pulse:
+            return f"{self.name}.load", None
+        return f"{self.name}.valid", f"{self.name}.ready"
+
+    def fields(self, core: Core) -> dict[str, str]:
+        """The signals of a word, by field. Whatever it carries is called ``data``."""
+        payload = f"{self.name}.{'job' if self.pulse else 'payload'}"
+        members = core.members(payload)
+        fields = {"data" if name in _DATA_NAMES else name: f"{payload}.{name}" for name in members}
+        return fields or {"data": payload}
+
+    def well_formed(self, index: Any, word: Job, job: Job, all_kept: int) -> Any:
+        """That ``word`` may be the frame's word number ``index``, whatever its data."""
+        if self.jobs is not None:
+            return some(every(word[f] == each.get(f, 0) for f in word) for each in self.jobs)
+        length, keep = self.length(job), word.get("keep", all_kept)
+        if length is None:
+            low_bytes = (keep != 0) & (keep & keep + 1 == 0)
+            kept = choose(word["last"], low_bytes, keep == all_kept) if "keep" in word else True
+            return kept & choose(word["last"], True, index + 1 < self.longest)
+        final = last = index + 1 == length
+        if self.last_every:
+            last = some(index + 1 == end for end in range(0, length + 1, self.last_every))
+        return (
+            (index < length)
+            & (word.get("last", last) == last)
+            & (keep == choose(final, self.final_keep(job) & all_kept, all_kept))
+        )
+
+
+class Place(Protocol):
+    """How far a port has come: ``word`` words of the frame have moved. ``job`` is the turn's."""
+
+    @property
+    def word(self) -> Any: ...
+
+    @property
+    def valid(self) -> Any: ...
+
+    @property
+    def job(self) -> Job: ...
+
+    def lead(self, other: Any) -> Any:
+        """Its turn, less that of ``other``."""
+
+
+@dataclass(frozen=True)
+class Need:
+    """That the port in ``role`` has moved ``words`` words of a frame, and all frames before.
+
+    The frame is ``turn`` turns after that of the word that has the need. With ``offered``, the
+    final one of those words need only be valid. Nothing is needed unless ``when``.
+    """
+
+    role: str
+    words: Any = 0
+    _: KW_ONLY
+    turn: Any = 0
+    offered: bool = False
+    when: Any = True
+
+    def met(self, places: Mapping[str, Place], by: Place) -> Any:
+        there = places[self.role]
+        lead, level = there.lead(by), there.word + (there.valid if self.offered else 0)
+        reached = (lead > self.turn) | (lead == self.turn) & (level >= self.words)
+        return choose(self.when, reached, True)
+
+
+def whole(role: str, *, turn: Any = 0, when: Any = True) -> Need:
+    """That a frame has moved to its end."""
+    return Need(role, turn=turn + 1, when=when)
