@@ -16,6 +16,11 @@ def _total(terms: Iterable[Any]) -> Any:
     return reduce(xor, terms, 0)
 
 
+def _joined(pieces: Iterable[Any], bits: int) -> Any:
+    """Pieces of ``bits`` bits each as one number, the first lowest."""
+    return _total(piece << bits * i for i, piece in enumerate(pieces))
+
+
 def _evaluate(field: Field, polynomial: Sequence[int], point: int) -> int:
     return reduce(lambda value, term: field.multiply(value, point) ^ term, polynomial[::-1], 0)
 
@@ -100,11 +105,14 @@ def _rm_rows(code: ReedMullerCode) -> tuple[int, ...]:
     )
 
 
+def _rm_block(code: ReedMullerCode, symbol: Any) -> Any:
+    """The symbol's codeword with all its copies."""
+    return _joined([rm_encode(code, symbol)] * code.copies, code.length)
+
+
 @cache
 def _rm_blocks(code: ReedMullerCode) -> tuple[int, ...]:
-    """Every symbol's codeword with all its copies."""
-    repeat = sum(1 << code.length * copy for copy in range(code.copies))
-    return tuple(rm_encode(code, symbol) * repeat for symbol in range(2 * code.length))
+    return tuple(_rm_block(code, symbol) for symbol in range(2 * code.length))
 
 
 def rm_decode(code: ReedMullerCode, block: int) -> int:
@@ -116,9 +124,9 @@ def rm_decode(code: ReedMullerCode, block: int) -> int:
 def encode(params: str | HQCParameters, message: bytes) -> int:
     """Code(m)."""
     params = hqc_set.if_named(params)
-    block_bits = params.rm.length * params.rm.copies
-    blocks = _rm_blocks(params.rm)
-    return sum(blocks[a] << block_bits * i for i, a in enumerate(rs_encode(params.rs, message)))
+    blocks = [_rm_block(params.rm, symbol) for symbol in rs_encode(params.rs, message)]
+    word: int = _joined(blocks, params.rm.length * params.rm.copies)
+    return word
 
 
 def decode(params: str | HQCParameters, word: int) -> bytes:
