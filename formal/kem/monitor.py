@@ -100,8 +100,8 @@ class Monitor(Machine):
                 ]
 
     def start(self, state: Mapping[Bit, int]) -> dict[int, int]:
-        """``state``, by variable instead of by net."""
-        return {variable: state[net] for net, variable in self.registers.items()}
+        """``state``, by variable instead of by net. Registers that it lacks start at any value."""
+        return {variable: state[net] for net, variable in self.registers.items() if net in state}
 
 
 class Scope:
