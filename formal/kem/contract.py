@@ -11,9 +11,9 @@ from ..logic.word import Number, Word, every, some
 from .algebra import Algebra
 from .monitor import Monitor, Scope
 from .ports import Job, Need, Place, Port
+from .premises import FORM
 from .watch import TURN_BITS, Watch, pace
 
-FORM = "the frames that it gets have the form that it expects"
 _CAUSE = "a word is offered only after the words that it is made of"
 
 Watches = Mapping[str, Watch]
@@ -40,12 +40,8 @@ class Patience:
     rank: Number = 0
 
 
-class Contract(ABC):
-    """``ports`` are by role. A port that brings jobs comes before the ports that depend on it.
-
-    ``claim`` says in a sentence what ``transact`` says to the programs, and ``prove`` to the solver.
-    ``axioms`` are the theorems between the two.
-    """
+class Part(ABC):
+    """The cells of ``part``, with ``ports`` by role. ``claim`` rests on the theorems ``axioms``."""
 
     claim: ClassVar[str]
     mutants: ClassVar[tuple[Mutant, ...]]
@@ -53,6 +49,17 @@ class Contract(ABC):
 
     def __init__(self, part: str, ports: Mapping[str, Port]) -> None:
         self.part, self.ports = part, ports
+
+    @abstractmethod
+    def watch(self, p: Monitor) -> None:
+        """Put every claim about the part, and all that those assume, to ``p``."""
+
+
+class Contract(Part):
+    """A unit. A port that brings jobs comes before the ports that depend on it.
+
+    ``claim`` says in a sentence what ``transact`` says to the programs, and ``prove`` to a solver.
+    """
 
     @abstractmethod
     def transact(self, algebra: Algebra, frames: Frames) -> Results:
@@ -75,7 +82,6 @@ class Contract(ABC):
         return every(need.met(places, at) for need in self.needs(role, at))
 
     def watch(self, p: Monitor) -> None:
-        """Put every claim about the part, and all that those assume, to ``p``."""
         tracked = p.constant("tracked_turn", TURN_BITS)
         ports: dict[str, Watch] = {}
         for role, port in self.ports.items():

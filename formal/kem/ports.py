@@ -22,7 +22,7 @@ class Port:
     A frame has ``words`` words, or ends at ``last`` within ``longest``. The final word has
     ``keep``. Both may be functions of the turn's job, which comes by the port in the role ``job``;
     or, if the words have settings of their own, such as a slot, of those. ``last`` is set on the
-    final word, and also every ``last_every`` words.
+    final word, and also every ``last_every`` words. ``also`` is a further rule of form.
 
     A port with ``jobs`` has frames of one word, each one of those. With ``pulse`` it is no stream
     but ``name.load`` and ``name.job``. The giver of a stream that is ``asked`` waits for ``ready``.
@@ -38,6 +38,7 @@ class Port:
     last_every: int | None = None
     job: str | None = None
     jobs: Sequence[Job] | None = None
+    also: Callable[[Any, Job, Job], Any] = lambda index, word, job: True
     pulse: bool = False
     asked: bool = False
 
@@ -71,7 +72,8 @@ class Port:
         if length is None:
             low_bytes = (keep != 0) & (keep & keep + 1 == 0)
             kept = choose(word["last"], low_bytes, keep == all_kept) if "keep" in word else True
-            return kept & choose(word["last"], True, index + 1 < self.longest)
+            ends_in_time = choose(word["last"], True, index + 1 < self.longest)
+            return kept & ends_in_time & self.also(index, word, job)
         final = last = index + 1 == length
         if self.last_every:
             last = some(index + 1 == end for end in range(0, length + 1, self.last_every))
@@ -80,6 +82,11 @@ class Port:
             & (word.get("last", last) == last)
             & (keep == choose(final, self.final_keep(job) & all_kept, all_kept))
         )
+
+
+def size_of(job: Job, word_bytes: int) -> int:
+    """The bytes in the frame that a job asks for."""
+    return (job["words"] - 1) * word_bytes + job["keep"].bit_count()
 
 
 class Place(Protocol):

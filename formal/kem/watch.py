@@ -88,7 +88,7 @@ class Watch(Wires):
         self.tracked = self.turn == tracked
         self.turns_since_tracked = (self.turn - tracked).signed(TURN_BITS)
         self._leads: dict[Watch, Word] = {}
-        self.settings = {f: v for f, v in self.fields.items() if f not in _FRAMING}
+        self.settings = {f: v for f, v in self.fields.items() if port.jobs or f not in _FRAMING}
         self.job: Job = self.settings if jobs is None else jobs.job_of(self.turn)
         self.has_job = p.word(1) if jobs is None else jobs.lead(self) > 0
         length = port.length(self.job)
@@ -168,7 +168,7 @@ class Watch(Wires):
 
     def is_listed(self, job: Job) -> Word:
         """That ``job`` is one that this port may be given."""
-        return self.fits(0, job, job)
+        return self._p.word(self.port.well_formed(0, job, job, 0))
 
     def split(self, payload: Word) -> dict[str, Word]:
         """The fields of a word that is on its way to this port."""

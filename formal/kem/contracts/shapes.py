@@ -1,10 +1,12 @@
 """Invariants of the small components that many parts contain."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...logic.word import Number, Word, choose, join
+from ...logic.word import Number, Word, choose, join, select
 from ..monitor import Monitor, Scope
+from ..ports import Job
+from ..watch import Watch
 
 
 def counter(p: Monitor, hw: Scope, name: str, limit: int) -> Word:
@@ -64,3 +66,29 @@ class Skid:
         p, hw = self._p, self._hw
         p.invariant(holds(p.word(0), hw["o.payload"]), when=hw["o.valid"])
         p.invariant(holds(p.word(1), hw.spare), when=~hw.spare_free)
+
+
+def counted_words(p: Monitor, hw: Scope, job: Job, *, busy: Word, made: Word) -> None:
+    """The invariants of ``count_words``, which has counted off ``made`` words for ``job``."""
+    p.invariant(hw.due == busy & (made < job["words"]))
+    p.invariant(made <= job["words"], when=busy)
+    p.invariant(
+        hw.remaining == job["words"] - made,
+        hw.last == (hw.remaining == 1),
+        hw.keep == job["keep"],
+        when=hw.due,
+    )
+
+
+def picked_skew(p: Monitor, hw: Scope, jobs: Sequence[Job], job: Job, *, busy: Word) -> None:
+    """The invariant of ``pick_skew``."""
+    skews = sorted({each["skew"] for each in jobs})
+    if len(skews) > 1:
+        p.invariant(hw.skew < len(skews), select(hw.skew, skews) == job["skew"], when=busy)
+
+
+def held_job(p: Monitor, job: Watch, frames: Watch) -> None:
+    """A job that came with ``load`` stays on its port until its frame has ended."""
+    before = job.split(p.past(job.payload))
+    p.invariant(job.lead(frames) <= 1)
+    p.invariant(*(before[field] == frames.job[field] for field in before), when=frames.has_job)

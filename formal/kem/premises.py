@@ -1,0 +1,8 @@
+"""What a part's proof may assume, beside another part's promise and an axiom."""
+
+# Checked on the programs, in `execution` and `order`.
+FORM = "the frames that it gets have the form that it expects"
+OPERANDS_STAY = "a product's operands are complete, and stay until it has read them"
+READS_STAY = "while bytes are read, only a write that began before and no lower touches them"
+# The wipe's proof takes over.
+NO_WIPE = "the command is not ZEROIZE"
