@@ -25,7 +25,6 @@ _ON_NUMBERS: dict[str, Callable[..., Word]] = {
     "$xnor": lambda a, b: a ^ b ^ -1,
     "$add": operator.add,
     "$sub": operator.sub,
-    "$mul": operator.mul,
     "$eq": operator.eq,
     "$ne": operator.ne,
     "$lt": operator.lt,
@@ -58,6 +57,8 @@ def evaluate(cell: Cell, inputs: Mapping[str, Word]) -> list[int]:
             a = choose(chosen, option, a)
     elif cell.type in ("$shr", "$shift"):
         a = numbers[0][: max(width, len(a.bits))] >> numbers[1]
+    elif cell.type == "$mul":
+        a = numbers[0] * numbers[1][:width]
     elif cell.type in _ON_BITS:
         a = _ON_BITS[cell.type](a)
     elif cell.type in _ON_NUMBERS:

@@ -1,0 +1,121 @@
+import math
+from dataclasses import replace
+
+import pytest
+from mc_hw.formal.catalog import ALL_CORES
+from mc_hw.formal.claims.toys import SMALL_HQC_TOY
+from mc_hw.formal.kem import wipe
+from mc_hw.formal.kem.core import Core
+from mc_hw.formal.kem.verdicts import Refuted
+from mc_hw.formal.kem.wipe import RESET_MUTANTS, ZEROIZE_MUTANTS, after_reset, after_zeroize
+
+from mc_hw.kem import HQC, HQCConfig, Op
+from mc_hw.spec.schemes import HQC_SCHEME
+
+BOTH = pytest.mark.parametrize("prove", [after_reset, after_zeroize])
+MEMORY = "engine.secret.memory.copy0"
+
+
+@pytest.fixture(scope="module")
+def toy():
+    return Core.of(SMALL_HQC_TOY.build())
+
+
+def registers(core):
+    return {bit for cell in core.cells if cell.type == "$dff" for bit in cell.outputs["Q"]}
+
+
+def rewired(core, cell, **inputs):
+    changed = replace(cell, inputs={**cell.inputs, **inputs})
+    return replace(core, cells=[changed if each is cell else each for each in core.cells])
+
+
+def write_port(core):
+    return next(c for c in core.cells if c.type == "$memwr_v2" and c.memory == MEMORY)
+
+
+def register(core, name):
+    return next(cell for cell in core.cells if cell.outputs.get("Q") == core.nets(name))
+
+
+def test_zeroize_leaves_every_register_known(toy):
+    state = after_zeroize(toy, math.inf)
+    assert state.keys() == registers(toy)
+    assert [state[bit] for bit in toy.nets("key_loaded") + toy.nets("status.valid")] == [0, 1]
+
+
+def test_reset_leaves_only_the_sweeps_unknown(toy):
+    unknown = registers(toy) - after_reset(toy, math.inf).keys()
+    sweeps = [name for name in toy.names if name.endswith(".sweep")]
+    names = [*sweeps, *(name.replace(".sweep", ".address") for name in sweeps)]
+    assert unknown == {bit for name in names for bit in toy.nets(name)}
+
+
+@BOTH
+def test_a_register_that_holds_is_named(toy, prove):
+    cell = register(toy, "shared_out.spare")
+    with pytest.raises(Refuted, match=r"unknown: shared_out\.spare"):
+        prove(rewired(toy, cell, D=cell.outputs["Q"]), math.inf)
+
+
+@pytest.mark.parametrize(("port", "level"), [("ADDR", "0"), ("EN", "0"), ("DATA", "1")])
+def test_a_stuck_bit_of_a_write_port_is_caught(toy, port, level):
+    cell = write_port(toy)
+    with pytest.raises(Refuted, match=MEMORY):
+        after_reset(rewired(toy, cell, **{port: [*cell.inputs[port][:-1], level]}), math.inf)
+
+
+def test_a_stopped_clock_is_caught(toy):
+    with pytest.raises(Refuted, match="clock"):
+        after_reset(rewired(toy, write_port(toy), CLK=["0"]), math.inf)
+
+
+def test_a_wipe_without_end_is_caught(toy):
+    with pytest.raises(Refuted, match="ended"):
+        after_reset(rewired(toy, register(toy, "wiping"), D=["1"]), math.inf)
+
+
+@BOTH
+def test_the_deadline_is_kept(toy, prove):
+    with pytest.raises(TimeoutError):
+        prove(toy, -math.inf)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", wipe.AT_REST)
+def test_zeroize_needs_all_that_it_assumes(toy, name, monkeypatch):
+    monkeypatch.delitem(wipe.AT_REST, name)
+    with pytest.raises(Refuted):
+        after_zeroize(toy, math.inf)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("prove", "mutant"),
+    [(after_reset, m) for m in RESET_MUTANTS] + [(after_zeroize, m) for m in ZEROIZE_MUTANTS],
+)
+def test_mutants_are_caught(prove, mutant):
+    with mutant.planted():
+        core = Core.of(SMALL_HQC_TOY.build())
+    with pytest.raises(Refuted):
+        prove(core, math.inf)
+
+
+def knobbed(params, ops, width=64, export_key=True, **knobs):
+    config = HQCConfig(**knobs)
+    return lambda: HQC(params, profile=config, ops=ops, width=width, export_key=export_key)
+
+
+REAL = {
+    **{f"{c.params.name}-{c.profile}": c.build for c in ALL_CORES if c.scheme is HQC_SCHEME},
+    "keygen": knobbed("hqc-1", {Op.KEYGEN}, 512, export_key=False, keccak_rounds_per_cycle=2),
+    "encap": knobbed("hqc-128", {Op.ENCAP}, 32, lanes=1, keccak_slices=8),
+    "decap": knobbed("hqc-1", {Op.DECAP}, 128, lanes=64, rm_points=2, rs_digit_bits=4),
+}
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", REAL)
+def test_real_cores_are_wiped(name):
+    core = Core.of(REAL[name]())
+    assert after_reset(core, math.inf).keys() < after_zeroize(core, math.inf).keys()
