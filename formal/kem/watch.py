@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Literal
 
 from ..logic.word import Number, Word, choose, every, join
 from .monitor import Monitor
@@ -43,6 +44,18 @@ class Wires:
         """That no word moves, and none is newly offered."""
         return ~self.moves & (self.valid == self.waited)
 
+    def split(self, payload: Word) -> dict[str, Word]:
+        """The fields of a word that is on its way to this port."""
+        fields, start = {}, 0
+        for field, value in self.fields.items():
+            fields[field] = payload[start : start + len(value.bits)]
+            start += len(value.bits)
+        return fields
+
+    def kept_bytes(self) -> Word:
+        """The data, with zeros in the bytes that are not kept."""
+        return join([b & -k for b, k in zip(self.data.pieces(8), self["keep"], strict=True)], 8)
+
     def clause(self, rule: str, holds: Word, *, when: Number, ours: bool) -> None:
         """A rule that one part promises and another assumes, under the same name."""
         premise = f"{self._p.core.name_of_stream(self.port.handshake()[0])} {rule}"
@@ -74,6 +87,20 @@ def finish(p: Monitor, frames: Wires, finished: Word, *, ours: bool) -> None:
     frames.clause("is finished a cycle after its frame", on_time, when=1, ours=ours)
 
 
+def run_rules(p: Monitor, *, ours: Literal["start", "busy"]) -> tuple[Word, Word]:
+    """The rules between the shell's ``start`` and the sequencer's ``busy``. Returns the two."""
+    start, busy = p.signal("engine.start"), p.signal("engine.busy")
+    started = p.past(start != 0)
+    rests = ~p.past(busy) & ~started
+    (p.promise if ours == "start" else p.assume)(
+        "one program starts, and only when none runs", start & start - 1 == 0, rests, when=start
+    )
+    (p.promise if ours == "busy" else p.assume)(
+        "busy rises with a start, and only then", ~started | busy, ~rests | ~busy
+    )
+    return start, busy
+
+
 class Watch(Wires):
     """Counts a port's frames in ``turn``, modulo 64, and the words of this one in ``word``.
 
@@ -85,6 +112,7 @@ class Watch(Wires):
         most = port.words if isinstance(port.words, int) else port.longest
         self.word = p.ghost(f"{port.name}.word", 0 if port.jobs else (most - 1).bit_length())
         self.turn = p.ghost(f"{port.name}.turn", TURN_BITS)
+        self.tracked_turn = tracked
         self.tracked = self.turn == tracked
         self.turns_since_tracked = (self.turn - tracked).signed(TURN_BITS)
         self._leads: dict[Watch, Word] = {}
@@ -170,14 +198,6 @@ class Watch(Wires):
         """That ``job`` is one that this port may be given."""
         return self._p.word(self.port.well_formed(0, job, job, 0))
 
-    def split(self, payload: Word) -> dict[str, Word]:
-        """The fields of a word that is on its way to this port."""
-        fields, start = {}, 0
-        for field, value in self.fields.items():
-            fields[field] = payload[start : start + len(value.bits)]
-            start += len(value.bits)
-        return fields
-
     def fits(self, index: Number, word: Job, job: Job) -> Word:
         """That ``word`` has the framing of word ``index`` of a frame for ``job``."""
         all_kept = (1 << len(self["keep"].bits)) - 1 if "keep" in self.fields else 0
@@ -190,7 +210,3 @@ class Watch(Wires):
             same = every(self[field] == held for field, held in self.frame_settings.items())
             formed &= (self.word == 0) | same
         return formed
-
-    def kept_bytes(self) -> Word:
-        """The data, with zeros in the bytes that are not kept."""
-        return join([b & -k for b, k in zip(self.data.pieces(8), self["keep"], strict=True)], 8)
