@@ -44,7 +44,7 @@ class Part(ABC):
     """The cells of ``part``, with ``ports`` by role. ``claim`` rests on the theorems ``axioms``."""
 
     claim: ClassVar[str]
-    mutants: ClassVar[tuple[Mutant, ...]]
+    mutants: tuple[Mutant, ...]
     axioms: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, part: str, ports: Mapping[str, Port]) -> None:

@@ -82,7 +82,15 @@ class Core:
 
     def members(self, name: str) -> list[str]:
         """The fields of a signal."""
-        return [n[len(name) + 1 :] for n in self.names if n.startswith(f"{name}.")]
+        return self._members.get(name, [])
+
+    @cached_property
+    def _members(self) -> dict[str, list[str]]:
+        members: dict[str, list[str]] = {}
+        for name in self.names:
+            whole, _, member = name.rpartition(".")
+            members.setdefault(whole, []).append(member)
+        return members
 
     def wipe_nets(self, part: str) -> list[Bit]:
         """The input by which the shell wipes another part."""
@@ -115,6 +123,8 @@ def _signals(fragment: Fragment) -> Iterator[tuple[str, Any]]:
     for signal in sorted(driven, key=lambda signal: (signal not in registers, signal.duid)):
         seen[signal.name] += 1
         yield signal.name + f"#{seen[signal.name]}" * (seen[signal.name] > 1), signal
+        if seen[signal.name] == 1 and signal in registers:
+            yield f"{signal.name}#1", signal  # in case a port has the register's name
     for component in fragment.origins or ():
         if isinstance(component, wiring.Component):
             for path, _, value in component.signature.flatten(component):
