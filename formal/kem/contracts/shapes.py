@@ -18,6 +18,12 @@ def counter(p: Monitor, hw: Scope, name: str, limit: int) -> Word:
     return count
 
 
+def elements(hw: Scope, name: str, bits: int) -> list[Word]:
+    """A vector that is held as planes, of which each has one bit of every element."""
+    planes = [hw[f"{name}{bit}"] for bit in range(bits)]
+    return [join(element) for element in zip(*planes, strict=True)]
+
+
 def stored(memory: Scope, address: Number, copy: int = 0) -> Word:
     """A word of a ``WipedMemory``, with the write that waits in its register."""
     old, here = memory(f"copy{copy}", address), memory.address == address
