@@ -1,6 +1,9 @@
 """Binary fields GF(2^m)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import xor
 from typing import Any
 
 
@@ -22,6 +25,11 @@ class Field:
             product ^= a & -(b >> i & 1) & mask
             a = (a << 1 ^ self.modulus & -(a >> (self.bits - 1) & 1)) & mask
         return product
+
+    def combine(self, scalars: Sequence[Any], vectors: Sequence[Sequence[Any]]) -> list[Any]:
+        """The sum of the vectors, each times its scalar."""
+        columns = zip(*vectors, strict=True)
+        return [reduce(xor, map(self.multiply, column, scalars)) for column in columns]
 
     def power(self, base: int, exponent: int) -> int:
         """``base`` to any integer power; zero to any power but 0 gives zero."""

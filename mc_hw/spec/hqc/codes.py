@@ -50,12 +50,17 @@ def rs_divide_step(code: ReedSolomonCode, remainder: Sequence[Any], symbol: Any)
     ]
 
 
-def rs_encode(code: ReedSolomonCode, message: Sequence[int]) -> bytes:
-    """m·X^2δ mod g, then the message."""
+def rs_parity(code: ReedSolomonCode, message: Sequence[Any]) -> list[Any]:
+    """m·X^2δ mod g."""
     remainder = [0] * code.parity
     for symbol in reversed(message):
         remainder = rs_divide_step(code, remainder, symbol)
-    return bytes([*remainder, *message])
+    return remainder
+
+
+def rs_encode(code: ReedSolomonCode, message: Sequence[int]) -> bytes:
+    """The parity, then the message."""
+    return bytes([*rs_parity(code, message), *message])
 
 
 def _error_locator(code: ReedSolomonCode, syndromes: Sequence[int]) -> list[int]:
@@ -105,26 +110,31 @@ def _rm_rows(code: ReedMullerCode) -> tuple[int, ...]:
     )
 
 
-def _rm_block(code: ReedMullerCode, symbol: Any) -> Any:
+def rm_block(code: ReedMullerCode, symbol: Any) -> Any:
     """The symbol's codeword with all its copies."""
     return _joined([rm_encode(code, symbol)] * code.copies, code.length)
 
 
 @cache
 def _rm_blocks(code: ReedMullerCode) -> tuple[int, ...]:
-    return tuple(_rm_block(code, symbol) for symbol in range(2 * code.length))
+    return tuple(rm_block(code, symbol) for symbol in range(2 * code.length))
+
+
+def rm_rank(code: ReedMullerCode, symbol: Any, differences: Any) -> Any:
+    """Orders symbols by the bits in which their blocks differ from one, then by their low bits."""
+    return differences.bit_count() << code.order | symbol % code.length
 
 
 def rm_decode(code: ReedMullerCode, block: int) -> int:
     """The symbol nearest to a block of all copies; a tie goes to the smallest low bits."""
     blocks = _rm_blocks(code)
-    return min(range(len(blocks)), key=lambda a: ((blocks[a] ^ block).bit_count(), a % code.length))
+    return min(range(len(blocks)), key=lambda a: rm_rank(code, a, blocks[a] ^ block))
 
 
 def encode(params: str | HQCParameters, message: bytes) -> int:
     """Code(m)."""
     params = hqc_set.if_named(params)
-    blocks = [_rm_block(params.rm, symbol) for symbol in rs_encode(params.rs, message)]
+    blocks = [rm_block(params.rm, symbol) for symbol in rs_encode(params.rs, message)]
     word: int = _joined(blocks, params.rm.length * params.rm.copies)
     return word
 
