@@ -1,19 +1,28 @@
 """The contracts of the Reed-Muller code's encoder and decoder."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
+from mc_hw.gates.hqc import reed_muller
+from mc_hw.mutants import Mutant
 from mc_hw.spec.hqc import rm_encode
 
 from ...logic.word import Word, join
 from ..algebra import Algebra
-from ..contract import Contract, Frames, Patience, Results, Watches
-from ..design import WORD_BITS, Design
+from ..contract import Contract, Frames, Patience, Results, Watches, follows
+from ..design import Design
 from ..monitor import Monitor, Scope
-from ..ports import JOB, Need, Place, Port, whole
+from ..ports import Need, Place, Port, whole
+from .rm_pipeline import Pipeline
+from .rm_transform import Candidate, Transform, search
+from .shapes import counter
 
 
 class ReedMullerEncoder(Contract):
     claim = "Each symbol gives the copies of its `spec.hqc.rm_encode`"
+    mutants = (
+        Mutant(reed_muller.ReedMullerEncoder._build, "point ^ flip", "point ^ flip ^ 1"),
+        Mutant(reed_muller.ReedMullerEncoder._build, "(self.o.ready & final)", "final"),
+    )
 
     def __init__(self, design: Design) -> None:
         self._code = code = design.params.rm
@@ -30,11 +39,34 @@ class ReedMullerEncoder(Contract):
         yield whole("o", turn=-1) if role == "i" else whole("i")
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
-        raise NotImplementedError
+        i, o = ports["i"], ports["o"]
+        symbol = i.capture("symbol", 0, i.data)
+        p.invariant(i.lead(o) == o.valid, counter(p, hw, "copy", self._code.copies) == o.word)
+        p.invariant(o.word == 0, when=~o.valid)
+        p.invariant(hw.symbol == symbol, when=o.valid & o.tracked)
+        follows(p, o, ports, whole("i"))
+        p.promise(self.claim, o.data == rm_encode(self._code, symbol), when=o.valid & o.tracked)
+        return Patience(2)
 
 
 class ReedMullerDecoder(Contract):
+    """For any block and any two symbols: if it gives the one, the other does not rank before it.
+
+    All three are constants, so their distances are the same nodes in every cycle.
+    """
+
     claim = "Each block gives its `spec.hqc.rm_decode`"
+    axioms = (
+        "With an odd number of copies, no two symbols share a block's least `rm_rank`: they would "
+        "be complements at half the block's length, so every correlation would be zero, against "
+        "Parseval's identity (F. J. MacWilliams and N. J. A. Sloane, The Theory of "
+        "Error-Correcting Codes, chapter 14)",
+    )
+    mutants = (
+        Mutant(reed_muller.ReedMullerDecoder._build, "height > height", "height >= height"),
+        Mutant(reed_muller._last_butterfly, "x.any() & y.any() &", "x.any() &"),
+        Mutant(reed_muller.ReedMullerDecoder._build, "in_flight < _BLOCKS", "in_flight <= _BLOCKS"),
+    )
 
     def __init__(self, design: Design) -> None:
         self._code, self._points = design.params.rm, design.config.rm_points
@@ -51,4 +83,24 @@ class ReedMullerDecoder(Contract):
         yield whole("o", turn=-1) if role == "i" else whole("i")
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
-        raise NotImplementedError
+        code, i, o = self._code, ports["i"], ports["o"]
+        block = p.constant("block", code.length * code.copies)
+        is_block = p.ghost("is_block", 1)  # the tracked frame, as far as it has come
+        agrees = i.data == block.pick(i.word, code.length)
+        is_block.set(agrees & (is_block | (i.word == 0)), i.moves & i.tracked)
+
+        winner, rival = (Candidate(p, code, self._points, block, n) for n in ("winner", "rival"))
+        pipeline = Pipeline(p, hw, ports, code, self._points, is_block)
+        transform = Transform(p, hw, code, pipeline)
+        transform.counts(block)
+        transform.measures(winner)
+        transform.measures(rival)
+        search(p, hw, pipeline, winner, rival)
+
+        def is_right(symbol: Word) -> Word:
+            return ~is_block | (symbol != winner.symbol) | (winner.rank <= rival.rank)
+
+        pipeline.queue.each(lambda ahead, symbol: ~pipeline.is_tracked(ahead) | is_right(symbol))
+        follows(p, o, ports, whole("i"))
+        p.promise(self.claim, is_right(o.data), when=o.valid & o.tracked)
+        return Patience(4, pipeline.work_left)
