@@ -1,6 +1,7 @@
 """The ring, and the public-key encryption over it that all revisions share."""
 
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 from .codes import decode, encode
@@ -18,8 +19,12 @@ def _low(element: int, size: int) -> bytes:
     return (element & (1 << 8 * size) - 1).to_bytes(size, "little")
 
 
+def set_bit(element: Any, position: Any) -> Any:
+    return element | 1 << position
+
+
 def _sparse(positions: Positions) -> int:
-    return sum(1 << position for position in positions)
+    return reduce(set_bit, positions, 0)
 
 
 def sample_dense(read: Read, params: HQCParameters) -> int:
@@ -29,13 +34,15 @@ def sample_dense(read: Read, params: HQCParameters) -> int:
 def multiply(n: int, dense: Any, positions: Iterable[Any]) -> Any:
     """The product in GF(2)[X]/(X^n - 1) of a dense element and a sparse one.
 
-    It folds once, as the HQC team's code does. That shows only if ``dense`` has padding bits set.
-    It takes integers or Amaranth values.
+    It is the sum of one rotation of ``dense`` for each position. A rotation folds once, as the HQC
+    team's code does. That shows only if ``dense`` has padding bits set.
+    It takes integers or symbolic values.
     """
-    product = 0
+    product, mask = 0, (1 << n) - 1
     for position in positions:
-        product ^= dense << position
-    return (product ^ product >> n) & (1 << n) - 1
+        shifted = dense << position
+        product ^= (shifted ^ shifted >> n) & mask
+    return product
 
 
 def syndrome(params: HQCParameters, h: int, *, x: Positions, y: Positions) -> bytes:
