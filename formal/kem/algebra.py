@@ -1,1 +1,143 @@
-class Algebra: ...
+"""What programs compute with: symbolic bits, a memory, and functions known only by name.
+
+The units' contracts and the specification call the same functions here. Equal arguments give the
+same bits, and nothing else is known of a result. So where two results are the same bits, they are
+equal whatever the functions are.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mc_hw.spec import HQCParameters
+
+from ..logic.gates import FALSE, Circuit
+from ..logic.word import Number, Word, join
+from .design import WORD_BITS
+from .verdicts import Refuted
+
+_Term = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Touch:
+    """A read or a write of some ``cells`` of a ``space``."""
+
+    space: str
+    cells: range
+    writes: bool
+
+
+class Algebra:
+    """``touches`` lists what has been done to ``memory``."""
+
+    def __init__(self, params: HQCParameters) -> None:
+        self.circuit, self._params = Circuit(), params
+        self.memory: dict[tuple[str, int], Any] = {}
+        self.touches: list[Touch] = []
+        self.decoded: list[Word] = []
+        self._results: dict[Hashable, list[int]] = {}
+        self._positions: set[_Term] = set()
+        self._products: dict[_Term, list[tuple[Counter[_Term], Word]]] = {}
+
+    def unknown(self, width: int) -> Word:
+        return Word.unknown(self.circuit, width)
+
+    def term(self, value: Number) -> _Term:
+        """The same for equal bits, however many zeros lead."""
+        bits = list(Word.of(self.circuit, value)[:].bits)
+        while bits and bits[-1] == FALSE:
+            bits.pop()
+        return tuple(bits)
+
+    def words(self, kept: Sequence[Word], word_bytes: int, *, zeros: bool = False) -> list[Word]:
+        """A frame of bytes. Its final word is filled up with anything, or with ``zeros``."""
+        fill = 8 * (-len(kept) % word_bytes)
+        rest = [FALSE] * fill if zeros else self.unknown(fill).bits
+        return Word(self.circuit, join(kept, 8).bits + rest).pieces(8 * word_bytes)
+
+    def write(self, space: str, start: int, values: Sequence[Any]) -> None:
+        self.touches.append(Touch(space, range(start, start + len(values)), writes=True))
+        self.memory |= {(space, start + index): value for index, value in enumerate(values)}
+
+    def read(self, space: str, start: int, count: int) -> list[Any]:
+        cells = range(start, start + count)
+        self.touches.append(Touch(space, cells, writes=False))
+        if stale := [cell for cell in cells if (space, cell) not in self.memory]:
+            raise Refuted(f"place {stale[0]} of {space} is read, but holds what was left there")
+        return [self.memory[space, cell] for cell in cells]
+
+    def _result(self, name: Hashable, arguments: Iterable[Number], width: int) -> Word:
+        """A longer result begins with the shorter one."""
+        bits = self._results.setdefault((name, *map(self.term, arguments)), [])
+        bits += self.unknown(width - len(bits)).bits
+        return Word(self.circuit, bits[:width])
+
+    def any_set(self, words: Iterable[Word]) -> Word:
+        bits = frozenset(bit for word in words for bit in word.bits) - {FALSE}
+        if bits not in self._results:
+            self._results[bits] = [Word(self.circuit, sorted(bits)).nonzero]
+        return Word(self.circuit, self._results[bits])
+
+    def follows_from(self, found: Word, bits: Word) -> bool:
+        """That ``found`` is an ``any_set`` of words that have each of ``bits``."""
+        sets = (key for key, result in self._results.items() if result == found.bits)
+        return any(isinstance(key, frozenset) and key >= set(self.term(bits)) for key in sets)
+
+    def sponge(self, function: int, message: Sequence[Number], size: int) -> Word:
+        return self._result(("sponge", function), message, 8 * size)
+
+    def _sample(self, name: str, draws: Sequence[Word], count: int) -> list[Word]:
+        width = (self._params.n - 1).bit_length()
+        positions = self._result(name, draws, count * width).pieces(width)
+        self._positions.update(map(self.term, positions))
+        return positions
+
+    def sample_rejection(self, draws: Sequence[Word]) -> tuple[list[Word], list[Word]]:
+        weight = self._params.w
+        positions = self._sample("sample_rejection", draws, 2 * weight)
+        return positions[:weight], positions[weight:]
+
+    def sample_constant_weight(self, draws: Sequence[Word]) -> list[Word]:
+        return self._sample("sample_constant_weight", draws, len(draws))
+
+    def sample_remainders(self, draws: Sequence[Word]) -> list[Word]:
+        return self._sample("sample_remainders", draws, len(draws))
+
+    def _in_ring(self, positions: Iterable[Word]) -> list[Word]:
+        """Samplers promise positions below n, and nothing else does."""
+        positions = list(positions)
+        if not self._positions.issuperset(map(self.term, positions)):
+            raise Refuted("a sparse vector has a position that is not from a sampler")
+        return positions
+
+    def _whole_words(self, element: Word) -> Word:
+        return element[: self._params.n + -self._params.n % WORD_BITS]
+
+    def sparse(self, positions: Iterable[Word]) -> Word:
+        ordered = sorted(self._in_ring(positions), key=self.term)
+        return self._whole_words(self._result("sparse", ordered, self._params.n))
+
+    def multiply(self, dense: Word, positions: Iterable[Word]) -> Word:
+        """A product is the XOR of a term for each position, so it may be made in parts."""
+        rest = Counter(map(self.term, self._in_ring(positions)))
+        parts = self._products.setdefault(self.term(dense), [])
+        total = Word(self.circuit, [])
+        for terms, product in parts:
+            if terms <= rest:
+                total, rest = total ^ product, rest - terms
+        if rest:
+            parts.append((rest, self.unknown(self._params.n)))
+            total ^= parts[-1][1]
+        return self._whole_words(total)
+
+    def rs_encode(self, message: Sequence[Word]) -> list[Word]:
+        return self._result("rs_encode", message, 8 * self._params.rs.length).pieces(8)
+
+    def rm_decode(self, block: Word) -> Word:
+        return self._result("rm_decode", [block], 8)
+
+    def rs_decode(self, symbols: Sequence[Word]) -> list[Word]:
+        self.decoded = self._result("rs_decode", symbols, 8 * self._params.k).pieces(8)
+        return self.decoded

@@ -1,5 +1,6 @@
 """A core's netlist, with the source's names, and the parts that it is cut into."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -67,6 +68,12 @@ class Core:
             markers=netlist.attribute(DECLASSIFIED),
             powered_up=netlist.initially_high,
         )
+
+    @cached_property
+    def digest(self) -> str:
+        cells = [(c.type, c.parameters, c.inputs, c.outputs) for c in self.cells]
+        described = cells, self.names, self.inputs, sorted(self.powered_up, key=str)
+        return hashlib.sha256(repr(described).encode()).hexdigest()
 
     @cached_property
     def parts(self) -> dict[str, list[Cell]]:

@@ -6,7 +6,7 @@ from mc_hw.tools.netlist import Bit, Cell
 
 from ..logic.cells import evaluate
 from ..logic.gates import FALSE, TRUE
-from ..logic.machine import Access, Machine
+from ..logic.machine import Access, Ghost, Machine
 from ..logic.word import Number, Word
 from .core import SHELL, Core
 
@@ -39,6 +39,13 @@ class Monitor(Machine):
 
     def scope(self, path: str) -> "Scope":
         return Scope(self, path)
+
+    def drive(self, port: str) -> Ghost:
+        """Give an input of the core the value of a new ghost."""
+        nets = self.core.inputs[port]
+        ghost = self.ghost(port, len(nets))
+        self._bits |= dict(zip(nets, ghost.bits, strict=True))
+        return ghost
 
     def signal(self, name: str) -> Word:
         if name not in self.names:

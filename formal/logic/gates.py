@@ -57,6 +57,8 @@ class Circuit:
         if a <= TRUE:
             return a ^ b
         negated, a, b = (a ^ b) & 1, a & ~1, b & ~1
+        if (bit := self._known.get((XOR, a, b))) is not None:
+            return bit ^ negated
         terms = (self._terms.get(a) or frozenset([a])) ^ (self._terms.get(b) or frozenset([b]))
         if len(terms) < 2:
             return sum(terms) ^ negated

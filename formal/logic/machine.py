@@ -58,7 +58,7 @@ class Ghost(Word):
         machine, width = self._machine, len(self.bits)
         value = machine.word(value)
         if (value >> width).nonzero != FALSE:
-            machine.require(f"the count {self._name} fits", value >> width == 0, when=when)
+            machine.require(f"the count {self._name} fits", ~machine.word(when) | (value >> width == 0))
         before = Word(self.logic, [machine.next[bit] for bit in self.bits])
         machine.next |= dict(zip(self.bits, choose(when, value, before).low(width), strict=True))
 

@@ -64,7 +64,12 @@ class Word:
             return NotImplemented
         other = Word.of(self.logic, other)
         width = max(len(self.bits), len(other.bits))
-        bits = list(map(gate, self.low(width), other.low(width)))
+        pairs = zip(self.low(width), other.low(width), strict=True)
+        # Most bits of wide operands meet a zero, which needs no call.
+        if gate(FALSE, TRUE):
+            bits = [gate(a, b) if a and b else a or b for a, b in pairs]
+        else:
+            bits = [a and b and gate(a, b) for a, b in pairs]
         return self._trimmed(bits, gate(self.sign, other.sign))
 
     def _sum(self, other: Number, *, negated: int) -> "Word":
@@ -164,8 +169,9 @@ class Word:
 
     def __getitem__(self, place: int | slice) -> "Word":
         if isinstance(place, slice):
-            bits = self.bits if place.stop is None else self.low(place.stop)
-            return Word(self.logic, bits[place.start :])
+            bits = self.bits[place]
+            missing = 0 if place.stop is None else place.stop - (place.start or 0) - len(bits)
+            return Word(self.logic, bits + [self.sign] * missing)
         return Word(self.logic, [self.bits[place] if place < len(self.bits) else self.sign])
 
     def __iter__(self) -> Iterator["Word"]:

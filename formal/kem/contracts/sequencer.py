@@ -1,0 +1,174 @@
+"""The contract of the scoreboard and the crossbar, which together run the programs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from mc_hw.kem import Op
+from mc_hw.kem.engine.crossbar import Crossbar
+from mc_hw.kem.engine.hazards import Hazards
+from mc_hw.kem.engine.microcode import Step
+from mc_hw.kem.engine.scoreboard import Scoreboard
+from mc_hw.gates.prim.resize import Packer
+from mc_hw.mutants import Mutant
+
+from ...logic.word import Word, choose, every, some
+from ..contract import Part
+from ..core import SEQUENCER
+from ..design import job_of
+from ..monitor import Monitor
+from ..network import Network
+from ..watch import Wires, finish, pace, run_rules
+from .links import Link
+
+_ORDER = "A step begins once, after all that it waits for, and ends when its sink has the frame"
+_JOBS = "Each unit gets the job of the step that uses it, and no word outside a step"
+
+
+class Sequencer(Part):
+    """``sizes`` are the bytes that each step moves."""
+
+    claim = "It runs the steps of the program that is started, each after those that it waits for"
+    mutants = (
+        Mutant(Scoreboard._build, "if i not in awaited", "if i not in awaited | {len(waits) - 1}"),
+        Mutant(
+            Crossbar._link, "m.Elif(transfer(link) & link.p.last)", "m.Elif(link.valid & link.p.last)"
+        ),
+        Mutant(Packer._build, "i.ready & (slot <= index)", "slot <= index"),
+    )
+
+    def __init__(
+        self,
+        network: Network,
+        sizes: Mapping[Op, Sequence[int]],
+        waits: Mapping[Op, Sequence[Hazards]],
+    ) -> None:
+        super().__init__(SEQUENCER, {})
+        self.network, self.waits = network, waits
+        self.sizes = [size for op in network.design.programs for size in sizes[op]]
+
+    def watch(self, p: Monitor) -> None:
+        _Proof(p, self)
+
+
+class _Proof:
+    def __init__(self, p: Monitor, contract: Sequencer) -> None:
+        self._p, self._contract, self._network = p, contract, contract.network
+        self._steps = self._network.design.steps
+        self._hw = hw = p.scope("engine.schedule")
+        self._fresh = hw.active & (p.past(hw.active) ^ -1)
+        self._ports = {unit: Wires(p, end.port) for unit, end in self._network.ends.items()}
+        self._links = dict(self._make_links())
+        owed = [*self._programs(), *(link.owed for link in self._links.values())]
+        for unit in self._ports:
+            self._unit(unit)
+        for link in self._links.values():
+            link.prove(p.scope("engine.links"), self._closes(link))
+        quiet = every(port.still for port in self._ports.values()) & (hw.start == 0)
+        quiet &= (hw.begun == p.past(hw.begun)) & (hw.ended == p.past(hw.ended))
+        p.settles(quiet=quiet, owed=some(owed), cycles=3)
+
+    def _among(self, flags: Word, condition: Callable[[Step], bool]) -> list[Word]:
+        return [flags[index] for index, step in enumerate(self._steps) if condition(step)]
+
+    def _make_links(self) -> Iterator[tuple[tuple[str, str], Link]]:
+        routes: dict[tuple[str, str], dict[int, tuple[Word, int]]] = defaultdict(dict)
+        for index, (step, size) in enumerate(zip(self._steps, self._contract.sizes, strict=True)):
+            if step.source is not None:
+                names = step.source.unit.name, step.sink.unit.name
+                routes[names][index] = self._hw.active[index], size
+        for names, steps in routes.items():
+            ports = self._ports[names[0]], self._ports[names[1]]
+            fresh = some(self._fresh[index] for index in steps)
+            yield names, Link(self._p, names, ports, steps, fresh)
+
+    def _closes(self, link: Link) -> Word:
+        """All but the final part of a frame lose their ``last``."""
+
+        def is_early_part(step: Step) -> bool:
+            ours = step.sink.unit.name == link.sink.port.unit
+            return ours and not job_of(step.sink).get("final", True)
+
+        return ~self._p.word(some(self._among(self._hw.active, is_early_part)))
+
+    def _programs(self) -> Iterator[Word]:
+        """Yields what the scoreboard owes."""
+        p, hw, base = self._p, self._hw, 0
+        start, busy = run_rules(p, ours="busy")
+        started = p.ghost("started", len(start.bits))
+        started.set(start, start)
+        begun, ended, was_busy = hw.begun, hw.ended, p.past(busy)
+        p.invariant(started & started - 1 == 0, hw.running == choose(busy, started, 0))
+        p.promise(_ORDER, hw.active == begun & (ended ^ -1), ended & (begun ^ -1) == 0)
+        p.promise(_ORDER, begun == 0, when=~was_busy)
+        for flags in (begun, ended):
+            p.promise(_ORDER, p.past(flags) & (flags ^ -1) == 0, when=was_busy)
+        for number, waits in enumerate(self._contract.waits.values()):
+            ours = slice(base, base + len(waits))
+            all_ended = every(ended[ours])
+            p.invariant(~hw.running[number] | ~was_busy | p.past(hw.running)[number])
+            p.promise(_ORDER, started[number], when=begun[ours])
+            p.promise(_ORDER, all_ended, when=started[number] & was_busy & ~busy)
+            yield hw.running[number] & all_ended
+            for index, wait in enumerate(waits, base):
+
+                def may_begin(begun: Word, ended: Word, wait: Hazards = wait, base: int = base) -> Word:
+                    flags = [ended[base + i] for i in wait.ended] + [begun[base + i] for i in wait.begun]
+                    return p.word(every(flags))
+
+                p.promise(_ORDER, may_begin(p.past(begun), p.past(ended)), when=begun[index])
+                yield hw.running[number] & may_begin(begun, ended) & ~begun[index]
+                yield from self._ending(index)
+            base += len(waits)
+
+    def _ending(self, index: int) -> Iterator[Word]:
+        p, hw, step = self._p, self._hw, self._steps[index]
+        sink = self._ports[step.sink.unit.name]
+        ends = hw.ended[index] & ~p.past(hw.ended)[index]
+        if step.source is None:
+            p.promise(_ORDER, ends == p.past(hw.active[index] & sink.moves))
+            return
+        link = self._links[step.source.unit.name, step.sink.unit.name]
+        if self._network.ends[step.sink.unit.name].load:  # it says when it has finished
+            p.promise(_ORDER, p.past(link.complete), when=ends)
+            yield hw.active[index] & link.complete
+        else:
+            p.promise(_ORDER, ends == p.past(hw.active[index] & link.completes))
+
+    def _unit(self, unit: str) -> None:
+        p, hw, port, end = self._p, self._hw, self._ports[unit], self._network.ends[unit]
+
+        def uses(step: Step) -> bool:
+            return any(each.unit.name == unit for each in step.ends)
+
+        active, fresh = self._among(hw.active, uses), some(self._among(self._fresh, uses))
+        for number, flag in enumerate(active):
+            p.invariant(~p.word(some(active[:number])), when=flag)
+        names = sorted(self._ports)
+        p.invariant(hw.load[names.index(unit)] == fresh)
+        port.hold(ours=not port.port.gives)
+        links = [link for link in self._links.values() if port in (link.source, link.sink)]
+        if port.port.gives:
+            p.require(_JOBS, some(link.taking for link in links), when=port.moves)
+        elif links:
+            p.promise(_JOBS, some(link.giving for link in links), when=port.valid)
+        else:
+            p.promise(_JOBS, port.valid == some(active))
+
+        carrier = port if end.load is None else Wires(p, end.load)
+        for index, step in enumerate(self._steps):
+            for each in (each for each in step.ends if each.unit.name == unit):
+                job = {field: value for field, value in job_of(each).items() if field != "final"}
+                if job:
+                    right = every(carrier[field] == value for field, value in job.items())
+                    p.promise(_JOBS, right, when=hw.active[index])
+        if end.load is not None:
+            p.promise(_JOBS, carrier.valid == fresh)
+            moving = some(link.taking if port.port.gives else link.giving for link in links)
+            p.invariant(pace(p, carrier, port, ours=True) == moving & ~fresh)
+            if not port.port.gives:
+                finished = p.signal(f"{end.load.name}.finished")
+                finish(p, port, finished, ours=False)
+                ended = p.past(port.moves & port["last"])
+                p.invariant(ended == some(link.complete for link in links))
+        if not port.port.gives and (end.load is None):
+            p.invariant(*(~link.complete for link in links))

@@ -1,0 +1,166 @@
+"""The shell's contract: what a user sees of a command, given what the engine does in it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mc_hw.kem import KEM, Op, Status
+from mc_hw.kem.shell.framing import FrameCheck
+from mc_hw.mutants import Mutant
+
+from ...logic.word import Word, choose, every, some
+from ..contract import Part
+from ..core import SHELL
+from ..design import Design
+from ..monitor import Monitor
+from ..ports import Job, Port
+from ..premises import NO_WIPE
+from ..watch import Wires, run_rules
+from ..wipe import AT_REST
+from .shell_streams import Command, Input, Output
+
+_COMMANDS = "Each command starts its program once if it can run, and ends with the right status"
+
+
+class Shell(Part):
+    """``sizes`` has, for each stream, the bytes that each command has on it."""
+
+    claim = (
+        "A good frame reaches the engine and the engine's frames reach the user, unchanged; "
+        "a bad one gives its status and no frame"
+    )
+    mutants = (
+        Mutant(FrameCheck._build, "| (i.p.keep != keep)", "| (final & (i.p.keep != keep))"),
+        Mutant(KEM.elaborate, "key_loaded.eq(~bad_length)", "key_loaded.eq(~bad_length | key_loaded)"),
+        Mutant(KEM._send_outputs, "kept_bytes(source.p.data, source.p.keep)", "source.p.data"),
+        Mutant(
+            FrameCheck._build,
+            "declassify(m, found, ",
+            "declassify(m, found | (o.valid & (o.p.data == 0x5EC2E7)), ",
+        ),
+    )
+
+    def __init__(self, design: Design) -> None:
+        self.design, sizes = design, design.params.sizes
+        self.sizes: dict[str, dict[Op, int]] = {
+            "public_in": {Op.ENCAP: sizes.public_key, Op.DECAP: sizes.ciphertext},
+            "secret_in": {Op.LOAD_KEY: sizes.secret_key},
+            "public_out": {Op.KEYGEN: sizes.public_key, Op.ENCAP: sizes.ciphertext},
+            "secret_out": {Op.KEYGEN: sizes.secret_key} if design.export_key else {},
+            "shared_out": dict.fromkeys((Op.ENCAP, Op.DECAP), sizes.shared_secret),
+        }
+        built = [name for name, ops in self.sizes.items() if ops.keys() & design.programs.keys()]
+        super().__init__(SHELL, {name: self.port(name, "engine.") for name in built})
+
+    def port(self, name: str, side: str = "") -> Port:
+        """A stream of the core, or on the ``side`` of the engine. Its job is the ``op``."""
+        word_bytes = self.design.width // 8 if name.startswith("public") else 8
+        sizes = {op: size for op, size in self.sizes[name].items() if op in self.design.programs}
+
+        def by_op(job: Job, values: Mapping[Op, int]) -> Any:
+            return some(choose(job["op"] == op.value, value, 0) for op, value in values.items())
+
+        words = {op: -(-size // word_bytes) for op, size in sizes.items()}
+        keeps = {op: (2 << (size - 1) % word_bytes) - 1 for op, size in sizes.items()}
+        in_parts = name == "secret_out" and self.design.jobs("secret_parts")
+        return Port(
+            side + name,
+            gives=name.endswith("_in") == bool(side),
+            unit="secret_parts" if in_parts else name,
+            words=lambda job: by_op(job, words),
+            keep=lambda job: by_op(job, keeps),
+            longest=max(words.values(), default=0),
+            asked=name.endswith("_in"),
+        )
+
+    def outputs(self, op: Op) -> list[str]:
+        return [name for name in self.sizes if name.endswith("_out") and op in self.sizes[name]]
+
+    def before(self, op: Op, output: Port) -> list[Port]:
+        """The ports whose frames must be over before it takes a word at ``output``."""
+        ports = [port for name, port in self.ports.items() if op in self.sizes[name]]
+        return ports[: ports.index(output)]
+
+    def watch(self, p: Monitor) -> None:
+        hw, programs = p.scope(""), self.design.programs
+        cmd, status = Wires(p, Port("cmd")), Wires(p, Port("status", gives=True))
+        p.assume(NO_WIPE, cmd.data != Op.ZEROIZE.value, when=cmd.moves)
+        # After a ZEROIZE, the first cycle already has its status.
+        working, op = p.ghost("working", 1, status.valid), p.ghost("op", 8, Op.ZEROIZE.value)
+        has_key = p.ghost("has_key", 1)
+        working.set(0, status.moves)
+        working.set(1, cmd.moves)
+        op.set(cmd.data, cmd.moves)
+        has_program = some(op == each.value for each in programs)
+        no_key = (op == Op.DECAP.value) & ~has_key
+        command = Command(op, cmd.moves, p.past(cmd.moves), working, working & has_program & ~no_key)
+
+        inputs = [Input(p, self, name, command) for name in self.sizes if name.endswith("_in")]
+        bad_length = some(each.bad_length for each in inputs)
+        bad_padding = some(each.bad_padding for each in inputs)
+        received = every(each.over for each in inputs)
+        outputs: list[Output] = []
+        for name in (name for name in self.sizes if name.endswith("_out")):
+            outputs.append(Output(p, self, name, command, inputs, list(outputs)))
+        sent = every(each.over for each in outputs)
+
+        loads = command.runs & command.is_one_of([Op.KEYGEN, Op.LOAD_KEY] * (Op.DECAP in programs))
+        has_key.set(~bad_length, loads & status.moves)
+        supported = has_program | (op == Op.ZEROIZE.value)
+        verdict = p.word(Status.OK.value)
+        for applies, value in (
+            (bad_padding, Status.BAD_PADDING),
+            (bad_length, Status.BAD_LENGTH),
+            (no_key, Status.NO_KEY),
+            (~supported, Status.UNSUPPORTED),
+        ):
+            verdict = choose(applies, value.value, verdict)
+
+        start, busy = run_rules(p, ours="start")
+        settling = p.past(cmd.moves, 2)
+        engine_rests = ~p.past(busy) & ~p.past(start != 0)
+        status.hold(ours=True)
+        p.promise(_COMMANDS, cmd.ready == ~working)
+        for bit, each in zip(start, programs, strict=True):
+            p.promise(_COMMANDS, bit == command.first & command.runs & (op == each.value))
+        p.promise(
+            _COMMANDS,
+            working & ~command.first & ~settling & engine_rests & received & sent,
+            status.data == verdict,
+            when=status.valid,
+        )
+        self._rests(p, cmd.ready)
+
+        state = choose(status.valid, 5, choose(command.first, 2, choose(settling, 3, 1 + 3 * working)))
+        p.invariant(hw.fsm_state == state, ~(command.first & settling))
+        p.invariant(working, when=command.first | settling)
+        p.invariant(engine_rests, when=~working | command.first)
+        p.invariant(status.data == Status.OK.value, when=~status.valid)
+        p.invariant(hw.supported == supported, when=working & ~status.valid)
+        p.invariant(hw.no_key == no_key, when=working & ~status.valid)
+        for each in Op:
+            if each.name.lower() in hw:
+                p.invariant(hw[each.name.lower()] == command.first & (op == each.value))
+        p.invariant(op != Op.ZEROIZE.value, when=working & ~status.valid)
+        p.invariant(~status.waited | status.valid)
+        if Op.DECAP in programs:
+            p.invariant(hw.loading == loads & ~command.first & ~status.waited)
+            p.invariant(hw.key_loaded == choose(loads & status.waited, ~bad_length, has_key))
+        else:
+            p.invariant(~has_key)
+        looked_at = working & ~command.first & ~settling & ~hw.receiving
+        p.invariant(every(each.settled for each in inputs), when=looked_at)
+
+        streams = [*inputs, *outputs]
+        quiet = cmd.still & status.still & every(each.quiet for each in streams)
+        owed = working & ~status.valid & received & every(each.emptied for each in outputs) & ~busy
+        owed &= every(~p.past(busy, cycles) for cycles in (1, 2))
+        p.settles(quiet=quiet, owed=owed | some(each.owed for each in streams), cycles=10)
+
+    def _rests(self, p: Monitor, ready: Word) -> None:
+        """No wipe is under way, and the shell is as the proof of ZEROIZE takes it to be."""
+        core = p.core
+        wipes = [p.of_nets(core.wipe_nets(part)) for part in core.parts if part != SHELL]
+        p.promise("Nothing is wiped but by ZEROIZE", ~p.signal("wiping"), *(~wipe for wipe in wipes))
+        p.invariant(p.signal("timer") == 0)
+        rest = (p.signal(name) == value for name, value in AT_REST.items() if name in core.names)
+        p.promise("It is at rest when it takes a command", *rest, when=ready)

@@ -1,0 +1,48 @@
+"""Checks that the parts' proofs add up: no cell is left out, and nothing is assumed in vain."""
+
+from collections.abc import Mapping, Sequence
+
+from ..logic.machine import Machine
+from .contract import Part
+from .core import Core
+from .premises import FORM, NO_WIPE, OPERANDS_STAY, READS_STAY
+from .verdicts import Refuted
+
+USERS_RULE = "random holds a word until it is taken"
+
+# What other checks of the whole core conclude, and the parts that may assume it.
+_CONCLUDED: Mapping[str, tuple[str, ...] | None] = {
+    FORM: None,
+    OPERANDS_STAY: ("multiplier",),
+    READS_STAY: ("public", "secret"),
+    NO_WIPE: ("shell",),
+    USERS_RULE: ("random",),
+}
+
+
+def check_parts(core: Core, parts: Sequence[Part]) -> None:
+    """Every cell lies in just one part that has a contract."""
+    contracted = [part.part for part in parts]
+    for name in sorted({*core.parts, *contracted}):
+        if contracted.count(name) != 1 or name not in core.parts:
+            cells = len(core.parts.get(name, ()))
+            raise Refuted(f"{name} has {cells} cells and {contracted.count(name)} contracts")
+
+
+def check_premises(machines: Mapping[Part, Machine]) -> None:
+    """Each assumption is another part's promise, another check's conclusion, or an axiom.
+
+    A promise holds whatever the inputs of its own cycle are, so no argument goes in a circle.
+    """
+    promises = {
+        part: {claim.label for claim in machine.claims if claim.kind == "promise"}
+        for part, machine in machines.items()
+    }
+    for part, machine in machines.items():
+        for premise in dict.fromkeys(premise for premise, _ in machine.assumptions):
+            promised = any(premise in promises[other] for other in machines if other is not part)
+            concluded = premise in _CONCLUDED and part.part in (_CONCLUDED[premise] or [part.part])
+            if not (promised or concluded or premise in part.axioms):
+                raise Refuted(f"{part.part} assumes what nothing shows: {premise}")
+        if not machine.progress:
+            raise Refuted(f"nothing shows that {part.part} makes progress")

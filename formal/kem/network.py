@@ -1,0 +1,97 @@
+"""The contracts of a core's parts, and which port meets which."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mc_hw.kem.hqc.units import PUBLIC, SECRET
+
+from .contract import Contract, Part
+from .contracts.adder import Adder
+from .contracts.distinct import ConstantWeightSampler, RemainderSampler
+from .contracts.framer import Framer
+from .contracts.multiplier import Multiplier
+from .contracts.reed_muller import ReedMullerDecoder, ReedMullerEncoder
+from .contracts.reed_solomon import ReedSolomonDecoder, ReedSolomonEncoder
+from .contracts.rejection import RejectionSampler
+from .contracts.scatter import Scatter
+from .contracts.scratchpad import Scratchpad
+from .contracts.shell import Shell
+from .contracts.sponge import Sponge
+from .contracts.verdict import Verdict
+from .core import Core
+from .design import Design
+from .ports import Port
+from .verdicts import Refuted
+
+RANDOM = Port("random", gives=True)
+"""The one port of the core that passes the shell by."""
+
+
+@dataclass(frozen=True)
+class End:
+    """A unit, as steps name it: its ``port``, and that of its ``load`` if it has one."""
+
+    port: Port
+    load: Port | None
+
+
+def _units(design: Design) -> Iterator[Contract]:
+    yield from (Scratchpad(design, store) for store in (PUBLIC, SECRET))
+    yield from (Sponge(design), Framer(design, "sponge_out"))
+    yield from (Multiplier(design), Scatter(design), Adder(design))
+    if design.jobs("random"):
+        yield Framer(design, "random")
+    if design.jobs("secret_words"):
+        yield Framer(design, "secret_words", asked=True)
+    for unit, contracts in {
+        "rejection": [RejectionSampler],
+        "constant_weight": [ConstantWeightSampler],
+        "remainder": [RemainderSampler],
+        "encoder": [ReedSolomonEncoder, ReedMullerEncoder],
+        "decoder": [ReedMullerDecoder, ReedSolomonDecoder, Verdict],
+    }.items():
+        if design.jobs(unit):
+            yield from (contract(design) for contract in contracts)
+
+
+class Network:
+    """``ends`` are the ports on the crossbar. ``wires`` leads from each other port to its taker."""
+
+    def __init__(self, design: Design, core: Core) -> None:
+        self.design, self.core = design, core
+        self.shell, self.units = Shell(design), list(_units(design))
+        self.ends: dict[str, End] = {}
+        used = {end.unit.name for step in design.steps for end in step.ends}
+        loose = [RANDOM] * bool(design.jobs("random"))
+        parts: list[Part] = [self.shell, *self.units]
+        for part in parts:
+            for port in part.ports.values():
+                jobs = part.ports[port.job] if port.job else None
+                if port.unit in used:
+                    self.ends[port.unit] = End(port, jobs if jobs and jobs.pulse else None)
+                elif not port.pulse:
+                    loose.append(port)
+        if missing := used - self.ends.keys():
+            raise Refuted(f"no contract has the unit {min(missing)}")
+        self.wires = {port: self._taker(port, loose) for port in loose if port.gives}
+        if unfed := {port for port in loose if not port.gives} - {*self.wires.values()}:
+            raise Refuted(f"nothing is wired to {min(port.name for port in unfed)}")
+
+    def _taker(self, giver: Port, ports: list[Port]) -> Port:
+        """The port whose every signal is the same net as one of ``giver``."""
+        ours = self._nets(giver).items()
+        takers = [port for port in ports if not port.gives and self._nets(port).items() <= ours]
+        if len(takers) != 1:
+            raise Refuted(f"{giver.name} is not wired straight to one other port")
+        return takers[0]
+
+    def _nets(self, port: Port) -> dict[str, object]:
+        names = dict(zip(("valid", "ready"), port.handshake(), strict=True))
+        names |= port.fields(self.core)
+        return {signal: self.core.nets(name) for signal, name in names.items() if name}
+
+    def word_bytes(self, port: Port) -> int:
+        return -(-self.data_bits(port) // 8)
+
+    def data_bits(self, port: Port) -> int:
+        return len(self.core.nets(port.fields(self.core)["data"]))

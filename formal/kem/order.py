@@ -1,0 +1,53 @@
+"""Checks that the waits of a program's steps leave its result that of one step after the other.
+
+The waits are those that the sequencer's proof finds in the netlist. What a step touches comes from
+its job and the contracts, not from the regions that the program declares.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+from mc_hw.kem.engine.hazards import Hazards
+
+from .algebra import Touch
+from .execution import Execution
+from .verdicts import Refuted
+
+
+def _implied(waits: Sequence[Hazards]) -> tuple[list[set[int]], list[set[int]]]:
+    """For each step, all that have ended when it begins, and all that have begun."""
+    ended: list[set[int]] = []
+    begun: list[set[int]] = []
+    for wait in waits:
+        direct = wait.ended | wait.begun
+        ended.append(set(wait.ended).union(*(ended[step] for step in direct)))
+        begun.append(set(direct).union(*(begun[step] for step in direct)))
+    return ended, begun
+
+
+def _words(touch: Touch, word_bytes: int) -> range:
+    return range(touch.cells[0] // word_bytes, touch.cells[-1] // word_bytes + 1)
+
+
+def check_order(run: Execution, waits: Sequence[Hazards], scratchpads: Mapping[str, int]) -> None:
+    """``scratchpads`` has the bytes in a word of each. In them, a read may chase a write."""
+    ended, begun = _implied(waits)
+
+    def fault(first: int, second: int, what: str) -> Refuted:
+        return Refuted(f"steps {first} and {second} of {run.op.name} {what}, but may overlap")
+
+    for (first, earlier), (second, later) in combinations(enumerate(run.program), 2):
+        if first not in ended[second] and (shared := earlier.units & later.units):
+            raise fault(first, second, f"both use {shared.pop().name}")
+    touches = sorted(run.touches, key=lambda each: each[0])
+    for (first, a), (second, b) in combinations(touches, 2):
+        if a.space != b.space or not (a.writes or b.writes) or first in ended[second]:
+            continue
+        ours, theirs = (_words(touch, scratchpads.get(a.space, 1)) for touch in (a, b))
+        if ours.stop <= theirs.start or theirs.stop <= ours.start:
+            continue
+        if a.space not in scratchpads and first == second:
+            continue
+        chases = a.space in scratchpads and not b.writes and theirs.start <= ours.start
+        if not (chases and first in begun[second]):
+            raise fault(first, second, f"touch the same words of {a.space}")

@@ -1,0 +1,148 @@
+"""The proof of a whole core, stage by stage."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from mc_hw.garbage import uncollected
+from mc_hw.kem import HQC
+from mc_hw.kem.engine.hazards import find_hazards
+from mc_hw.tools.cache import cached, source_digest
+from mc_hw.tools.netlist import Bit
+
+from ..logic import induction
+from .contract import Part
+from .contracts.scratchpad import Scratchpad
+from .contracts.sequencer import Sequencer
+from .core import SEQUENCER, Core
+from .design import Design
+from .equivalence import Equivalence
+from .ledger import check_parts, check_premises
+from .monitor import Monitor
+from .network import Network
+from .order import check_order
+from .termination import check_termination
+from .verdicts import Counterexample
+from .wipe import after_reset, after_zeroize
+from .witness import check_witness
+
+WIPES = {"reset": after_reset, "zeroize": after_zeroize}
+_FORMAL = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A stage that has passed, now or when the same was ``cached``."""
+
+    name: str
+    seconds: float
+    cached: bool
+
+
+class WholeCore:
+    """Each method raises ``Refuted``, or ``TimeoutError`` after ``seconds`` for one stage."""
+
+    def __init__(self, component: HQC, seconds: float) -> None:
+        """All that a planted mutant can change is read here."""
+        self.design, self.core = Design.of(component), Core.of(component)
+        self._waits = {op: find_hazards(steps) for op, steps in self.design.programs.items()}
+        self._seconds, self.stages = seconds, list[Stage]()
+
+    @property
+    def deadline(self) -> float:
+        return time.monotonic() + self._seconds
+
+    @cached_property
+    def network(self) -> Network:
+        return Network(self.design, self.core)
+
+    @cached_property
+    def sequencer(self) -> Sequencer:
+        """Checks the programs, which gives the sizes of their steps."""
+        start, network = time.monotonic(), self.network
+        words = {u.part: u.word_bytes for u in network.units if isinstance(u, Scratchpad)}
+        with uncollected():
+            runs = Equivalence(network).executions
+        for op, run in runs.items():
+            check_order(run, self._waits[op], words)
+            check_termination(network, run, self._waits[op])
+        self.stages.append(Stage("programs", round(time.monotonic() - start, 1), cached=False))
+        return Sequencer(network, {op: run.sizes for op, run in runs.items()}, self._waits)
+
+    def part(self, name: str) -> Part:
+        if name == SEQUENCER:
+            return self.sequencer
+        return next(part for part in (self.network.shell, *self.network.units) if part.part == name)
+
+    @property
+    def parts(self) -> list[Part]:
+        return [self.network.shell, self.sequencer, *self.network.units]
+
+    def monitor(self, part: Part, core: Core | None = None) -> Monitor:
+        """Of this core, or of one that has a fault planted."""
+        p = Monitor(core or self.core, [part.part])
+        with uncollected():
+            part.watch(p)
+            p.close()
+        return p
+
+    def _stage(self, name: str, key: Iterable[object], check: Callable[[], object]) -> Any:
+        """Only what has passed is kept, under the hash of the problem and of the checker."""
+        start, ran = time.monotonic(), list[bool]()
+
+        def make(folder: Path) -> None:
+            ran.append(True)
+            with uncollected():
+                (folder / "proven.json").write_text(json.dumps(check()))
+
+        inputs = [*key, source_digest(_FORMAL, ["logic/*.py", "logic/*.c"])]
+        result = json.loads(cached("proven.json", inputs, make).read_text())
+        self.stages.append(Stage(name, round(time.monotonic() - start, 1), cached=not ran))
+        return result
+
+    def wiped(self, cause: str) -> dict[Bit, int]:
+        """The registers after a wipe."""
+
+        def check() -> list[tuple[Bit, int]]:
+            return list(WIPES[cause](self.core, self.deadline).items())
+
+        key = [cause, self.core.digest, source_digest(_FORMAL, ["kem/wipe.py", "kem/sweeps.py"])]
+        return dict(self._stage(f"wipe by {cause}", key, check))
+
+    def induct(self, part: Part, p: Monitor, states: Iterable[Mapping[Bit, int]]) -> None:
+        starts = list({repr(start): start for start in map(p.start, states)}.values())
+        answers = partial(induction.answers, p, starts, self.deadline)
+        self._stage(part.part, [p.digest(), starts], lambda: refute(part, p, answers()))
+
+    def compose(self) -> dict[Part, Monitor]:
+        """All but the solvers' work."""
+        check_parts(self.core, self.parts)
+        monitors = {part: self.monitor(part) for part in self.parts}
+        check_premises(monitors)
+        return monitors
+
+    def prove(self) -> None:
+        monitors = self.compose()
+        states = {cause: self.wiped(cause) for cause in WIPES}
+        digests = hashlib.sha256()
+        for part in self.parts:
+            digests.update(monitors[part].digest().encode())
+            self.induct(part, monitors.pop(part), states.values())
+        self._stage(
+            "witness",
+            [self.core.digest, digests.hexdigest(), source_digest(_FORMAL, ["kem/witness.py"])],
+            lambda: check_witness(self.network, self.parts, states["reset"], self.deadline),
+        )
+
+
+def refute(part: Part, p: Monitor, answers: Iterator[induction.Answer]) -> None:
+    """Raises at the first counterexample, if there is one."""
+    for answer in answers:
+        if answer.trace is not None:
+            widths = {name: len(word.bits) for name, word in p.names.items()}
+            raise Counterexample(f"{part.part}: {answer.label}", answer.trace, widths)
