@@ -1,17 +1,21 @@
 """The sponge's contract."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from ...logic.word import Word, join
+from ...logic.word import join
 from ..algebra import Algebra
-from ..contract import Contract, Frames, Patience, Results, Watches
-from ..design import WORD_BITS, Design
+from ..contract import Contract, Frames, Patience, Results, Watches, follows
+from ..design import Design
 from ..monitor import Monitor, Scope
 from ..ports import JOB, Need, Place, Port, whole
+from .sponge_reference import Reference
+from .sponge_serial import Serial
+from .sponge_wide import Wide
 
 
 class Sponge(Contract):
     claim = "The words are those of FIPS 202's function, of the frame and then the domain byte"
+    mutants = Wide.mutants
 
     def __init__(self, design: Design) -> None:
         ports = {
@@ -20,6 +24,9 @@ class Sponge(Contract):
             "o": Port("engine.sponge.o", gives=True, job=JOB, words=lambda job: job["words"]),
         }
         super().__init__("sponge", ports)
+        self._config = design.config
+        if design.config.keccak_slices != 64:
+            self.mutants = Serial.mutants
 
     def transact(self, algebra: Algebra, frames: Frames) -> Results:
         job, frame = frames[JOB].settings, frames["i"]
@@ -35,4 +42,11 @@ class Sponge(Contract):
             yield whole("i")
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
-        raise NotImplementedError
+        reference = Reference(p, ports)
+        if self._config.keccak_slices == 64:
+            patience = Wide(p, hw, reference, self._config.keccak_rounds_per_cycle).prove()
+        else:
+            patience = Serial(p, hw, reference).prove()
+        follows(p, reference.o, ports, whole("i"))
+        reference.promise_output(self.claim)
+        return patience
