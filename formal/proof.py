@@ -1,12 +1,13 @@
 """What a proof consists of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from mc_hw.mutants import Mutant
 
 from .harness import Harness
+from .kem.whole import Stage
 
 Kind = Literal["equivalence", "constant-time", "protocol", "wipe"]
 Build = Callable[[Harness], object]
@@ -31,7 +32,18 @@ class Bounded:
     cycles: int
 
 
-Method = Induction | Reachability | Bounded
+@dataclass(frozen=True)
+class Direct:
+    """Holds in every cycle, by the checkers in ``formal.kem``, which need no harness.
+
+    ``check`` takes the seconds for each stage and a mutant to plant. It returns the stages, or
+    raises ``Refuted`` or ``TimeoutError``.
+    """
+
+    check: Callable[[float, Mutant | None], Sequence[Stage]]
+
+
+Method = Induction | Reachability | Bounded | Direct
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +58,7 @@ class Proof:
     name: str
     claim: str
     config: str
-    build: Build
+    build: Build = lambda _: None
     method: Method
     mutants: tuple[Mutant, ...] = ()
     kind: Kind = "equivalence"

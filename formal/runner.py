@@ -12,8 +12,12 @@ from mc_hw.mutants import Mutant
 from mc_hw.workers import ELABORATING, Workers
 
 from .harness import Goal, Harness
-from .proof import Bounded, Build, Induction, Proof
+from .kem.verdicts import Counterexample, Refuted
+from .kem.whole import Stage
+from .proof import Bounded, Build, Direct, Induction, Proof
 from .sby import TIMED_OUT, Answer, Result, require_tools, solve
+
+_ONLY_INVARIANTS = "no mutant breaks the claim; each breaks only an invariant"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +32,7 @@ class Outcome:
     waveform: Path | None = None
     notes: tuple[str, ...] = ()
     caught_by_invariant: tuple[str, ...] = ()
+    stages: tuple[Stage, ...] = ()
     seconds: float = 0.0
 
 
@@ -119,7 +124,7 @@ class _Attempt:
             if answer.result != "fail":
                 return _expect_failure(answer, f"a mutant survived: {mutant}")
         if len(self.caught_by_invariant) == len(proof.mutants):
-            return Answer("fail", "no mutant breaks the claim; each breaks only an invariant")
+            return Answer("fail", _ONLY_INVARIANTS)
         return Answer("pass")
 
 
@@ -127,13 +132,50 @@ def _expect_failure(answer: Answer, otherwise: str) -> Answer:
     return {"fail": Answer("pass"), "pass": Answer("fail", otherwise)}.get(answer.result, answer)
 
 
+def _check_directly(method: Direct, folder: Path, seconds: float, mutant: Mutant | None) -> Outcome:
+    try:
+        return Outcome(result="pass", stages=tuple(method.check(seconds, mutant)))
+    except TimeoutError:
+        return Outcome(result="unknown", detail=TIMED_OUT)
+    except Counterexample as error:
+        if mutant is not None:
+            return Outcome(result="fail", caught_by_invariant=(str(mutant),) * error.is_invariant)
+        return Outcome(result="fail", detail=str(error), waveform=error.draw(folder / "trace.vcd"))
+    except Refuted as error:
+        return Outcome(result="fail", detail=str(error))
+
+
+def _catch_directly(proof: Proof, method: Direct, folder: Path, seconds: float) -> Outcome:
+    control = _check_directly(method, folder, seconds, None)
+    if control.result != "pass":
+        return replace(control, detail=f"even without a mutant: {control.detail}")
+    by_invariant: tuple[str, ...] = ()
+    for mutant in proof.mutants:
+        outcome = _check_directly(method, folder, seconds, mutant)
+        if outcome.result == "pass":
+            return Outcome(result="fail", detail=f"a mutant survived: {mutant}")
+        if outcome.result == "unknown":
+            return outcome
+        by_invariant += outcome.caught_by_invariant
+    if len(by_invariant) == len(proof.mutants):
+        return Outcome(result="fail", detail=_ONLY_INVARIANTS)
+    return Outcome(result="pass", caught_by_invariant=by_invariant)
+
+
 def run_proof(proof: Proof, folder: Path, *, seconds: float, mutants: bool = False) -> Outcome:
     """Prove a claim and reach its cover, or with ``mutants`` catch each of those instead.
 
     Only a run that does not pass leaves its files, in ``folder``.
     """
+    start, method = time.monotonic(), proof.method
+    if isinstance(method, Direct):
+        if mutants:
+            outcome = _catch_directly(proof, method, folder.absolute(), seconds)
+        else:
+            outcome = _check_directly(method, folder.absolute(), seconds, None)
+        return replace(outcome, seconds=round(time.monotonic() - start, 1))
     require_tools()
-    start, attempt = time.monotonic(), _Attempt(proof, folder.absolute(), seconds)
+    attempt = _Attempt(proof, folder.absolute(), seconds)
     answer = attempt.catch_mutants() if mutants else attempt.prove()
     if answer.result == "pass":
         shutil.rmtree(folder, ignore_errors=True)

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,10 @@ class Selection:
             folder.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix="mc-hw-prove-", dir=folder))
         # Whole cores take longest, so they go first.
-        ordered = {p.name: p for p in sorted(self.proofs, key=lambda p: p.kind == "equivalence")}
+        ranked = sorted(
+            self.proofs, key=lambda p: (not p.name.startswith("kem/"), p.kind == "equivalence")
+        )
+        ordered = {proof.name: proof for proof in ranked}
         outcomes = run_proofs(
             self._catalog,
             list(ordered),
@@ -92,5 +96,6 @@ class Selection:
             "result": outcome and outcome.result,
             "detail": outcome and outcome.detail,
             "waveform": str(outcome.waveform) if outcome and outcome.waveform else None,
+            "stages": [asdict(stage) for stage in outcome.stages] if outcome else [],
             "seconds": outcome and outcome.seconds,
         }

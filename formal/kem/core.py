@@ -50,6 +50,7 @@ class Core:
     cells: list[Cell]
     names: dict[str, list[Bit]]
     inputs: dict[str, list[Bit]]
+    outputs: dict[str, list[Bit]]
     markers: list[tuple[list[Bit], str]]
     powered_up: set[Bit]
 
@@ -65,6 +66,7 @@ class Core:
             cells=[cell for cell in netlist.cells if not cell.type.startswith("$meminit")],
             names=dict(_named_nets(fragment, "", netlist, wires)),
             inputs=netlist.inputs,
+            outputs=netlist.outputs,
             markers=netlist.attribute(DECLASSIFIED),
             powered_up=netlist.initially_high,
         )

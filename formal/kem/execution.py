@@ -63,7 +63,8 @@ class Execution:
         for name, kept in inputs.items():
             port = RANDOM if name == RANDOM.name else network.shell.ports[name]
             self._give(port, algebra.words(kept, network.word_bytes(port)), {"op": op.value})
-        for self._step, step in enumerate(self.program):
+        for index, step in enumerate(self.program):
+            self._step = index
             self.sizes.append(self._run(step))
         self.outputs = {name: self._output(name) for name in network.shell.outputs(op)}
         if left := [port.name for port, queue in self._queues.items() if queue]:

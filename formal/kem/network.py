@@ -1,6 +1,6 @@
 """The contracts of a core's parts, and which port meets which."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from mc_hw.kem.hqc.units import PUBLIC, SECRET
@@ -35,7 +35,7 @@ class End:
     load: Port | None
 
 
-def _units(design: Design) -> Iterator[Contract]:
+def unit_contracts(design: Design) -> Iterator[Contract]:
     yield from (Scratchpad(design, store) for store in (PUBLIC, SECRET))
     yield from (Sponge(design), Framer(design, "sponge_out"))
     yield from (Multiplier(design), Scatter(design), Adder(design))
@@ -43,13 +43,14 @@ def _units(design: Design) -> Iterator[Contract]:
         yield Framer(design, "random")
     if design.jobs("secret_words"):
         yield Framer(design, "secret_words", asked=True)
-    for unit, contracts in {
+    optional: dict[str, list[Callable[[Design], Contract]]] = {
         "rejection": [RejectionSampler],
         "constant_weight": [ConstantWeightSampler],
         "remainder": [RemainderSampler],
         "encoder": [ReedSolomonEncoder, ReedMullerEncoder],
         "decoder": [ReedMullerDecoder, ReedSolomonDecoder, Verdict],
-    }.items():
+    }
+    for unit, contracts in optional.items():
         if design.jobs(unit):
             yield from (contract(design) for contract in contracts)
 
@@ -59,7 +60,7 @@ class Network:
 
     def __init__(self, design: Design, core: Core) -> None:
         self.design, self.core = design, core
-        self.shell, self.units = Shell(design), list(_units(design))
+        self.shell, self.units = Shell(design), list(unit_contracts(design))
         self.ends: dict[str, End] = {}
         used = {end.unit.name for step in design.steps for end in step.ends}
         loose = [RANDOM] * bool(design.jobs("random"))

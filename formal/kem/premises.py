@@ -6,3 +6,9 @@ OPERANDS_STAY = "a product's operands are complete, and stay until it has read t
 READS_STAY = "while bytes are read, only a write that began before and no lower touches them"
 # The wipe's proof takes over.
 NO_WIPE = "the command is not ZEROIZE"
+
+# Why the programs' one order of steps stands for every timing.
+KAHN = (
+    "A network of deterministic processes joined by streams computes the same at any timing "
+    '(G. Kahn, "The semantics of a simple language for parallel programming", IFIP Congress, 1974)'
+)

@@ -1,4 +1,4 @@
-"""``mc_hw.spec``'s own code, run on symbolic bytes with an algebra's functions as its primitives."""
+"""``mc_hw.spec``'s own code, run on symbolic bytes with an algebra's functions as primitives."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial

@@ -79,9 +79,9 @@ class _Game:
 
     def _unit_owes(self, unit: Contract, role: str) -> bool:
         places = {role: self._places[port] for role, port in unit.ports.items()}
-        if isinstance(unit, Scratchpad) and role in unit.readers:
-            if self._write_in_the_way(places["i"], places[role]):
-                return False
+        reads = isinstance(unit, Scratchpad) and role in unit.readers
+        if reads and self._write_in_the_way(places["i"], places[role]):
+            return False
         return bool(unit.owes(role, places))
 
     @staticmethod

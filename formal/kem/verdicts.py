@@ -1,9 +1,11 @@
 """How a proof about a whole core fails."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from vcd import VCDWriter
+
+from ..logic.induction import Answer
 
 
 class Refuted(Exception):
@@ -11,21 +13,24 @@ class Refuted(Exception):
 
 
 class Counterexample(Refuted):
-    """``trace`` has the values in each cycle, from any state that meets the invariants."""
+    """A few cycles, from any state that meets the invariants, in which a claim breaks."""
 
-    def __init__(
-        self, claim: str, trace: Sequence[Mapping[str, int]], widths: Mapping[str, int]
-    ) -> None:
-        super().__init__(f"the solver found a counterexample to {claim}")
-        self._trace, self._widths = trace, {name: bits for name, bits in widths.items() if bits}
+    def __init__(self, claim: str, answer: Answer, widths: Mapping[str, int]) -> None:
+        super().__init__(f"the solver found a counterexample in {claim}")
+        self.is_invariant, self._trace = answer.is_invariant, answer.trace or []
+        self._widths = {name: bits for name, bits in widths.items() if bits}
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        """Another process gets the message alone."""
+        return Refuted, (str(self),)
 
     def draw(self, path: Path) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w", encoding="utf-8") as file, VCDWriter(file) as writer:
-            wires = {
-                name: writer.register_var(*f"top.{name}".rsplit(".", 1), "wire", bits)
-                for name, bits in self._widths.items()
-            }
+            wires = {}
+            for name, bits in self._widths.items():
+                scope, _, signal = f"top.{name}".rpartition(".")
+                wires[name] = writer.register_var(scope, signal, "wire", bits)
             for cycle, values in enumerate(self._trace):
                 for name, wire in wires.items():
                     writer.change(wire, cycle, values[name])

@@ -64,7 +64,8 @@ class Wires:
     def hold(self, *, ours: bool) -> None:
         """The rule of streams."""
         same = self.valid & (self.payload == self._p.past(self.payload))
-        self.clause("holds a word until it is taken", same, when=self.waited, ours=ours)
+        offered = self._p.past(self.valid)
+        self.clause("holds a word until it is taken", ~self.waited | same, when=offered, ours=ours)
 
 
 def pace(p: Monitor, job: Wires, frames: Wires, *, ours: bool) -> Word:

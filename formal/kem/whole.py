@@ -119,6 +119,17 @@ class WholeCore:
         answers = partial(induction.answers, p, starts, self.deadline)
         self._stage(part.part, [p.digest(), starts], lambda: refute(part, p, answers()))
 
+    def hunt(self, part: Part) -> None:
+        """Look for a planted bug. A broken claim is reported before a broken invariant."""
+        p = self.monitor(part)
+        failures: list[induction.Answer] = []
+        for answer in induction.answers(p, [], self.deadline):
+            if answer.trace is not None:
+                failures.insert(len(failures) * answer.is_invariant, answer)
+                if not answer.is_invariant:
+                    break
+        refute(part, p, iter(failures))
+
     def compose(self) -> dict[Part, Monitor]:
         """All but the solvers' work."""
         check_parts(self.core, self.parts)
@@ -145,4 +156,4 @@ def refute(part: Part, p: Monitor, answers: Iterator[induction.Answer]) -> None:
     for answer in answers:
         if answer.trace is not None:
             widths = {name: len(word.bits) for name, word in p.names.items()}
-            raise Counterexample(f"{part.part}: {answer.label}", answer.trace, widths)
+            raise Counterexample(f"{part.part}: {answer.label}", answer, widths)

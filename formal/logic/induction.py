@@ -19,6 +19,10 @@ class Answer:
     seconds: float
     trace: list[dict[str, int]] | None
 
+    @property
+    def is_invariant(self) -> bool:
+        return self.label.startswith("invariant ")
+
 
 class Cycles:
     """A machine's cycles side by side. The first has any state, or else that of ``start``."""
@@ -143,14 +147,15 @@ def _settles(machine: Machine, progress: Progress, deadline: float) -> Answer:
 
 
 def answers(
-    machine: Machine, starts: Sequence[Mapping[int, int]], deadline: float
+    machine: Machine, starts: Sequence[Mapping[int, int]], deadline: float, *, step: bool = True
 ) -> Iterator[Answer]:
     """One for each goal. The claims are proven if none has a trace.
 
-    Each of ``starts`` gives the variables of the hardware's registers a first value.
+    Each of ``starts`` gives the variables of the hardware's registers a first value. Without
+    ``step``, only those first cycles are checked.
     """
-    yield from _step(machine, deadline)
+    if step:
+        yield from _step(machine, deadline)
+        yield from (_settles(machine, progress, deadline) for progress in machine.progress)
     for start in starts:
         yield from _base(machine, start, deadline)
-    for progress in machine.progress:
-        yield _settles(machine, progress, deadline)

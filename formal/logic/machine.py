@@ -25,7 +25,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class Progress:
-    """If ``quiet`` for ``cycles`` cycles on end, then nothing is ``owed`` or ``rank`` has fallen."""
+    """If ``quiet`` for ``cycles`` cycles on end, nothing is ``owed`` or ``rank`` has fallen."""
 
     quiet: int
     owed: int
@@ -35,7 +35,7 @@ class Progress:
 
 @dataclass(frozen=True, eq=False)
 class Access:
-    """A memory's port. A read has variables for ``data``; a write has an ``enable`` for each bit."""
+    """A memory's port. A read has variables for ``data``, a write an ``enable`` for each bit."""
 
     memory: str
     address: list[int]
@@ -58,7 +58,9 @@ class Ghost(Word):
         machine, width = self._machine, len(self.bits)
         value = machine.word(value)
         if (value >> width).nonzero != FALSE:
-            machine.require(f"the count {self._name} fits", ~machine.word(when) | (value >> width == 0))
+            machine.require(
+                f"the count {self._name} fits", ~machine.word(when) | (value >> width == 0)
+            )
         before = Word(self.logic, [machine.next[bit] for bit in self.bits])
         machine.next |= dict(zip(self.bits, choose(when, value, before).low(width), strict=True))
 

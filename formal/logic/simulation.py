@@ -54,12 +54,14 @@ def _access_tables(accesses: Sequence[Access]) -> tuple[list[list[int]], list[in
 def final_values(
     machine: Machine, start: Mapping[int, int], done: int, bits: Sequence[int], deadline: float
 ) -> list[int]:
-    """``bits`` in the first cycle in which ``done`` is set. All that is not given starts at zero."""
+    """``bits`` in the first cycle in which ``done`` is set. What is not given starts at zero."""
     live, nodes = _influences(machine, [done, *bits]), machine.circuit.nodes
     state = [bit for bit in machine.next if bit >> 1 in live]
     reads = [read for read in dict.fromkeys(machine.reads.values()) if read.data[0] >> 1 in live]
     memories = dict.fromkeys(read.memory for read in reads)
-    rows, access_bits, size = _access_tables(reads + [w for m in memories for w in machine.writes[m]])
+    rows, access_bits, size = _access_tables(
+        reads + [w for m in memories for w in machine.writes[m]]
+    )
 
     table = np.full((len(nodes) + len(state), 4), -1, np.int32)
     table[:, 0] = VARIABLE
@@ -74,12 +76,14 @@ def final_values(
         table[read.data[0] >> 1, 1] = number
 
     values = np.zeros(len(table), np.uint8)
-    first = machine.circuit.copy(machine.initial.values(), Ternary(), {}, lambda v: start.get(v, FALSE))
+    first = machine.circuit.copy(
+        machine.initial.values(), Ternary(), {}, lambda v: start.get(v, FALSE)
+    )
     for bit, level in (*zip(machine.initial, first, strict=True), *start.items()):
         values[bit >> 1] = level
     stale = np.zeros(len(table) // 64 * 64 + 64, np.uint8)
     stale[1 : len(table)] = 1
-    arrays = [
+    arrays: list[np.ndarray] = [
         table,
         np.searchsorted(np.sort(givers), np.arange(len(table) + 1)).astype(np.int32),
         takers[np.argsort(givers)].astype(np.int32),

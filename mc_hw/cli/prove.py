@@ -9,11 +9,13 @@ from typing import Any
 import click
 
 from ..kem.choice import CoreChoice
+from ..spec.schemes import HQC_SCHEME
 from ..tools.cluster import Cluster
 from ..tools.programs import abc, z3
 from .common import (
     BadInput,
     core_options,
+    is_given,
     json_option,
     print_json,
     print_table,
@@ -28,11 +30,68 @@ def _require_provers() -> None:
         raise BadInput("\n".join(f"{tool.name} is missing: {tool.remedy}" for tool in missing))
 
 
+def _check_coverage_usage(choice: CoreChoice | None) -> None:
+    if choice is None or choice.scheme is not HQC_SCHEME:
+        raise BadInput("--coverage needs --set with an HQC set, such as --set hqc-1")
+    others = {
+        "pattern": "GLOB",
+        "only_list": "--list",
+        "mutants": "--mutants",
+        "workdir": "--workdir",
+    }
+    for name, spelling in others.items():
+        if is_given(name):
+            raise BadInput(f"--coverage and {spelling} exclude each other")
+
+
+def _coverage(
+    choice: CoreChoice | None,
+    faults: int,
+    seed: int,
+    timeout: float,
+    scheduler: str | None,
+    *,
+    as_json: bool,
+) -> None:
+    coverage, fates = import_module("mc_hw.formal.coverage"), []
+    try:
+        with (
+            nullcontext() if scheduler is None else Cluster(scheduler) as cluster,
+            working("Proving the core, and then its parts again with each fault"),
+        ):
+            for fate in coverage.fates(
+                choice, faults, seed=seed, seconds=timeout, executor=cluster
+            ):
+                fates.append(fate)
+                print(f"[{len(fates)}/{faults}] {fate.result}: {fate.fault}", file=sys.stderr)
+    except (coverage.Refuted, TimeoutError) as error:
+        reason = str(error) or "it timed out"
+        raise click.ClickException(f"the proof fails even without a fault: {reason}") from error
+    summary = coverage.summary(fates)
+    if as_json:
+        print_json(summary)
+    else:
+        for survivor in summary["survivors"]:
+            click.echo(f"survived: {survivor['fault']}: {survivor['detail']}")
+        counts = f"{summary['caught']} caught, {summary['harmless']} harmless"
+        click.echo(f"{faults} faults planted: {counts}, {len(summary['survivors'])} survived")
+    if summary["survivors"]:
+        raise click.exceptions.Exit(1)
+
+
 @click.command()
 @click.argument("pattern", metavar="[GLOB]", default="*")
 @click.option("--list", "only_list", is_flag=True, help="Show the proofs without running them.")
 @click.option("--mutants", is_flag=True, help="Show instead that each catches its planted bugs.")
 @click.option("--all", "every_set", is_flag=True, help="Take every set, and the slowest proofs.")
+@click.option(
+    "--coverage",
+    "faults",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Plant N random faults in an HQC core's netlist, and count those that its proof catches.",
+)
+@click.option("--seed", default=0, show_default=True, help="Chooses the faults of --coverage.")
 @core_options(
     set_from=click.option("--set", "name", metavar="SET", help="Prove exactly this core.")
 )
@@ -42,7 +101,7 @@ def _require_provers() -> None:
     default=900,
     show_default=True,
     metavar="SECONDS",
-    help="The time allowed for each proof.",
+    help="The time allowed for each proof, or for each stage of a whole core's.",
 )
 @click.option(
     "--workdir",
@@ -57,6 +116,8 @@ def prove(
     only_list: bool,
     mutants: bool,
     every_set: bool,
+    faults: int | None,
+    seed: int,
     timeout: float,
     workdir: Path | None,
     scheduler: str | None,
@@ -65,6 +126,12 @@ def prove(
     """Run the proofs whose names match GLOB, such as 'rs-*'."""
     if choice is not None and every_set:
         raise BadInput("--set and --all exclude each other")
+    if faults is not None:
+        _check_coverage_usage(choice)
+        _coverage(choice, faults, seed, timeout, scheduler, as_json=as_json)
+        return
+    if is_given("seed"):
+        raise BadInput("--seed needs --coverage")
     if not only_list and scheduler is None:
         _require_provers()
     # Loaded by name: the package lives outside this one in the source tree.

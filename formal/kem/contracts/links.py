@@ -36,7 +36,10 @@ class Link:
         self._fresh = fresh
         self._taken, self._given = (
             self._count(name, port, -(-max(self._sizes) // word_bytes))
-            for name, port, word_bytes in (("taken", source, flow.source), ("given", sink, flow.sink))
+            for name, port, word_bytes in (
+                ("taken", source, flow.source),
+                ("given", sink, flow.sink),
+            )
         )
         self.taking = self.active & flow.has_to_take(self._taken)
         self.giving = self.active & flow.has_to_give(self._given)
@@ -66,7 +69,9 @@ class Link:
             here &= self._tracked < self._flow.size
         return ~here | (byte == self._byte & mask)
 
-    def _framed(self, word: Mapping[str, Word], index: Word, word_bytes: int, closes: Number) -> Word:
+    def _framed(
+        self, word: Mapping[str, Word], index: Word, word_bytes: int, closes: Number
+    ) -> Word:
         left = self._flow.size - index * word_bytes
         right = left > 0
         if "keep" in word:
@@ -120,7 +125,9 @@ class Link:
 
         # The sink's register has a `last` even where the sink has none.
         copies = (f"{self._names[1]}__payload{copy}" for copy in ("", "#2", "#3"))
-        held = next(links[n] for n in copies if n in links and len(links[n].bits) == 9 * flow.sink + 1)
+        held = next(
+            links[n] for n in copies if n in links and len(links[n].bits) == 9 * flow.sink + 1
+        )
         offering = self.active & sink.valid
         p.invariant(self._framed({"last": held[9 * flow.sink]}, given, flow.sink, 1), when=offering)
         seen = (taken + (source.waited & self.taking)) * flow.source

@@ -52,13 +52,17 @@ class Scratchpad(Contract):
             "self.writing & (self.address == self.frontier) & ~beyond",
             "self.writing & (self.address == self.frontier) & ~last",
         ),
-        Mutant(scratchpad.Scratchpad._build, "frontier.eq(write.addr)", "frontier.eq(write.addr + 1)"),
+        Mutant(
+            scratchpad.Scratchpad._build, "frontier.eq(write.addr)", "frontier.eq(write.addr + 1)"
+        ),
     )
 
     def __init__(self, design: Design, store: Store) -> None:
         name, writer = f"engine.{store.name}", store.writer.name
         self.word_bytes = store.word_bytes
-        written = [region for step in design.steps for region in step.writes if region.store == store]
+        written = [
+            region for step in design.steps for region in step.writes if region.store == store
+        ]
         self._size = max(region.start + region.size for region in written)
         self._whole_words = not any((r.start | r.size) % store.word_bytes for r in written)
         readers = dict.fromkeys([store.reader.name, store.hash_reader.name])
@@ -202,7 +206,9 @@ class Scratchpad(Contract):
         behind = job["address"] <= write.latest_job["address"]
         chases.set(behind, job.moves)
         chases.set(0, write.moves)
-        p.assume(READS_STAY, behind, when=byte.touched & job.moves & self._covers(job.settings, byte))
+        p.assume(
+            READS_STAY, behind, when=byte.touched & job.moves & self._covers(job.settings, byte)
+        )
         p.assume(READS_STAY, chases, when=byte.touched & o.has_job & self._covers(o.job, byte))
         return chases
 

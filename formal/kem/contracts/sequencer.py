@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from mc_hw.gates.prim.resize import Splitter
 from mc_hw.kem import Op
 from mc_hw.kem.engine.crossbar import Crossbar
 from mc_hw.kem.engine.hazards import Hazards
 from mc_hw.kem.engine.microcode import Step
 from mc_hw.kem.engine.scoreboard import Scoreboard
-from mc_hw.gates.prim.resize import Packer
 from mc_hw.mutants import Mutant
 
 from ...logic.word import Word, choose, every, some
@@ -31,9 +31,11 @@ class Sequencer(Part):
     mutants = (
         Mutant(Scoreboard._build, "if i not in awaited", "if i not in awaited | {len(waits) - 1}"),
         Mutant(
-            Crossbar._link, "m.Elif(transfer(link) & link.p.last)", "m.Elif(link.valid & link.p.last)"
+            Crossbar._link,
+            "m.Elif(transfer(link) & link.p.last)",
+            "m.Elif(link.valid & link.p.last)",
         ),
-        Mutant(Packer._build, "i.ready & (slot <= index)", "slot <= index"),
+        Mutant(Splitter._build, "i.ready.eq(o.ready & (", "i.ready.eq((o.ready | last) & ("),
     )
 
     def __init__(
@@ -111,8 +113,12 @@ class _Proof:
             yield hw.running[number] & all_ended
             for index, wait in enumerate(waits, base):
 
-                def may_begin(begun: Word, ended: Word, wait: Hazards = wait, base: int = base) -> Word:
-                    flags = [ended[base + i] for i in wait.ended] + [begun[base + i] for i in wait.begun]
+                def may_begin(
+                    begun: Word, ended: Word, wait: Hazards = wait, base: int = base
+                ) -> Word:
+                    flags = [ended[base + i] for i in wait.ended] + [
+                        begun[base + i] for i in wait.begun
+                    ]
                     return p.word(every(flags))
 
                 p.promise(_ORDER, may_begin(p.past(begun), p.past(ended)), when=begun[index])

@@ -20,6 +20,18 @@ from .shell_streams import Command, Input, Output
 
 _COMMANDS = "Each command starts its program once if it can run, and ends with the right status"
 
+# Each with a command that shows it.
+_MUTANTS = {
+    Mutant(FrameCheck._build, "| (i.p.keep != keep)", "| (final & (i.p.keep != keep))"): Op.DECAP,
+    Mutant(KEM.elaborate, "eq(~bad_length)", "eq(~bad_length | key_loaded)"): Op.DECAP,
+    Mutant(
+        KEM._send_outputs, "kept_bytes(source.p.data, source.p.keep)", "source.p.data"
+    ): Op.KEYGEN,
+    Mutant(
+        FrameCheck._build, "declassify(m, found, ", "declassify(m, found | (o.p.data == 0x5EC2E7), "
+    ): Op.ENCAP,
+}
+
 
 class Shell(Part):
     """``sizes`` has, for each stream, the bytes that each command has on it."""
@@ -28,19 +40,10 @@ class Shell(Part):
         "A good frame reaches the engine and the engine's frames reach the user, unchanged; "
         "a bad one gives its status and no frame"
     )
-    mutants = (
-        Mutant(FrameCheck._build, "| (i.p.keep != keep)", "| (final & (i.p.keep != keep))"),
-        Mutant(KEM.elaborate, "key_loaded.eq(~bad_length)", "key_loaded.eq(~bad_length | key_loaded)"),
-        Mutant(KEM._send_outputs, "kept_bytes(source.p.data, source.p.keep)", "source.p.data"),
-        Mutant(
-            FrameCheck._build,
-            "declassify(m, found, ",
-            "declassify(m, found | (o.valid & (o.p.data == 0x5EC2E7)), ",
-        ),
-    )
 
     def __init__(self, design: Design) -> None:
         self.design, sizes = design, design.params.sizes
+        self.mutants = tuple(mutant for mutant, op in _MUTANTS.items() if op in design.programs)
         self.sizes: dict[str, dict[Op, int]] = {
             "public_in": {Op.ENCAP: sizes.public_key, Op.DECAP: sizes.ciphertext},
             "secret_in": {Op.LOAD_KEY: sizes.secret_key},
@@ -92,7 +95,9 @@ class Shell(Part):
         op.set(cmd.data, cmd.moves)
         has_program = some(op == each.value for each in programs)
         no_key = (op == Op.DECAP.value) & ~has_key
-        command = Command(op, cmd.moves, p.past(cmd.moves), working, working & has_program & ~no_key)
+        command = Command(
+            op, cmd.moves, p.past(cmd.moves), working, working & has_program & ~no_key
+        )
 
         inputs = [Input(p, self, name, command) for name in self.sizes if name.endswith("_in")]
         bad_length = some(each.bad_length for each in inputs)
@@ -130,7 +135,9 @@ class Shell(Part):
         )
         self._rests(p, cmd.ready)
 
-        state = choose(status.valid, 5, choose(command.first, 2, choose(settling, 3, 1 + 3 * working)))
+        state = choose(
+            status.valid, 5, choose(command.first, 2, choose(settling, 3, 1 + 3 * working))
+        )
         p.invariant(hw.fsm_state == state, ~(command.first & settling))
         p.invariant(working, when=command.first | settling)
         p.invariant(engine_rests, when=~working | command.first)
@@ -160,7 +167,9 @@ class Shell(Part):
         """No wipe is under way, and the shell is as the proof of ZEROIZE takes it to be."""
         core = p.core
         wipes = [p.of_nets(core.wipe_nets(part)) for part in core.parts if part != SHELL]
-        p.promise("Nothing is wiped but by ZEROIZE", ~p.signal("wiping"), *(~wipe for wipe in wipes))
+        p.promise(
+            "Nothing is wiped but by ZEROIZE", ~p.signal("wiping"), *(~wipe for wipe in wipes)
+        )
         p.invariant(p.signal("timer") == 0)
         rest = (p.signal(name) == value for name, value in AT_REST.items() if name in core.names)
         p.promise("It is at rest when it takes a command", *rest, when=ready)

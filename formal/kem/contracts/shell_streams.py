@@ -36,7 +36,14 @@ class Command:
 
 
 class _Stream:
-    """In a command that ``runs``, a frame of ``length`` words passes it."""
+    """In a command that ``runs``, a frame of ``length`` words passes it.
+
+    It is ``quiet`` if nothing moves although the user is willing. ``owed`` is the shell's debt.
+    """
+
+    over: Word
+    quiet: Word
+    owed: Word
 
     def __init__(self, p: Monitor, shell: "Shell", name: str, command: Command) -> None:
         self._p, self._name, self._command = p, name, command

@@ -19,8 +19,8 @@ class Verdict(Contract):
     mutants = (
         Mutant(
             ImplicitRejection._build,
-            "checking & delay(m, groups, \"groups\").any()",
-            "checking & comparing & delay(m, groups, \"groups\").any()",
+            'checking & delay(m, groups, "groups").any()',
+            'checking & comparing & delay(m, groups, "groups").any()',
         ),
     )
 
@@ -40,7 +40,9 @@ class Verdict(Contract):
         return {"o": [choose(differs, keys[self._key + i], keys[i]) for i in range(self._key)]}
 
     def needs(self, role: str, at: Place) -> Iterator[Need]:
-        yield from map(whole, ("candidates", "differences")) if role == "o" else [whole("o", turn=-1)]
+        yield from (
+            map(whole, ("candidates", "differences")) if role == "o" else [whole("o", turn=-1)]
+        )
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
         candidates, differences, o = ports["candidates"], ports["differences"], ports["o"]
