@@ -38,6 +38,7 @@ class Algebra:
         self.touches: list[Touch] = []
         self.decoded: list[Word] = []
         self._results: dict[Hashable, list[int]] = {}
+        self._equated: dict[int, dict[_Term, _Term]] = {}
         self._positions: set[_Term] = set()
         self._products: dict[_Term, list[tuple[Counter[_Term], Word]]] = {}
 
@@ -73,6 +74,22 @@ class Algebra:
         bits = self._results.setdefault((name, *map(self.term, arguments)), [])
         bits += self.unknown(width - len(bits)).bits
         return Word(self.circuit, bits[:width])
+
+    def equal(self, ours: Sequence[Word], theirs: Sequence[Word]) -> Word:
+        pairs = list(zip(ours, theirs, strict=True))
+        same = ~self.any_set(a ^ b for a, b in pairs)
+        self._equated[same.bits[0]] = {self.term(a): self.term(b) for a, b in pairs}
+        return same
+
+    def given(self, same: Word, digest: Sequence[Word]) -> list[Word]:
+        """What a digest is where ``same``, from ``equal``, holds: that of the other side's bytes."""
+        bits, equated = join(digest, 8).bits, self._equated.get(same.bits[0], {})
+        for key, result in self._results.items():
+            if isinstance(key, tuple) and result[: len(bits)] == bits:
+                name, *arguments = key
+                others = [Word(self.circuit, equated.get(term, term)) for term in arguments]
+                return self._result(name, others, len(bits)).pieces(8)
+        return list(digest)
 
     def any_set(self, words: Iterable[Word]) -> Word:
         bits = frozenset(bit for word in words for bit in word.bits) - {FALSE}

@@ -83,7 +83,8 @@ class Equivalence:
     def _outcomes(self, spec: Specification, key: Bytes, text: Bytes) -> tuple[Word, Bytes, Bytes]:
         """That the specification accepts, and its secret if it does and if it does not."""
         (accepts, real), (_, rejection) = branches(lambda: spec.decap(key, text))
-        return accepts, real, rejection
+        # Round 4 hashes the ciphertext that it has made again, and the core the one that came.
+        return accepts, Bytes(self._algebra, self._algebra.given(accepts, real.values)), rejection
 
     def _compare_decap(self, outputs: Any, accepts: Word, real: Bytes, rejection: Bytes) -> None:
         chosen = [choose(accepts, a, b) for a, b in zip(real, rejection, strict=True)]

@@ -36,7 +36,7 @@ class Bytes:
         return Bytes(self._algebra, [*self, *other])
 
     def __eq__(self, other: "Bytes") -> Word:  # type: ignore[override]
-        return ~self._algebra.any_set(a ^ b for a, b in zip(self, other, strict=True))
+        return self._algebra.equal(self.values, other.values)
 
 
 class Specification:

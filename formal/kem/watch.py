@@ -64,7 +64,7 @@ class Wires:
     def hold(self, *, ours: bool) -> None:
         """The rule of streams."""
         same = self.valid & (self.payload == self._p.past(self.payload))
-        offered = self._p.past(self.valid)
+        offered = self.waited | self._p.past(self.valid)
         self.clause("holds a word until it is taken", ~self.waited | same, when=offered, ours=ours)
 
 

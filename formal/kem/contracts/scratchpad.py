@@ -87,11 +87,13 @@ class Scratchpad(Contract):
         """The address of the first byte of a frame's word ``index``."""
         return (job["address"] + index) * self.word_bytes + job["skew"]
 
+    def _written(self, keep: Any) -> Any:
+        """A memory without byte enables also takes the bytes that are not kept."""
+        return (1 << self.word_bytes) - 1 if self._whole_words else keep
+
     def _fits(self, index: Any, word: Job, job: Job) -> Any:
-        """The word lies inside, and is whole if the memory has no byte enables."""
-        kept = sum(word["keep"] >> lane & 1 for lane in range(self.word_bytes))
-        inside = self._start(job, index) + kept <= self._size
-        return inside & (kept == self.word_bytes) if self._whole_words else inside
+        written = sum(self._written(word["keep"]) >> lane & 1 for lane in range(self.word_bytes))
+        return self._start(job, index) + written <= self._size
 
     def transactions(self) -> Iterator[tuple[list[str], Callable[[Algebra, Frames], Results]]]:
         yield [JOB, "i"], self.transact
@@ -99,8 +101,9 @@ class Scratchpad(Contract):
             yield [f"{reader}_job"], partial(self._read, reader)
 
     def transact(self, algebra: Algebra, frames: Frames) -> Results:
-        kept = join(frames["i"].words, 8 * self.word_bytes).pieces(8)[: frames["i"].size]
-        algebra.write(self.part, self._start(frames[JOB].settings), kept)
+        given = join(frames["i"].words, 8 * self.word_bytes).pieces(8)
+        written = given if self._whole_words else given[: frames["i"].size]
+        algebra.write(self.part, self._start(frames[JOB].settings), written)
         return {}
 
     def _read(self, reader: str, algebra: Algebra, frames: Frames) -> Results:
@@ -158,7 +161,7 @@ class Scratchpad(Contract):
         address = p.index("tracked_byte", self._size)
         word, lane = divmod(address, size)
         offset = address - self._start(latest, i.word)
-        hits = i.moves & self._within_word(offset, i["keep"])
+        hits = i.moves & self._within_word(offset, p.word(self._written(i["keep"]))[: self.word_bytes])
         value, known, hit = p.ghost("value", 8), p.ghost("known", 1), p.ghost("hit", 1)
         value.set(i.data.pick(offset % size, 8), hits)
         known.set(1, hits)
