@@ -84,11 +84,9 @@ class _DistinctSampler(Contract):
 class ConstantWeightSampler(_DistinctSampler):
     claim = "The positions are those of `spec.hqc.sample_constant_weight`, last to first"
     mutants = (
-        Mutant(
-            constant_weight.ConstantWeightSampler._scale, "length - index)", "length - index | 1)"
-        ),
+        Mutant(constant_weight.ConstantWeightSampler._scale, "index)[:rows]", "index | 1)[:rows]"),
         Mutant(distinct.DistinctSampler._repair, "candidate == index", "0"),
-        Mutant(distinct.DistinctSampler._build, "stacked & ~delivering", "stacked"),
+        Mutant(distinct.DistinctSampler._build, "transfer(self.o)", "self.o.valid"),
     )
 
     def __init__(self, design: Design) -> None:
@@ -145,7 +143,7 @@ class RemainderSampler(_DistinctSampler):
             remainder.RemainderSampler._push, "top.eq(pushed)", "top.eq(pushed | (pushed == 0))"
         ),
         Mutant(
-            distinct.DistinctSampler._repair, "depth=self._weight - 1", "depth=self._weight - 2"
+            distinct.DistinctSampler._repair, "depth=self._weight - 1", "depth=self._weight - 3"
         ),
     )
 

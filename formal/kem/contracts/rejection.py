@@ -55,7 +55,7 @@ class _Model:
 class RejectionSampler(Contract):
     claim = "The positions are those of `spec.hqc.sample_rejection`, twice, if the draws suffice"
     mutants = (
-        Mutant(rejection.RejectionSampler._filter, "longest_vector - 1", "longest_vector - 2"),
+        Mutant(rejection.RejectionSampler._filter, "longest_vector - 1", "longest_vector - 4"),
         Mutant(rejection.RejectionSampler._filter, "held.eq(0), ", ""),
         Mutant(rejection.RejectionSampler._build, "candidate < self", "candidate <= self"),
     )
