@@ -21,7 +21,8 @@ def counter(p: Monitor, hw: Scope, name: str, limit: int) -> Word:
 def elements(hw: Scope, name: str, bits: int) -> list[Word]:
     """A vector that is held as planes, of which each has one bit of every element."""
     planes = [hw[f"{name}{bit}"] for bit in range(bits)]
-    return [join(element) for element in zip(*planes, strict=True)]
+    # A signed constant in the hardware leaves some planes with a spare bit on top.
+    return [join(element) for element in zip(*planes, strict=False)]
 
 
 def stored(memory: Scope, address: Number, copy: int = 0) -> Word:
