@@ -30,8 +30,8 @@ class Multiplier(Contract):
     claim = "The product is `spec.hqc.multiply` of the vectors that its two slots were given last"
     mutants = (
         Mutant(Lane._build, "at_seam.eq(job.wrapped)", "at_seam.eq(0)"),
-        Mutant(SparseMultiplier._build, " & ~(jobs_final & delivering)", ""),
-        Mutant(SparseMultiplier._store_dense, " & (port.p.slot == index)", ""),
+        Mutant(SparseMultiplier._build, "& delivering)", "& delivering & self.o.ready)"),
+        Mutant(SparseMultiplier._accumulate, "total[: ring.tail]", "total[: ring.tail + 1]"),
     )
 
     def __init__(self, design: Design) -> None:

@@ -19,7 +19,7 @@ from .shapes import counter, stored
 class Scatter(Contract):
     claim = "A bit of the words is set if and only if it is one of the frame's positions"
     mutants = (
-        Mutant(scatter.Scatter._build, "gate(near, bitmap.pending)", "gate(0, bitmap.pending)"),
+        Mutant(scatter.Scatter._build, "gate(near,", "gate(near & ~setting,"),
         Mutant(scatter.Scatter._build, "bitmap.read.en.eq(advance)", "bitmap.read.en.eq(1)"),
     )
 
