@@ -1,6 +1,6 @@
 """``mc_hw.spec``'s own code, run on symbolic bytes with an algebra's functions as primitives."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from types import FunctionType, SimpleNamespace
 from typing import Any
@@ -32,8 +32,11 @@ class Bytes:
     def __getitem__(self, part: slice) -> "Bytes":
         return Bytes(self._algebra, self.values[part])
 
-    def __add__(self, other: "Bytes | bytes") -> "Bytes":
+    def __add__(self, other: Iterable[Number]) -> "Bytes":
         return Bytes(self._algebra, [*self, *other])
+
+    def __radd__(self, other: Iterable[Number]) -> "Bytes":
+        return Bytes(self._algebra, [*other, *self])
 
     def __eq__(self, other: "Bytes") -> Word:  # type: ignore[override]
         return self._algebra.equal(self.values, other.values)
@@ -48,7 +51,6 @@ class Specification:
         primitives = {
             "int": SimpleNamespace(from_bytes=self._from_bytes),
             "BytesIO": _Reader,
-            "_low": lambda element, size: Bytes(algebra, element[: 8 * size].pieces(8)),
             "check_size": self._check_size,
             "shake_256": partial(self._hash, HashFunction.SHAKE256, None),
             "sha3_256": partial(self._hash, HashFunction.SHA3_256, 32),
@@ -73,8 +75,8 @@ class Specification:
             raise Refuted(f"{name} has {len(value)} bytes, not {size}")
 
     @staticmethod
-    def _from_bytes(packed: Bytes, order: str) -> Word:
-        return join(packed.values[:: {"little": 1, "big": -1}[order]], 8)
+    def _from_bytes(packed: Iterable[Word], order: str) -> Word:
+        return join(list(packed)[:: {"little": 1, "big": -1}[order]], 8)
 
     def _hash(self, function: HashFunction, fixed: int | None, text: Bytes) -> SimpleNamespace:
         def digest(size: int = fixed or 0) -> Bytes:

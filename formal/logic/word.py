@@ -180,6 +180,11 @@ class Word:
     def pieces(self, width: int) -> list["Word"]:
         return [self[start : start + width] for start in range(0, len(self.bits), width)]
 
+    def to_bytes(self, size: int, order: str) -> list["Word"]:
+        if (self >> 8 * size).nonzero != FALSE:
+            raise OverflowError(f"the number may not fit in {size} bytes")
+        return self[: 8 * size].pieces(8)[:: {"little": 1, "big": -1}[order]]
+
     def pick(self, index: Number, width: int = 1) -> "Word":
         """Piece ``index``, of pieces of ``width`` bits."""
         if isinstance(index, int):

@@ -158,7 +158,7 @@ class Shell(Part):
         p.invariant(every(each.settled for each in inputs), when=looked_at)
 
         streams = [*inputs, *outputs]
-        quiet = cmd.still & status.still & every(each.quiet for each in streams)
+        quiet = cmd.still & ~status.valid & every(each.quiet for each in streams)
         owed = working & ~status.valid & received & every(each.emptied for each in outputs) & ~busy
         owed &= every(~p.past(busy, cycles) for cycles in (1, 2))
         p.settles(quiet=quiet, owed=owed | some(each.owed for each in streams), cycles=10)

@@ -38,7 +38,7 @@ class Command:
 class _Stream:
     """In a command that ``runs``, a frame of ``length`` words passes it.
 
-    It is ``quiet`` if nothing moves although the user is willing. ``owed`` is the shell's debt.
+    It is ``quiet`` if nothing moves, and nothing waits for the user. ``owed`` is the shell's debt.
     """
 
     over: Word
@@ -181,7 +181,7 @@ class Output(_Stream):
         self.emptied = ~self._runs | (got == self._length)
         self.over = self.emptied & (~self._runs | bad | (sent == self._length))
         its_turn = every(each.over for each in (*inputs, *earlier))
-        self.quiet = engine.still & ~user.moves & user.ready
+        self.quiet = engine.still & ~user.valid
         before = every(each.over for each in inputs) & every(each.emptied for each in earlier)
         self.owed = engine.valid & before | self.emptied & ~self.over
 
