@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from mc_hw.kem import HQCConfig, McElieceConfig, Op
 from mc_hw.kem.choice import CoreChoice, profiles_of
@@ -28,6 +27,7 @@ from .claims import (
     shell,
     systemizer,
     verdict,
+    whole_hqc,
 )
 from .claims.mceliece import syndrome_encoder
 from .proof import Proof
@@ -63,19 +63,20 @@ _PARTS_OF = {
     (Op.KEYGEN, Op.DECAP): "rejection field powers berlekamp-massey evaluator point-demux",
     (Op.ENCAP, Op.DECAP): "constant-weight rs-encoder rm-encoder",
 }
-_FAMILIES = (
-    hashing,
-    serial_keccak,
-    serial_sponge,
-    multiplier,
-    samplers,
-    remainder,
-    reed_solomon,
-    reed_muller,
+_HQC_FAMILIES = (multiplier, samplers, remainder, reed_solomon, reed_muller)
+_MCELIECE_FAMILIES = (
     *mceliece.FAMILIES,
     *mceliece.LENDING_FAMILIES,
     syndrome_encoder,
     *keygen.FAMILIES,
+)
+_FAMILIES_OF = {HQC_SCHEME: _HQC_FAMILIES, MCELIECE_SCHEME: (multiplier, *_MCELIECE_FAMILIES)}
+_FAMILIES = (
+    hashing,
+    serial_keccak,
+    serial_sponge,
+    *_HQC_FAMILIES,
+    *_MCELIECE_FAMILIES,
     systemizer,
     cores,
     buses,
@@ -91,6 +92,7 @@ def _hqc_parts(core: CoreChoice, params: HQCParameters, config: HQCConfig) -> It
     yield from reed_solomon.proofs_for(params, config)
     yield from reed_muller.proofs_for(params, config)
     yield verdict.hqc_proof(params)
+    yield from whole_hqc.proofs_for(core)
 
 
 def _mceliece_parts(
@@ -112,12 +114,9 @@ _CLAIMS: dict[Scheme, Callable[[CoreChoice, Any, Any], Iterator[Proof]]] = {
 
 def _about(core: CoreChoice) -> Iterator[Proof]:
     yield from _CLAIMS[core.scheme](core, core.params, core.config)
+    yield from (hashing if core.config.keccak_slices == 64 else serial_sponge).proofs_for(core)
     yield from cores.proofs_for(core)
     yield from shell.proofs_for(core)
-
-
-def _sponge_of(core: CoreChoice) -> tuple[ModuleType, ...]:
-    return (hashing,) if core.config.keccak_slices == 64 else (serial_keccak, serial_sponge)
 
 
 def _parts_lacking(core: CoreChoice) -> set[str]:
@@ -133,26 +132,44 @@ def _parts_lacking(core: CoreChoice) -> set[str]:
     return set(" ".join(lacking).split())
 
 
+def _part_of(proof: Proof) -> str:
+    return proof.name.partition("/")[0]
+
+
 def _named_for(core: CoreChoice) -> Iterator[Proof]:
     """Where the profile `small` builds other hardware than `fast`, the name says so."""
     lacking = _parts_lacking(core)
-    proofs = [proof for proof in _about(core) if proof.name.partition("/")[0] not in lacking]
+    proofs = [proof for proof in _about(core) if _part_of(proof) not in lacking]
     if core.profile != "small":
         yield from proofs
         return
     fast = replace(core, config=profiles_of(core.params)["fast"])
     shared = {(proof.name, proof.config) for proof in _about(fast)}
     for proof in proofs:
-        same = (proof.name, proof.config) in shared
+        same = (proof.name, proof.config) in shared or core.params.name not in proof.name
         yield proof if same else replace(proof, name=proof.name + SMALL)
 
 
+def _generic_for(core: CoreChoice) -> Iterator[Proof]:
+    """Those proofs about the core's parts that are the same for every set, most at toy size."""
+    parts = {_part_of(proof) for proof in _named_for(core)}
+    if core.scheme == HQC_SCHEME or set(core.ops) != {Op.KEYGEN}:
+        parts.add("scatter")
+    for family in _FAMILIES_OF[core.scheme]:
+        yield from (proof for proof in family.proofs() if _part_of(proof) in parts)
+    if "rs-encoder" in parts:
+        yield reed_solomon.field_proof(cast(HQCParameters, core.params))
+
+
 def catalog(chosen: Sequence[CoreChoice], *, generic: bool = True) -> list[Proof]:
-    """The proofs about the ``chosen`` cores and their parts, and the ``generic`` ones."""
-    families = _FAMILIES if generic else dict.fromkeys(f for c in chosen for f in _sponge_of(c))
-    proofs = [proof for family in families for proof in family.proofs()]
-    proofs += {proof.name: proof for core in chosen for proof in _named_for(core)}.values()
-    return sorted(proofs, key=lambda proof: (proof.kind, proof.name))
+    """The proofs about the ``chosen`` cores and their parts, and with ``generic`` of any part."""
+    if generic:
+        proofs = [proof for family in _FAMILIES for proof in family.proofs()]
+    else:
+        proofs = [proof for core in chosen for proof in _generic_for(core)]
+    proofs += [proof for core in chosen for proof in _named_for(core)]
+    named = {proof.name: proof for proof in proofs}
+    return sorted(named.values(), key=lambda proof: (proof.kind, proof.name))
 
 
 def listed_catalog() -> list[Proof]:
@@ -162,7 +179,7 @@ def listed_catalog() -> list[Proof]:
     """
     largest = catalog(_LARGEST, generic=False)
     chosen = catalog(_SMALLEST) + [proof for proof in largest if proof.kind == "constant-time"]
-    round_4 = catalog(_ROUND_4, generic=False)
+    round_4 = sorted((p for core in _ROUND_4 for p in _named_for(core)), key=lambda p: p.name)
     chosen += [p for p in round_4 if p.name.startswith(("constant-time", "remainder"))]
     return sorted(chosen, key=lambda proof: proof.kind)
 

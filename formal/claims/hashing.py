@@ -1,15 +1,18 @@
 """Keccak and the sponge."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
-from amaranth import Cat, Const, Mux, Signal, Value
+from amaranth import Cat, Const, Fragment, Mux, Signal, Value
 
 from mc_hw.gates import HashFunction, Keccak, Sponge
 from mc_hw.gates.keccak.permutation import keccak_round
 from mc_hw.gates.keccak.sponge import AppendByte, SpongePorts
 from mc_hw.gates.prim.logic import select
 from mc_hw.gates.prim.streams import transfer
+from mc_hw.kem.choice import CoreChoice
 from mc_hw.mutants import Mutant
 from mc_hw.spec import keccak
 
@@ -21,7 +24,26 @@ RATES = {
     function: hashlib.new(function.name.lower().replace("shake", "shake_")).block_size // 8
     for function in HashFunction
 }
-_LANES = max(RATES.values())
+# Every core has SHAKE256, and no function with a wider rate.
+CORE_LANES = RATES[HashFunction.SHAKE256]
+
+MakeSponge = Callable[[], Any]
+
+
+def sponge_of(core: CoreChoice) -> SpongePorts:
+    """The very sponge that the core's engine builds."""
+    whole = core.build()
+    whole._MustUse__silence = True
+    engine = whole._engine()
+    Fragment.get(engine, None)  # or Amaranth warns that its parts were never used
+    sponge = engine.parts["sponge"]
+    if sponge._lanes != CORE_LANES:
+        raise LookupError(f"the proofs expect blocks of {CORE_LANES} lanes, not {sponge._lanes}")
+    return sponge
+
+
+def rates_of(sponge: SpongePorts) -> dict[HashFunction, int]:
+    return {function: RATES[function] for function in sponge._rates}
 
 
 def padding_of(function: HashFunction) -> int:
@@ -36,21 +58,26 @@ def _round(h: Harness) -> None:
     h.cover(ours[24] == 1)
 
 
-def _permutation(h: Harness) -> None:
-    dut, s = h.add(Keccak(rate=17))
+def _permutation(h: Harness, rounds: int) -> None:
+    dut, s = h.add(Keccak(rate=CORE_LANES, rounds_per_cycle=rounds))
     h.free(dut.i.valid, dut.i.payload, dut.clear)
     lanes = s.series("lane", 25)
     constants = [Const(constant, 64) for constant in keccak.ROUND_CONSTANTS]
-    h.invariant(s.step < 24, dut.finishing == (s.step == 23), s.enable == s.running | dut.i.ready)
+    last = len(constants) // rounds - 1
+    h.invariant(s.step <= last, dut.finishing == (s.step == last))
+    h.invariant(s.enable == s.running | dut.i.ready)
     h.invariant(s.step == 0, when=~s.running)
-    h.invariant(s.constant0 == select(s.step, constants), ~dut.i.ready, when=s.running)
+    h.invariant(~dut.i.ready, when=s.running)
 
     # A block starts rounds 0 to 23, and nothing else does.
-    h.require(s.running == h.past(dut.i.ready | (s.running & (s.step != 23))))
+    h.require(s.running == h.past(dut.i.ready | (s.running & (s.step != last))))
     h.require(s.step == h.past(s.step) + 1, when=h.past(s.running) & s.running)
-    permuted = keccak.keccak_round(lanes, s.constant0)
+    permuted = lanes
+    for offset, constant in enumerate(s.series("constant", rounds)):
+        h.invariant(constant == select(s.step, constants[offset::rounds]), when=s.running)
+        permuted = [h.let(lane, 64) for lane in keccak.keccak_round(permuted, constant)]
     for index, lane in enumerate(lanes):
-        block = Mux(dut.i.ready, dut.i.p[index], 0) if index < 17 else 0
+        block = Mux(dut.i.ready, dut.i.p[index], 0) if index < CORE_LANES else 0
         expected = h.let(Mux(s.clear, 0, Mux(s.running, permuted[index], lane ^ block)), 64)
         h.require(dut.state[index] == h.past(expected))
     h.cover(h.past(dut.finishing) & dut.i.ready)
@@ -83,14 +110,16 @@ def _pad(h: Harness) -> None:
     h.cover(transfer(o) & (h.past(owed) == 2) & (owed == 1))
 
 
-def _command(h: Harness) -> None:
-    dut, s = h.add(Sponge())
+def _command(h: Harness, make: MakeSponge) -> None:
+    dut, s = h.add(make())
+    rates = rates_of(dut)
     h.free(dut.cmd.valid, dut.cmd.payload, dut.i.valid, dut.i.payload, dut.o.ready)
     cmd, taken = dut.cmd.p, h.past(transfer(dut.cmd))
     settings = Cat(s.rate, s.domain.port.enable, s.domain.port.byte, s.padding.port.byte)
-    for function, lanes in RATES.items():
+    for function, lanes in rates.items():
         padding = Const(padding_of(function), 8)
-        expected = Cat(Const(1 << lanes - 1, _LANES), cmd.has_domain, cmd.domain, padding)
+        rate = Const(1 << lanes - 1, max(rates.values()))
+        expected = Cat(rate, cmd.has_domain, cmd.domain, padding)
         h.require(settings == h.past(expected), when=taken & h.past(cmd.function == function))
     h.require(s.remaining == h.past(cmd.words), when=taken)
     h.require(settings == h.past(settings), when=~taken)
@@ -101,25 +130,25 @@ def _at_work(s: Scope) -> Value:
     return s.padding.port.o.valid | s.full | s.sending
 
 
-def _running_sponge(h: Harness) -> tuple[Sponge, Scope, Signal]:
+def _running_sponge(h: Harness, make: MakeSponge) -> tuple[Sponge, Scope, Signal]:
     """A sponge at work on a command for any function, and that function's lanes in a block."""
-    dut, s = h.add(Sponge())
-    h.free(dut.i.valid, dut.i.payload, dut.o.ready)
+    dut, s = h.add(make())
+    h.free(dut.cmd.valid, dut.cmd.payload, dut.i.valid, dut.i.payload, dut.o.ready)
     lanes = h.constant(5)
-    h.assume(lanes.matches(*RATES.values()))
+    h.assume(lanes.matches(*rates_of(dut).values()))
     h.assume(s.rate << 1 == 1 << lanes, when=_at_work(s))
     return dut, s, lanes
 
 
-def _absorb(h: Harness) -> None:
-    _, s, lanes = _running_sponge(h)
+def _absorb(h: Harness, make: MakeSponge) -> None:
+    dut, s, lanes = _running_sponge(h, make)
     padded, blocks = s.padding.port.o, s.keccak.port.i
     word, last, arrives, leaves = padded.p.data, padded.p.last, transfer(padded), blocks.ready
     h.assume(s.full | ~arrives, when=leaves)
     h.assume(~arrives & (s.cursor == 1), when=s.idle)
 
     filled, ended = Signal(5), Signal()
-    block = [Signal(64) for _ in range(_LANES)]
+    block = [Signal(64) for _ in range(max(rates_of(dut).values()))]
     with h.m.If(leaves):
         h.m.d.sync += [filled.eq(0), ended.eq(0), *(lane.eq(0) for lane in block)]
     with h.m.Elif(arrives):
@@ -134,26 +163,28 @@ def _absorb(h: Harness) -> None:
     h.cover(leaves & ended)
 
 
-def _squeeze(h: Harness) -> None:
-    dut, s, lanes = _running_sponge(h)
-    state, copy = s.keccak.series("lane", _LANES), s.series("copy", _LANES)
+def _squeeze(h: Harness, make: MakeSponge) -> None:
+    dut, s, lanes = _running_sponge(h, make)
+    widest = max(rates_of(dut).values())
+    state, copy = s.keccak.series("lane", widest), s.series("copy", widest)
     h.invariant(s.index < lanes, when=s.sending)
     h.assume(~s.sending, when=s.copying)
     sent = h.let(s.sending & (~dut.o.valid | dut.o.ready))
     for held, lane in zip(copy, state, strict=True):
         h.require(held == h.past(Mux(s.copying, lane, held)))
     h.require(dut.o.valid, dut.o.payload == h.past(select(s.index, copy)), when=h.past(sent))
-    h.require(s.remaining == h.past(s.remaining - sent)[: len(s.remaining)])
+    counting = h.past(~transfer(dut.cmd) & (s.remaining != 0))
+    h.require(s.remaining == h.past(s.remaining - sent), when=counting)
     h.require(s.index == h.past(Mux(s.copying, 0, s.index + sent)), when=s.sending)
     block_end = (s.index + 1 == lanes) | (s.remaining == 1)
     h.require(s.sending == h.past(~(sent & block_end)), when=h.past(s.sending))
     h.cover(h.past(sent & block_end))
 
 
-def _sequence(h: Harness) -> None:
-    dut, s = h.add(Sponge())
+def _sequence(h: Harness, make: MakeSponge) -> None:
+    dut, s = h.add(make())
     h.free(dut.cmd.valid, dut.cmd.payload, dut.i.valid, dut.i.payload, dut.o.ready)
-    h.assume((dut.cmd.p.function.as_value() < len(RATES)) & (dut.cmd.p.words != 0))
+    h.assume(dut.cmd.p.function.as_value().matches(*rates_of(dut)) & (dut.cmd.p.words != 0))
     permutation, padded = s.keccak.port, s.padding.port.o
     starts, copies = permutation.i.ready, s.copying & s.busy
 
@@ -177,8 +208,8 @@ def _sequence(h: Harness) -> None:
     h.cover(starts & squeezing)
 
 
-def proofs() -> Iterator[Proof]:
-    yield Proof(
+def _round_proof() -> Proof:
+    return Proof(
         name="keccak/round",
         claim="One round equals `spec.keccak.keccak_round`",
         config="1600 bits",
@@ -187,11 +218,14 @@ def proofs() -> Iterator[Proof]:
         sweep=True,
         mutants=(Mutant(keccak_round, "rotate_left(1)", "rotate_right(1)"),),
     )
-    yield Proof(
-        name="keccak/permutation",
+
+
+def _permutation_proof(rounds: int) -> Proof:
+    return Proof(
+        name="keccak/permutation" + f"/{rounds}-rounds" * (rounds > 1),
         claim="Each block is added to the state and followed by rounds 0 to 23",
-        config="one round a cycle",
-        build=_permutation,
+        config="one round a cycle" if rounds == 1 else f"{rounds} rounds a cycle",
+        build=partial(_permutation, rounds=rounds),
         method=Induction(1),
         sweep=True,
         mutants=(
@@ -199,49 +233,74 @@ def proofs() -> Iterator[Proof]:
             Mutant(Keccak._build, "lane ^ self.i", "lane | self.i"),
         ),
     )
-    yield Proof(
-        name="sponge/command",
-        claim="A command sets its function's rate and padding, which then hold",
-        config="all six functions",
-        build=_command,
-        method=Induction(1),
-        mutants=(Mutant(vars(SpongePorts)["_padding"].fget, "_SHAKE_PADDING,", "_SHA3_PADDING,"),),
-    )
-    yield Proof(
-        name="sponge/sequence",
-        claim="A hash starts from zeros, and permutes once for each block in or out",
-        config="all six functions",
-        build=_sequence,
-        method=Reachability(),
-        witness_cycles=64,
-        assumptions=("commands are valid",),
-        mutants=(Mutant(Sponge._build, "keccak.clear.eq(~busy)", "keccak.clear.eq(0)"),),
-    )
-    yield Proof(
+
+
+def _pad_proof() -> Proof:
+    return Proof(
         name="sponge/pad",
         claim="A padding stage gives each frame with its byte appended, under any stalls",
         config="64-bit words",
         build=_pad,
         method=Reachability(),
         witness_cycles=8,
-        assumptions=("`keep` follows the rule of frames",),
+        assumptions=(
+            "`keep` follows the rule of frames",
+            "the byte stays the same while it waits for a word of its own",
+        ),
         mutants=(Mutant(AppendByte._build, "i.valid & spills", "0"),),
     )
+
+
+def _sponge_proofs(make: MakeSponge, suffix: str, config: str) -> Iterator[Proof]:
+    earlier = ("what `sponge/command` and `sponge/sequence` prove", "the rate stays the same")
     yield Proof(
-        name="sponge/absorb",
-        claim="A block is the next words, then zeros; the final one has the closing bit",
-        config="all six functions",
-        build=_absorb,
+        name=f"sponge/command{suffix}",
+        claim="A command sets its function's rate and padding, which then hold",
+        config=config,
+        build=partial(_command, make=make),
         method=Induction(1),
-        assumptions=("what `sponge/sequence` proves",),
+        mutants=(Mutant(vars(SpongePorts)["_padding"].fget, "_SHAKE_PADDING,", "_SHA3_PADDING,"),),
+    )
+    yield Proof(
+        name=f"sponge/sequence{suffix}",
+        claim="A hash starts from zeros, and permutes once for each block in or out",
+        config=config,
+        build=partial(_sequence, make=make),
+        method=Reachability(),
+        witness_cycles=64,
+        assumptions=("commands are valid",),
+        mutants=(Mutant(Sponge._build, "keccak.clear.eq(~busy)", "keccak.clear.eq(0)"),),
+    )
+    yield Proof(
+        name=f"sponge/absorb{suffix}",
+        claim="A block is the next words, then zeros; the final one has the closing bit",
+        config=config,
+        build=partial(_absorb, make=make),
+        method=Induction(1),
+        assumptions=earlier,
         mutants=(Mutant(Sponge._absorb, "final & rate[index]", "full & rate[index]"),),
     )
     yield Proof(
-        name="sponge/squeeze",
+        name=f"sponge/squeeze{suffix}",
         claim="The output is the first lanes of a copy of the state, in order, up to the rate",
-        config="all six functions",
-        build=_squeeze,
+        config=config,
+        build=partial(_squeeze, make=make),
         method=Induction(1),
-        assumptions=("what `sponge/sequence` proves",),
+        assumptions=earlier,
         mutants=(Mutant(Sponge._squeeze, "index == lanes - 1", "index == lanes"),),
     )
+
+
+def proofs() -> Iterator[Proof]:
+    yield from (_round_proof(), _permutation_proof(1), _pad_proof())
+    yield from _sponge_proofs(Sponge, "", "all six functions")
+
+
+def proofs_for(core: CoreChoice) -> Iterator[Proof]:
+    yield from (
+        _round_proof(),
+        _permutation_proof(core.config.keccak_rounds_per_cycle),
+        _pad_proof(),
+    )
+    make = partial(sponge_of, core)
+    yield from _sponge_proofs(make, f"/{core.params.name}", f"the sponge of {core.options}")

@@ -50,16 +50,27 @@ def _lane(h: Harness, n: int) -> None:
     h.cover(due & (target < position))
 
 
-def _product(h: Harness) -> None:
-    n, width, weight = 11, 4, 3
+def _products(h: Harness) -> None:
+    """The second product's operands replace the first's, and its sums meet the first's."""
+    n, width, words, weight = 11, 4, 3, 3
     dut, _ = h.add(SparseMultiplier(length=n, weights=[weight], lanes=2, width=width))
-    dense, positions = h.constant(12), [h.constant(4) for _ in range(weight)]
-    h.assume(Cat(position < n for position in positions).all())
-    words = h.send(dut.dense, [dense.word_select(i, width) for i in range(3)], stalls=False)
-    h.send(dut.sparse, positions, stalls=False)
-    h.m.d.comb += dut.cmd.valid.eq((words == 3) & (h.count(transfer(dut.cmd), 1) == 0))
-    product = h.let(hqc.multiply(n, dense[:n], positions), 12)
-    h.expect(dut.o, [Cat(product.word_select(i, width), i == 2) for i in range(3)])
+    operands = [(h.constant(12), [h.constant(4) for _ in range(weight)]) for _ in range(2)]
+    done = h.count(transfer(dut.cmd), len(operands))
+    loaded = Signal(range(words + 1))
+    loading = h.let((done < len(operands)) & (loaded < words))
+    h.m.d.sync += loaded.eq(gate(~transfer(dut.cmd), loaded + loading))
+    h.m.d.comb += [dut.dense.valid.eq(loading), dut.sparse.valid.eq(loading)]
+    h.m.d.comb += dut.cmd.valid.eq(loaded == words)
+    h.require(dut.dense.ready, dut.sparse.ready)
+    expected = []
+    for index, (dense, positions) in enumerate(operands):
+        h.assume(Cat(position < n for position in positions).all())
+        with h.m.If(done == index):
+            h.m.d.comb += dut.dense.p.data.eq(dense.word_select(loaded, width))
+            h.m.d.comb += dut.sparse.p.position.eq(Cat(positions).word_select(loaded, 4))
+        product = h.let(hqc.multiply(n, dense[:n], positions), 12)
+        expected += [Cat(product.word_select(i, width), i == words - 1) for i in range(words)]
+    h.expect(dut.o, expected)
 
 
 def _scatter(h: Harness) -> None:
@@ -103,12 +114,17 @@ def _sum(h: Harness, params: HQCParameters) -> None:
 def proofs() -> Iterator[Proof]:
     yield Proof(
         name="multiplier/whole",
-        claim="Any product equals `spec.hqc.multiply`, with idle lanes and any stalls",
+        claim="Two products in a row, of any operands loaded into the same slots, equal "
+        "`spec.hqc.multiply`, with idle lanes and any stalls of the output",
         config="n = 11, weight 3, 2 lanes of 4 bits",
         size="reduced",
-        build=_product,
-        method=Bounded(32),
-        mutants=(Mutant(SparseMultiplier._accumulate, "total[: ring.tail]", "total"),),
+        build=_products,
+        method=Bounded(60),
+        assumptions=("the loads do not stall",),
+        mutants=(
+            Mutant(SparseMultiplier._accumulate, "total[: ring.tail]", "total"),
+            Mutant(SparseMultiplier._accumulate, "gate(~first_pass, sums", "gate(1, sums"),
+        ),
     )
     yield Proof(
         name="scatter/whole",
@@ -128,6 +144,10 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
         config=f"n = {params.n}, 128 bits",
         build=partial(_lane, n=params.n),
         method=Induction(7),
+        assumptions=(
+            "the memory and `tail` give the vector's words",
+            "no other job is loaded during the pass",
+        ),
         mutants=(
             Mutant(Lane._build, "at_seam.eq(job.wrapped)", "at_seam.eq(0)"),
             Mutant(Lane._build, "Mux(at_seam,", "Mux(0,"),
@@ -135,7 +155,7 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
     )
     yield Proof(
         name=f"adder/sum/{params.name}",
-        claim="Every word of a sum, and so of a comparison, is the XOR of the terms asked for",
+        claim="Every word that enters the output buffer is the XOR of the terms asked for",
         config=f"n = {params.n}",
         build=partial(_sum, params=params),
         method=Induction(1),

@@ -181,7 +181,7 @@ def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
             Mutant(decoder._fold, "(j ^ code.flip) // points", "j // points // 2"),
         ),
         "rm-decoder/butterflies": (
-            "Each further level is a Hadamard butterfly, without overflow",
+            "Each further level is a Hadamard butterfly, and centring is exact",
             partial(_butterflies, points=points),
             Induction(1),
             Mutant(decoder._highest_peak, "if j < 2", "if j < 1"),
@@ -201,6 +201,6 @@ def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
             build=partial(build, code=params.rm),
             method=method,
             witness_cycles=10,
-            assumptions=("inputs are in range",) * name.endswith(("fold", "peak")),
+            assumptions=("values are in range",) * name.endswith(("fold", "butterflies", "peak")),
             mutants=(mutant,),
         )

@@ -13,9 +13,11 @@ from mc_hw.kem import HQCConfig
 from mc_hw.mutants import Mutant
 from mc_hw.spec import Field, HQCParameters, hqc
 from mc_hw.spec.hqc.codes import rs_divide_step
+from mc_hw.spec.hqc.parameters import ROUND_4
 
 from ..harness import Harness, Scope
 from ..proof import Bounded, Induction, Proof
+from .assumptions import FIRST_USE, NO_STALLS
 
 _TINY = hqc.ReedSolomonCode(length=6, dimension=2, field=Field(0b1011), alpha=2)
 
@@ -144,9 +146,16 @@ def _berlekamp_massey(h: Harness, code: hqc.ReedSolomonCode, digit: int) -> None
     shifted = Cat((s.gamma_digits << digit)[:8], (s.discrepancy_digits << digit)[:8])
     h.require(digits == Mux(ends, Cat(s.gamma, cells[0]), h.past(shifted)), when=running)
     h.require(s.lengthen == h.past((cells[0] != 0) & (s.slack >= 0)))
-    slack = h.let(Mux(s.lengthen, -s.slack - 1, s.slack + 1), s.slack.shape())
-    updated = Cat(Mux(s.lengthen, cells[0], s.gamma), slack)
-    h.require(Cat(s.gamma, s.slack) == h.past(updated), when=running & ends)
+    h.require(s.gamma == h.past(Mux(s.lengthen, cells[0], s.gamma)), when=running & ends)
+
+    # The slack follows the integers: the count of iterations keeps it from overflowing.
+    last_digit = code.field.bits // digit - 1
+    h.invariant(s.digit_final == (s.digit == last_digit))
+    h.invariant(s.iteration <= code.parity, s.iteration_final == (s.iteration == code.parity))
+    h.invariant(s.digit == 0, s.iteration == 0, when=~s.solving)
+    h.invariant(s.slack < s.iteration, s.slack >= -1 - s.iteration, when=s.solving)
+    following = Mux(s.digit_final, Mux(s.lengthen, -s.slack - 1, s.slack + 1), s.slack)
+    h.require(s.slack == h.past(Mux(s.solving, following, -1)))
     h.cover(running & swaps)
 
 
@@ -177,16 +186,19 @@ def _corrects(h: Harness) -> None:
     h.cover(weight == _TINY.errors)
 
 
+def field_proof(params: HQCParameters) -> Proof:
+    return Proof(
+        name="field/arithmetic" + "-round-4" * (params.revision == ROUND_4),
+        claim="Product and inverse equal those of `spec.Field`",
+        config=f"GF(256) modulo {params.rs.field.modulus:#x}",
+        build=partial(_field, code=params.rs),
+        method=Induction(0),
+        mutants=(Mutant(gf.multiply, "a << i", "a << i % 7"),),
+    )
+
+
 def proofs() -> Iterator[Proof]:
-    for name, params in (("arithmetic", hqc.HQC_1), ("arithmetic-round-4", hqc.HQC_128)):
-        yield Proof(
-            name=f"field/{name}",
-            claim="Product and inverse equal those of `spec.Field`",
-            config=f"GF(256) modulo {params.rs.field.modulus:#x}",
-            build=partial(_field, code=params.rs),
-            method=Induction(0),
-            mutants=(Mutant(gf.multiply, "a << i", "a << i % 7"),),
-        )
+    yield from map(field_proof, (hqc.HQC_1, hqc.HQC_128))
     yield Proof(
         name="rs-encoder/whole",
         claim="Two messages in a row give the codewords of `spec.hqc.rs_encode`, under any stalls",
@@ -203,13 +215,14 @@ def proofs() -> Iterator[Proof]:
         size="reduced",
         build=_corrects,
         method=Bounded(34),
+        assumptions=(FIRST_USE, NO_STALLS),
         mutants=(Mutant(ReedSolomonDecoder._solve, "slack >= 0", "slack > 0"),),
     )
 
 
 def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
     code, digit = params.rs, config.rs_digit_bits
-    steps: dict[str, tuple[str, Callable[..., None], Mutant]] = {
+    steps: dict[str, tuple[str, Callable[..., None], *tuple[Mutant, ...]]] = {
         "rs-encoder/steps": (
             "k steps of division by the model's generator, then the parity and the message go out",
             _encoder,
@@ -224,6 +237,7 @@ def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
             "A step adds one digit of both products, and an iteration ends as the algorithm says",
             partial(_berlekamp_massey, digit=digit),
             Mutant(ReedSolomonDecoder._solve, "~slack", "-slack"),
+            Mutant(ReedSolomonDecoder._solve, ".bit_length() + 1))", ".bit_length()))"),
         ),
         "rs-decoder/forney": (
             "The error value is Forney's quotient at a root of the locator, and zero elsewhere",
@@ -231,7 +245,7 @@ def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
             Mutant(ReedSolomonDecoder._error_value, "even == odd", "even == 0"),
         ),
     }
-    for name, (claim, build, mutant) in steps.items():
+    for name, (claim, build, *mutants) in steps.items():
         yield Proof(
             name=f"{name}/{params.name}",
             claim=claim,
@@ -240,5 +254,5 @@ def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
             build=partial(build, code=code),
             method=Induction(1),
             sweep=True,
-            mutants=(mutant,),
+            mutants=tuple(mutants),
         )

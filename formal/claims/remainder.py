@@ -16,7 +16,7 @@ from mc_hw.spec.hqc.samplers import sample_remainders
 
 from ..harness import Harness, Scope
 from ..proof import Bounded, Induction, Proof
-from .samplers import open_sampler, require_repair
+from .samplers import REPAIRING, open_sampler, require_repair
 
 
 def _sampler(h: Harness, n: int, weight: int) -> Scope:
@@ -44,15 +44,13 @@ def _reduce(h: Harness, n: int, weight: int) -> None:
     h.require(s.tags == h.past(tags), write.en == s.tags[0], write.addr == s.pushed)
     h.require(before < h.past(modulus), when=write.en)
     h.require(write.data == s.pushed + before, when=s.pushed + before < n)
-    h.require(
-        s.pushed
-        == h.past(Mux(write.en, Mux(s.tags[1], 0, s.pushed + 1), s.pushed))[: len(s.pushed)]
-    )
+    pushed = h.let(Mux(write.en, Mux(s.tags[1], 0, s.pushed + 1), s.pushed), range(weight))
+    h.require(s.pushed == h.past(pushed))
     h.cover(write.en & (before == n - 1))
 
 
 def _repair(h: Harness, n: int, weight: int) -> None:
-    require_repair(h, _sampler(h, n, weight))
+    require_repair(h, _sampler(h, n, weight), weight)
 
 
 def _whole(h: Harness) -> None:
@@ -98,7 +96,7 @@ def proofs_for(params: HQCParameters, ops: Collection[Op]) -> Iterator[Proof]:
         config=config,
         build=partial(_reduce, n=params.n, weight=weight),
         method=Induction(1),
-        assumptions=("no vector is longer than the sampler's weight",),
+        assumptions=("no vector is longer than the sampler's weight", "the position is below n"),
         mutants=(
             Mutant(RemainderSampler._reduce, "self._length - index", "self._length - index - 1"),
             Mutant(RemainderSampler._push, "pushed + remainder", "pushed | remainder"),
@@ -110,5 +108,6 @@ def proofs_for(params: HQCParameters, ops: Collection[Op]) -> Iterator[Proof]:
         config=config,
         build=partial(_repair, n=params.n, weight=weight),
         method=Induction(1),
+        assumptions=(REPAIRING,),
         mutants=(Mutant(DistinctSampler._repair, "candidate == index", "0"),),
     )

@@ -16,6 +16,10 @@ from mc_hw.spec import HQCParameters, hqc
 
 from ..harness import Harness, Scope
 from ..proof import Bounded, Induction, Proof
+from .assumptions import FIRST_USE, NO_STALLS
+from .mceliece.shared import stages
+
+REPAIRING = "the history is empty when a vector begins, and the vector is no longer than its weight"
 
 
 def _reader(draws: Sequence[int], size: int) -> io.BytesIO:
@@ -73,14 +77,14 @@ def _scale(h: Harness, params: HQCParameters) -> None:
 
 
 def _repair(h: Harness, params: HQCParameters) -> None:
-    require_repair(h, _constant_weight_of(h, params))
+    require_repair(h, _constant_weight_of(h, params), params.wr)
 
 
-def require_repair(h: Harness, s: Scope) -> None:
+def require_repair(h: Harness, s: Scope, weight: int) -> None:
     history, result = s.history.port, s.queue.port.i
     duplicate = _remembered(h, s.history, s.unrepaired)
     # The history is empty when a vector begins, and not yet full while one is repaired.
-    steady = h.past(s.repairing | (s.history.alive == 0)) & h.past(~s.history.alive[-1])
+    steady = h.past((s.repairing | (s.history.alive == 0)) & (s.history.alive[weight - 2 :] == 0))
     h.require(result.p.position == Mux(duplicate, s.repair_index, s.unrepaired), when=steady)
     h.require(history.push == result.valid, history.value == result.p.position, history.live)
     h.require(history.forget == ~result.valid)
@@ -101,21 +105,36 @@ def _reduce(h: Harness, params: HQCParameters) -> None:
     h.cover(before == n - 1)
 
 
+def _history_depth(params: HQCParameters) -> int:
+    """The most draws that can come before the last one of a vector."""
+    return params.draws - params.w - 1
+
+
+def _require_one_phase(h: Harness, s: Scope, params: HQCParameters) -> None:
+    """The sampler sends only once its last draw has been decided, and takes none meanwhile."""
+    steps = (2**24 // params.n).bit_length()
+    deciding, settling = stages(s, "deciding", steps + 2), stages(s, "settled", steps + 3)
+    h.invariant(sum([s.drawing, *settling, s.sending]) == 1)
+    for age, stage in enumerate(deciding):
+        h.invariant(~stage, when=Cat(*settling[age + 1 :], s.sending).any())
+    h.require(~s.deciding, when=s.sending)
+
+
 def _filter(h: Harness, params: HQCParameters) -> None:
     s = _rejection_of(h, params)
     history, write = s.history.port, s.accepted.port.write
-    h.assume(~s.sending & ~s.history.alive[-1])
+    h.assume(s.history.alive[_history_depth(params) - 1 :] == 0)
     h.invariant(s.held < params.w, s.one_missing == (s.held == params.w - 1))
     h.invariant(s.held == 0, when=s.finished)
     # When a vector is finished, nothing in the history belongs to the next.
     duplicate = _remembered(h, s.history, s.position) & ~s.finished
+    _require_one_phase(h, s, params)
     accept = h.let(s.deciding & s.unbiased & ~duplicate)
     h.require(write.en == accept, write.data == s.position, write.addr == s.total)
     h.require(history.push == s.deciding, history.value == s.position, history.live == accept)
-    h.require(s.total == h.past(s.total + write.en)[: len(s.total)])
-    h.require(
-        s.finished == h.past(write.en & (s.held == params.w - 1)), history.forget == s.finished
-    )
+    total = h.let(Mux(s.sending, 0, s.total + write.en), range(params.draws))
+    h.require(s.total == h.past(total), history.forget == s.finished)
+    h.require(s.finished == h.past(s.sending | (write.en & (s.held == params.w - 1))))
     h.require(s.held == Mux(s.finished, 0, h.past(s.held + write.en)))
     h.cover(s.deciding & duplicate)
 
@@ -167,6 +186,7 @@ def proofs() -> Iterator[Proof]:
         size="reduced",
         build=_whole_constant_weight,
         method=Bounded(22),
+        assumptions=(FIRST_USE, "the draws do not stall"),
         mutants=(Mutant(ConstantWeightSampler._repair, "candidate == index", "0"),),
     )
     yield Proof(
@@ -176,7 +196,7 @@ def proofs() -> Iterator[Proof]:
         size="reduced",
         build=_whole_rejection,
         method=Bounded(39),
-        assumptions=("the draws suffice",),
+        assumptions=("the draws suffice", FIRST_USE, NO_STALLS),
         mutants=(Mutant(RejectionSampler._filter, " & ~finished_before", ""),),
     )
 
@@ -208,6 +228,7 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
         _scale,
         1,
         Mutant(constant_weight.scale_step, "[1 : len(draw) + 1]", "[1 : len(draw)]"),
+        "the position is below n",
     )
     yield proof(
         "constant-weight/repair",
@@ -215,6 +236,7 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
         _repair,
         1,
         Mutant(DuplicateCheck._build, "_depth, _GROUP)", "_depth, _GROUP + 1)"),
+        REPAIRING,
     )
     yield proof(
         "rejection/reduce",
@@ -229,5 +251,5 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
         _filter,
         2,
         Mutant(RejectionSampler._filter, "accept & ~one_missing &", "accept &"),
-        f"the {params.draws} draws suffice",
+        f"each vector takes fewer than {_history_depth(params)} draws",
     )

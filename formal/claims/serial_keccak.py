@@ -11,9 +11,10 @@ from mc_hw.spec import keccak
 
 from ..harness import Harness, Scope
 from ..proof import Induction, Proof
+from .hashing import CORE_LANES
 from .mceliece.shared import split
 
-_RATE, _STEPS = 17, 8
+_RATE, _STEPS = CORE_LANES, 8
 _CYCLES = _STEPS * len(keccak.ROUND_CONSTANTS)
 
 

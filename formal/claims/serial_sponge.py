@@ -1,6 +1,7 @@
 """The sponge round the serial Keccak, against a model that follows one byte of each block."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from amaranth import Cat, Const, Mux, Signal, Value
 
@@ -8,17 +9,18 @@ from mc_hw.gates import HashFunction
 from mc_hw.gates.keccak.serial_sponge import SerialSponge
 from mc_hw.gates.prim.logic import gate, or_all, select
 from mc_hw.gates.prim.streams import transfer
+from mc_hw.kem.choice import CoreChoice
 from mc_hw.mutants import Mutant
 
 from ..harness import Harness
-from ..proof import Build, Induction, Proof
-from .hashing import RATES, padding_of
+from ..proof import Induction, Proof
+from . import serial_keccak
+from .hashing import CORE_LANES, MakeSponge, padding_of, rates_of, sponge_of
 from .mceliece.shared import cut_memories, split
-from .serial_keccak import control_invariants
 
 # Those that the cores use.
 _FUNCTIONS = (HashFunction.SHAKE256, HashFunction.SHA3_256, HashFunction.SHA3_512)
-_BYTES = 8 * max(RATES[function] for function in _FUNCTIONS)
+_BYTES = 8 * CORE_LANES
 
 # What goes into the block next; then how many permutations have begun since the final block.
 _MESSAGE, _DOMAIN, _PADDING, _ZEROS, _CLOSED, _ABSORBED, _SQUEEZING = range(7)
@@ -30,20 +32,21 @@ class _Model:
     ``place`` counts the bytes of a block, and ``byte`` belongs there. ``left`` words are to come.
     """
 
-    def __init__(self, h: Harness) -> None:
-        self.dut, self.s = dut, s = h.add(SerialSponge(functions=_FUNCTIONS, max_words=65535))
+    def __init__(self, h: Harness, make: MakeSponge) -> None:
+        self.dut, self.s = dut, s = h.add(make())
+        rates = rates_of(dut)
         self._h, self.keccak = h, s.keccak.port
         h.free(dut.cmd.valid, dut.cmd.payload, dut.i.valid, dut.i.payload, dut.o.ready)
         cut_memories(h)
         self.kept = h.let(sum(dut.i.p.keep), 4)
         h.assume(dut.i.p.keep == Mux(dut.i.p.last, (1 << self.kept) - 1, 0xFF))
-        h.assume(dut.cmd.p.function.as_value().matches(*_FUNCTIONS) & (dut.cmd.p.words != 0))
+        h.assume(dut.cmd.p.function.as_value().matches(*rates) & (dut.cmd.p.words != 0))
 
         self.phase, self.place = Signal(range(_SQUEEZING + 1)), Signal(range(_BYTES + 1))
         self.left, self._cmd = Signal.like(dut.cmd.p.words), Signal.like(dut.cmd.p)
         self.busy, function = h.let(self.left != 0), self._cmd.function
-        self.rate = h.let(or_all(gate(function == f, 8 * RATES[f]) for f in _FUNCTIONS))
-        self._padding = h.let(or_all(gate(function == f, padding_of(f)) for f in _FUNCTIONS), 8)
+        self.rate = h.let(or_all(gate(function == f, 8 * rates[f]) for f in rates))
+        self._padding = h.let(or_all(gate(function == f, padding_of(f)) for f in rates), 8)
         self.moves = h.let(self.busy & s.step)
         self.takes = h.let(self.moves & (self.place < self.rate))
         self.byte = self._run()
@@ -69,7 +72,7 @@ class _Model:
     def _tie(self) -> None:
         h, s, o, phase, place = self._h, self.s, self.dut.o, self.phase, self.place
         count, busy, rate = s.keccak["count"], self.busy, self.rate
-        control_invariants(h, s.keccak)
+        serial_keccak.control_invariants(h, s.keccak)
         h.invariant(s.busy == busy, s.exchanged == (count >= 2) & (count <= 9))
         h.invariant(s.listening == busy & (phase == _MESSAGE))
         self.trading = h.let(self.keccak.running & (count <= 9))
@@ -109,8 +112,8 @@ class _Model:
         return watched, self._h.let(gate(count != 0, count - 1), 4)
 
 
-def _pad(h: Harness) -> None:
-    model = _Model(h)
+def _pad(h: Harness, make: MakeSponge) -> None:
+    model = _Model(h, make)
     i, used = model.dut.i, model.place[:3]
     message = model.phase == _MESSAGE
     h.require(i.valid, used < model.kept, when=model.takes & message)
@@ -120,8 +123,8 @@ def _pad(h: Harness) -> None:
     h.cover(h.past(model.takes & (model.phase == _PADDING) & (model.byte == 0x9F)))
 
 
-def _absorb(h: Harness) -> None:
-    model = _Model(h)
+def _absorb(h: Harness, make: MakeSponge) -> None:
+    model = _Model(h, make)
     (watched, traded), keccak, place = model.watch(), model.keccak, model.place
     fed = Signal(8)
     with h.m.If(model.moves & (place == watched)):
@@ -135,8 +138,8 @@ def _absorb(h: Harness) -> None:
     h.cover(due & (fed != 0))
 
 
-def _squeeze(h: Harness) -> None:
-    model = _Model(h)
+def _squeeze(h: Harness, make: MakeSponge) -> None:
+    model = _Model(h, make)
     (watched, traded), keccak, place, o = model.watch(), model.keccak, model.place, model.dut.o
     result = Signal(8)
     with h.m.If(keccak.exchanging & (traded == watched[:3])):
@@ -151,8 +154,8 @@ def _squeeze(h: Harness) -> None:
     h.cover(due & (result != 0))
 
 
-def _sequence(h: Harness) -> None:
-    model = _Model(h)
+def _sequence(h: Harness, make: MakeSponge) -> None:
+    model = _Model(h, make)
     s, dut, keccak, place = model.s, model.dut, model.keccak, model.place
     h.require(dut.cmd.ready == ~model.busy, keccak.clear == ~model.busy)
     h.require(model.busy, place == _BYTES, ~keccak.running, when=keccak.start)
@@ -169,8 +172,8 @@ def _sequence(h: Harness) -> None:
     h.cover(keccak.start & squeezing)
 
 
-def proofs() -> Iterator[Proof]:
-    steps: dict[str, tuple[str, Build, *tuple[Mutant, ...]]] = {
+def _proofs(make: MakeSponge, suffix: str, config: str) -> Iterator[Proof]:
+    steps: dict[str, tuple[str, Callable[..., None], *tuple[Mutant, ...]]] = {
         "pad": (
             "The bytes that enter the blocks are the message, the domain byte if any, and the "
             "function's padding, with zeros beyond the rate and while squeezing",
@@ -199,11 +202,22 @@ def proofs() -> Iterator[Proof]:
     }
     for name, (claim, build, *mutants) in steps.items():
         yield Proof(
-            name=f"serial-sponge/{name}",
+            name=f"serial-sponge/{name}{suffix}",
             claim=claim,
-            config="SHAKE256, SHA3-256 and SHA3-512",
-            build=build,
+            config=config,
+            build=partial(build, make=make),
             method=Induction(1),
             assumptions=("commands are valid", "`keep` follows the rule of frames"),
             mutants=tuple(mutants),
         )
+
+
+def proofs() -> Iterator[Proof]:
+    make = partial(SerialSponge, functions=_FUNCTIONS, max_words=65535)
+    yield from _proofs(make, "", "SHAKE256, SHA3-256 and SHA3-512")
+
+
+def proofs_for(core: CoreChoice) -> Iterator[Proof]:
+    yield from serial_keccak.proofs()
+    make = partial(sponge_of, core)
+    yield from _proofs(make, f"/{core.params.name}", f"the sponge of {core.options}")

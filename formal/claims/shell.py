@@ -147,7 +147,7 @@ def _row_ends(h: Harness, core: CoreChoice, period: int) -> None:
         h.m.d.sync += column.eq(0)
     with h.m.Elif(transfer(dut.i)):
         h.m.d.sync += column.eq(Mux(column + size >= period, column + size - period, column + size))
-    h.invariant(s.ahead + column == period - 1, when=s.feeding & s.taking)
+    h.require(s.ahead + column == period - 1, when=s.feeding & s.taking, inductive=True)
     h.cover(s.feeding & s.taking & (h.past(s.ahead) < size) & h.past(transfer(dut.i)))
 
 
@@ -238,6 +238,7 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
         shallow=partial(_protocol, make=toy_of(core).build, wipe_cycles=2),
         method=Reachability(),
         witness_cycles=50,
+        assumptions=("what `protocol/row-ends` proves",) * _has_padded_rows(core.params, core.ops),
         mutants=(
             Mutant(KEM._send_outputs, "passing.eq(~discard)", "passing.eq(1)"),
             Mutant(KEM.elaborate, "key_loaded.eq(~bad_length)", "key_loaded.eq(1)"),
@@ -254,5 +255,6 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
             config=f"rows of {period} bytes, width {core.width}",
             build=partial(_row_ends, core=core, period=period),
             method=Induction(1),
+            assumptions=("a frame starts only when the check is idle",),
             mutants=(Mutant(FrameCheck._padding, "ahead < size,", "ahead <= size,"),),
         )

@@ -14,6 +14,7 @@ from mc_hw.mutants import Mutant
 
 from ..harness import Harness
 from ..proof import Bounded, Induction, Proof
+from .assumptions import FIRST_USE, NO_STALLS
 
 _ROWS, _COLUMNS, _WIDTH = 3, 6, 2
 _CYCLES = {"hea": 120, "spea": 110, "dpea": 124}
@@ -109,6 +110,6 @@ def proofs() -> Iterator[Proof]:
             size="reduced",
             build=partial(_whole, schedule=schedule),
             method=Bounded(cycles),
-            assumptions=("no stream stalls",),
+            assumptions=(FIRST_USE, NO_STALLS),
             mutants=(_MUTANTS[schedule],),
         )

@@ -1,13 +1,17 @@
 import json
+import re
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 import pytest
+from amaranth import Fragment
 from mc_hw.formal.catalog import ALL_CORES, catalog, default_catalog
 from mc_hw.formal.harness import Harness
 from mc_hw.formal.runner import run_proof
 
 from mc_hw import gates
 from mc_hw.gates.prim.wipe import Wipeable
+from mc_hw.kem import Op
 from mc_hw.kem.engine.rejection import ImplicitRejection
 from mc_hw.mutants import Mutant
 
@@ -30,9 +34,12 @@ def test_proof_catches_its_mutants(name, tmp_path):
 
 
 def toy_sized():
-    """The default proofs, but only one of those that share a whole core at toy size."""
+    """The default proofs, but only one of those that share a whole core at toy size.
+
+    No default set has padded rows.
+    """
     builds = {}
-    for proof in default_catalog():
+    for proof in (*default_catalog(), PROOFS["protocol/row-ends/mceliece6960119"]):
         build = proof.shallow or proof.build
         make = getattr(build, "keywords", {}).get("make")
         builds.setdefault((build.func, make) if make else proof.name, (proof, build))
@@ -130,6 +137,41 @@ def test_set_chooses_exactly_that_core(run):
     assert not [name for name in rows if "decoder" in name]
     config = rows["constant-time/hqc-3"]["config"]
     assert all(part in config for part in ("lanes=3", "--width 32", "--ops encap"))
+
+
+CORES = {f"{core.params.name}/{core.profile}": core for core in ALL_CORES}
+PARTIAL_CORES = {
+    f"{name}/{op.name}": replace(CORES[name], ops=(op,))
+    for name in ("hqc-1/fast", "hqc-128/small", "mceliece348864f/fast")
+    for op in (Op.KEYGEN, Op.ENCAP, Op.DECAP)
+}
+
+
+def proofs_named_in(fragment):
+    for component in fragment.origins or ():
+        if line := re.search(r"Proofs: (.*?)\.$", type(component).__doc__ or "", re.M | re.S):
+            yield from re.findall("``(.*?)``", line[1])
+    for inner, _, _ in fragment.subfragments:
+        yield from proofs_named_in(inner)
+
+
+@pytest.mark.parametrize("name", cases(PARTIAL_CORES, quick=["hqc-1/fast/DECAP"]))
+def test_set_has_the_proofs_of_every_part(name):
+    core = PARTIAL_CORES[name]
+    names = [proof.name for proof in catalog([core], generic=False)]
+    design = Fragment.get(core.build(), None)
+    patterns = {p for inner, _, _ in design.subfragments for p in proofs_named_in(inner)}
+    assert any("sponge" in pattern for pattern in patterns)
+    if Op.KEYGEN not in core.ops:
+        patterns -= {"columns/*", "exchange/*"}  # jobs that their parts then lack
+    assert not [p for p in patterns if not any(fnmatchcase(name, p) for name in names)]
+
+
+def test_set_has_the_cores_own_field_and_permutation(run):
+    line = "prove --list --json --set hqc-128 --profile keccak_rounds_per_cycle=2"
+    names = {row["name"] for row in json.loads(run(line).stdout)}
+    assert {"field/arithmetic-round-4", "keccak/permutation/2-rounds"} <= names
+    assert not {"field/arithmetic", "keccak/permutation", "sponge/absorb"} & names
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from mc_hw.spec import McElieceParameters, mceliece
 
 from ...harness import Harness, Scope
 from ...proof import Bounded, Induction, Proof
+from ..assumptions import FIRST_USE, NO_STALLS
 from ..mceliece.shared import counts, cut_memories, pack, split, stages
 
 _SAMPLE_BITS = 4
@@ -148,7 +149,11 @@ def proofs() -> Iterator[Proof]:
         size="reduced",
         build=_whole,
         method=Bounded(348),
-        assumptions=("π is the identity, its reverse, or one of a fixed sample", "no stalls"),
+        assumptions=(
+            "π is the identity, its reverse, or one of a fixed sample",
+            FIRST_USE,
+            NO_STALLS,
+        ),
         sweep=True,
         mutants=(_ODD_HEAD,),
     )

@@ -15,6 +15,7 @@ from mc_hw.spec.mceliece.key_generation import exchange
 
 from ...harness import Harness
 from ...proof import Bounded, Induction, Proof
+from ..assumptions import FIRST_USE, NO_STALLS
 from ..mceliece.shared import GF8, counts, cut_memories, pack, split, toy
 
 _UNCOUNTED = Mutant(SupportTables._exchange, "filled + pivots[0]", "filled + 1")
@@ -89,7 +90,7 @@ def proofs() -> Iterator[Proof]:
         size="reduced",
         build=_whole,
         method=Bounded(74),
-        assumptions=("no stalls",),
+        assumptions=(FIRST_USE, NO_STALLS),
         mutants=(_UNCOUNTED,),
     )
 

@@ -38,7 +38,7 @@ def _search(h: Harness, params: McElieceParameters, block: int) -> None:
     finder, order, terms = s.finder.port, s.order.port, s.terms_of.port
     bits, panels = len(dut.word), ceil_div(params.rows, block)
     word, (candidate, valid, unit, ends) = s.tags.port.o[:bits], s.tags.port.o[bits:]
-    h.require(dut.panel == h.past(gate(~dut.begin, dut.panel + dut.advance))[: len(dut.panel)])
+    h.require(dut.panel == h.past(h.let(gate(~dut.begin, dut.panel + dut.advance), range(panels))))
     h.require(dut.final_panel == h.past(dut.panel == panels - 1))
 
     stays = valid & candidate & ~finder.kept
@@ -83,7 +83,7 @@ def _rank(h: Harness, params: McElieceParameters, block: int, folds: int) -> Non
     word, c = s.search.port.word, s.port.pivots
     h.require(s.rank == h.past(word, lag), when=h.past(word <= first, lag))
     follows = h.let((word == h.past(word) + 1) & (c == h.past(c)))
-    rise = h.let(s.rank - h.past(s.rank), len(s.rank))
+    rise = h.let(s.rank - h.past(s.rank), range(params.rows))
     for j in range(params.nu - 1):
         due = h.past(follows & (word == first + j + 1), lag)
         h.require(rise == h.past(c[j], lag), when=due)

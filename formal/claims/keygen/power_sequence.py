@@ -14,6 +14,7 @@ from mc_hw.spec import Field, McElieceParameters
 
 from ...harness import Harness, Scope
 from ...proof import Bounded, Induction, Proof
+from ..assumptions import FIRST_USE, NO_STALLS
 from ..mceliece.shared import (
     FEW,
     GF4,
@@ -128,7 +129,7 @@ def proofs() -> Iterator[Proof]:
             size="reduced",
             build=partial(_whole, t=t, folds=folds, runs=runs, stalls=stalls),
             method=Bounded(cycles),
-            assumptions=() if stalls else ("no stalls",),
+            assumptions=(FIRST_USE,) * (runs == 1) + (NO_STALLS,) * (not stalls),
             mutants=(mutant,),
         )
 

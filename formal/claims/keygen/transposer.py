@@ -15,6 +15,7 @@ from mc_hw.spec import McElieceParameters
 
 from ...harness import Harness
 from ...proof import Bounded, Induction, Proof
+from ..assumptions import FIRST_USE, NO_STALLS
 from ..mceliece.shared import counts, cut_memories, split
 
 _SKEWED = Mutant(Transposer._squares, "lag + distance + 1", "lag + distance")
@@ -125,7 +126,8 @@ def proofs() -> Iterator[Proof]:
             build=partial(_whole, stalls=stalls, overlap=overlap),
             method=Bounded(cycles),
             assumptions=(
-                "one pattern of stalls, which fills the memory" if stalls else "no stalls",
+                FIRST_USE,
+                "one pattern of stalls, which fills the memory" if stalls else NO_STALLS,
             ),
             mutants=(mutant,),
         )
@@ -142,7 +144,7 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
         build=partial(_square, rows=rows, columns=columns, size=size, overlap=overlap),
         shallow=partial(_square, rows=8, columns=64, size=8, overlap=overlap),
         method=Bounded(size + _latency(size) + 2),
-        assumptions=("a column in every cycle",),
+        assumptions=("a column in every cycle", "the output is not ready"),
         mutants=(_SKEWED,),
     )
     yield Proof(

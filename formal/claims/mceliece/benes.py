@@ -16,6 +16,7 @@ from mc_hw.spec import McElieceParameters, mceliece
 
 from ...harness import Harness, Scope
 from ...proof import Bounded, Induction, Proof
+from ..assumptions import FIRST_USE, NO_STALLS
 from .shared import counts, cut_memories, split, stages
 
 
@@ -114,7 +115,7 @@ def proofs() -> Iterator[Proof]:
             size="reduced",
             build=partial(_whole, bits=4, switches=switches),
             method=Bounded(cycles),
-            assumptions=("no stalls",),
+            assumptions=(FIRST_USE, NO_STALLS),
             sweep=True,
             mutants=(Mutant(BenesNetwork._build, "write_crossed ^ n", "fetched_crossed ^ n"),),
         )

@@ -13,6 +13,7 @@ from mc_hw.spec import Field, McElieceParameters, mceliece
 
 from ...harness import Harness, Scope
 from ...proof import Bounded, Induction, Proof
+from ..assumptions import FIRST_USE, NO_STALLS
 from .shared import FEW, GF4, GF8, Planes, element, pack, split, square, times, unpack
 
 
@@ -24,7 +25,7 @@ def _doubled(field: Field, planes: Planes) -> Planes:
     ]
 
 
-def _iterate(h: Harness, s: Scope, field: Field, digit: int) -> None:
+def _iterate(h: Harness, s: Scope, field: Field, t: int, digit: int) -> None:
     cells, thetas, partials = (s.series(stem, field.bits) for stem in ("cell", "theta", "partial"))
     above = [Cat(cell[1:], bit) for cell, bit in zip(cells, s.incoming, strict=True)]
     live = [h.let(theta & s.alive) for theta in thetas]
@@ -41,7 +42,8 @@ def _iterate(h: Harness, s: Scope, field: Field, digit: int) -> None:
 
     fetching, discrepancy = s.solving & (s.phase == 0), element(cells, 0)
     lengthens = h.let((discrepancy != 0) & (s.slack >= 0))
-    slack = h.let(Mux(lengthens, -s.slack - 1, s.slack + 1), s.slack.shape())
+    # The slack is the iteration less twice the length, and there are 2t iterations.
+    slack = h.let(Mux(lengthens, -s.slack - 1, s.slack + 1), range(-2 * t, 2 * t + 1))
     updated = Cat(Mux(lengthens, discrepancy, s.gamma), lengthens)
     h.require(Cat(s.gamma, s.lengthening) == h.past(updated), when=h.past(fetching))
     restarts = s.port.o.valid & s.port.o.ready & s.port.o.p.last
@@ -59,7 +61,7 @@ def _divide(h: Harness, s: Scope, field: Field, t: int) -> None:
     for index in range(t + 1):
         picked = moved & h.past(s.index == index)
         h.require(s.coefficient == h.past(element(cells, index)), when=picked)
-    lowered = h.let(s.index - (s.sending & (~o.valid | o.ready)), len(s.index))
+    lowered = h.let(s.index - (s.sending & (~o.valid | o.ready)), range(t + 1))
     h.require(s.index == h.past(lowered), when=h.past(~s.turn_final))
     product = times(h, field, s.factor, s.coefficient)
     h.require(o.p.element == Mux(moved, h.past(product), h.past(o.p.element)))
@@ -70,7 +72,7 @@ def _divide(h: Harness, s: Scope, field: Field, t: int) -> None:
 def _steps(h: Harness, field: Field, t: int, digit: int) -> None:
     dut, s = h.add(BerlekampMassey(field, t=t, digit_bits=digit))
     h.free(dut.i.valid, dut.i.payload, dut.o.ready)
-    _iterate(h, s, field, digit)
+    _iterate(h, s, field, t, digit)
     _divide(h, s, field, t)
 
 
@@ -114,7 +116,7 @@ def proofs() -> Iterator[Proof]:
             size="reduced",
             build=partial(_whole, field=field, digit=digit, runs=runs, stalls=stalls),
             method=Bounded(cycles),
-            assumptions=() if stalls else ("no stalls",),
+            assumptions=(FIRST_USE,) * (runs == 1) + (NO_STALLS,) * (not stalls),
             mutants=(mutant,),
         )
 

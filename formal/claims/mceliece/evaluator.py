@@ -16,6 +16,7 @@ from mc_hw.spec import Field, McElieceParameters, mceliece
 
 from ...harness import Harness
 from ...proof import Bounded, Induction, Proof
+from ..assumptions import FIRST_USE
 from .shared import (
     GF4,
     GF8,
@@ -189,6 +190,7 @@ def proofs() -> Iterator[Proof]:
         size="reduced",
         build=_whole_roots,
         method=Bounded(19),
+        assumptions=(FIRST_USE,),
         mutants=(Mutant(RootFinder._build, '"point", 2', '"point", 1'),),
     )
 

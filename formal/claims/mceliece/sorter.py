@@ -16,6 +16,7 @@ from mc_hw.spec import McElieceParameters, mceliece
 
 from ...harness import Harness, Scope
 from ...proof import Bounded, Induction, Proof
+from ..assumptions import FIRST_USE, NO_STALLS
 from .shared import counts, cut_memories, pack, split, unpack
 
 _KEY_BITS = 32
@@ -96,7 +97,7 @@ def proofs() -> Iterator[Proof]:
                 _whole, count=count, key_bits=key_bits, mergers=mergers, runs=runs, stalls=stalls
             ),
             method=Bounded(cycles),
-            assumptions=() if stalls else ("no stalls",),
+            assumptions=(FIRST_USE,) * (runs == 1) + (NO_STALLS,) * (not stalls),
             mutants=(mutant,),
         )
 

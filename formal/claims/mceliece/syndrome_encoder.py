@@ -13,6 +13,7 @@ from mc_hw.spec import McElieceParameters, mceliece
 
 from ...harness import Harness, Scope
 from ...proof import Bounded, Induction, Proof
+from ..assumptions import FIRST_USE
 from .shared import counts, cut_memories, split, toy
 
 
@@ -171,6 +172,7 @@ def proofs() -> Iterator[Proof]:
         size="reduced",
         build=partial(_whole, rows=2, columns=9, width=8, runs=1, stalls=True),
         method=Bounded(19),
+        assumptions=(FIRST_USE,),
         mutants=(
             Mutant(SyndromeEncoder._ring, "step | transfer(self.key)", "step | self.key.ready"),
         ),
