@@ -1,6 +1,8 @@
 """The adder's contract."""
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import xor
 from typing import Any
 
 from mc_hw.kem.hqc import adder
@@ -97,27 +99,23 @@ class Adder(Contract):
         p.invariant((behind == 0) | (behind == 1), o.word + buffer.count == made)
 
         tracked = p.index("tracked_word", product.port.length({}))
-        terms = {name: ports[name].capture(name, tracked, ports[name].data) for name in _TERMS}
+        bit = p.index("tracked_bit", WORD_BITS)
+        terms = {n: ports[n].capture(n, tracked, ports[n].data.pick(bit)) for n in _TERMS}
 
         def total(settings: Job) -> Word:
-            result = terms["product"]
-            for name in _TERMS[1:]:
-                result ^= choose(settings[name], terms[name], 0)
-            return result
+            return reduce(xor, (terms[n] & settings.get(n, 1) for n in _TERMS))
 
         def is_right(ahead: Word, payload: Word) -> Word:
             word, (is_next, number) = o.split(payload), o.ahead(ahead)
             settings = job.job_of(o.turn + is_next)
             is_tracked = (o.turns_since_tracked + is_next == 0) & (number == tracked)
-            return o.fits(number, word, settings) & (
-                ~is_tracked | (word["data"] == total(settings))
-            )
+            is_sum = word["data"].pick(bit) == total(settings)
+            return o.fits(number, word, settings) & (~is_tracked | is_sum)
 
         buffer.each(is_right)
         for name in _TERMS:
             used = o.word < ports[name].port.length(o.job)
             follows(p, o, ports, Need(name, o.word + 1, when=used))
-        p.promise(
-            self.claim, o.data == total(o.job), when=o.valid & o.tracked & (o.word == tracked)
-        )
+        is_tracked = o.valid & o.tracked & (o.word == tracked)
+        p.promise(self.claim, o.data.pick(bit) == total(o.job), when=is_tracked)
         return Patience(3)
