@@ -137,6 +137,8 @@ def _check_directly(method: Direct, folder: Path, seconds: float, mutant: Mutant
         return Outcome(result="pass", stages=tuple(method.check(seconds, mutant)))
     except TimeoutError:
         return Outcome(result="unknown", detail=TIMED_OUT)
+    except LookupError as error:
+        return Outcome(result="unknown", detail=str(error))
     except Counterexample as error:
         if mutant is not None:
             return Outcome(result="fail", caught_by_invariant=(str(mutant),) * error.is_invariant)

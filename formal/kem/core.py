@@ -9,6 +9,7 @@ from typing import Any
 
 from amaranth import Fragment, Signal, Value
 from amaranth.back import rtlil
+from amaranth.hdl._ir import PortDirection
 from amaranth.lib import data, wiring
 
 from mc_hw.gates.prim.declassify import DECLASSIFIED
@@ -16,6 +17,7 @@ from mc_hw.tools.netlist import Bit, Cell, Netlist, flat_netlist, flat_ports
 from mc_hw.tools.programs import quickest_yosys
 
 SHELL, SEQUENCER = "shell", "sequencer"
+_DIRECTIONS = {wiring.In: PortDirection.Input, wiring.Out: PortDirection.Output}
 
 # Nothing is optimised across modules, so that a part's cells depend on its own source alone.
 _FLATTEN = [
@@ -58,7 +60,8 @@ class Core:
     def of(cls, component: wiring.Component) -> "Core":
         fragment = Fragment.get(component, None)
         ports = {
-            name.replace(".", "__"): (v, None) for name, (_, v) in flat_ports(component).items()
+            name.replace(".", "__"): (value, _DIRECTIONS[flow])
+            for name, (flow, value) in flat_ports(component).items()
         }
         design, wires = rtlil.convert_fragment(fragment, ports, emit_src=False)
         netlist = flat_netlist(design, _FLATTEN, tool=quickest_yosys())

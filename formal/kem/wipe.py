@@ -69,7 +69,7 @@ ZEROIZE_MUTANTS = (
 
 
 def after_reset(core: Core, deadline: float) -> dict[Bit, int]:
-    """The registers in the first cycle after the wipe that one cycle of reset starts, in any state.
+    """The registers in the first cycle after the wipe of power-up, or of a reset in any state.
 
     Every memory is then zero, and the shell is ``AT_REST``. Reset does not touch the memories'
     sweep counters and write addresses, so those are missing here. They steer one last write of
@@ -78,6 +78,7 @@ def after_reset(core: Core, deadline: float) -> dict[Bit, int]:
     run = _Run(core, deadline)
     run.drive({"rst": 1})
     run.tick()
+    run.admit_power_up()
     run.drive({"rst": 0})
     run.finish_wipe(engine_is_quiet=True)
     state = run.known_state(but=run.counters)
@@ -147,6 +148,12 @@ class _Run:
             nets = self._core.nets(name)
             if self._simulator.read(nets) != [value >> place & 1 for place in range(len(nets))]:
                 raise Refuted(f"{name} is not known to be {value} in cycle {self._cycle}")
+
+    def admit_power_up(self) -> None:
+        """Forget what is otherwise at power-up, so that the run stands for that too."""
+        bits, high = self._simulator.state, self._core.powered_up
+        levels = zip(bits, self._simulator.read(bits), strict=True)
+        self._simulator.assume({bit: UNKNOWN for bit, level in levels if level != (bit in high)})
 
     def tick(self) -> None:
         if time.monotonic() > self._deadline:

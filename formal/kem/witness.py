@@ -56,7 +56,7 @@ def _use(p: Monitor, network: Network) -> Word:
         free = ~valid | moves(name) | (name != "random") & moves("status")
         valid.set(wanted, free)
         payload.set(word[: len(payload.bits)], free)
-    return ended == len(ops)
+    return p.past(ended == len(ops), 2)  # what is noted of a cycle shows in the next
 
 
 def check_witness(

@@ -65,6 +65,11 @@ def test_a_stuck_bit_of_a_write_port_is_caught(toy, port, level):
         after_reset(rewired(toy, cell, **{port: [*cell.inputs[port][:-1], level]}), math.inf)
 
 
+def test_power_up_must_start_a_wipe(toy):
+    with pytest.raises(Refuted, match="wiping is not known to be 1"):
+        after_reset(replace(toy, powered_up=toy.powered_up - {*toy.nets("wiping")}), math.inf)
+
+
 def test_a_stopped_clock_is_caught(toy):
     with pytest.raises(Refuted, match="clock"):
         after_reset(rewired(toy, write_port(toy), CLK=["0"]), math.inf)

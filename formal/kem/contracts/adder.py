@@ -31,7 +31,7 @@ class Adder(Contract):
 
     def __init__(self, design: Design) -> None:
         params, ring = design.params, design.ring_words
-        size = WORD_BITS // 8
+        size, jobs = WORD_BITS // 8, design.jobs("adder_cmd")
         final_bytes = (params.ring_bytes - 1) % size + 1
 
         def words(job: Job) -> Any:
@@ -41,7 +41,7 @@ class Adder(Contract):
             return Port(f"engine.adder.{name}", unit=unit, job=JOB, words=length)
 
         ports = {
-            JOB: Port("engine.adder.cmd", unit="adder_cmd", jobs=design.jobs("adder_cmd")),
+            JOB: Port("engine.adder.cmd", unit="adder_cmd", jobs=jobs),
             "product": term("product", ring),
             "scattered": term("scattered", lambda job: choose(job["scattered"], ring, 0)),
             "code": term("code", lambda job: choose(job["code"], words(job), 0)),
@@ -55,11 +55,14 @@ class Adder(Contract):
                 keep=lambda job: choose(job["low"], -1, (1 << final_bytes) - 1),
             ),
         }
-        super().__init__("adder", ports)
+        # A term that no job names is not wired.
+        unused = {name for name in _TERMS[1:] if not any(job[name] for job in jobs)}
+        self._terms = [name for name in _TERMS if name not in unused]
+        super().__init__("adder", {role: ports[role] for role in ports if role not in unused})
 
     def transact(self, algebra: Algebra, frames: Frames) -> Results:
         sums = frames["product"].words[: self.ports["o"].length(frames[JOB].settings)]
-        for term in _TERMS[1:]:
+        for term in self._terms[1:]:
             if frames[term].words:
                 sums = [a ^ b for a, b in zip(sums, frames[term].words, strict=False)]
         return {"o": sums}
@@ -70,7 +73,7 @@ class Adder(Contract):
             yield whole("o", turn=-1)
             return
         yield whole(JOB)
-        for term in _TERMS:
+        for term in self._terms:
             used = at.word < self.ports[term].length(at.job)
             yield Need(term, at.word + 1, offered=True, when=used)
         yield Need("o", at.word)
@@ -87,11 +90,12 @@ class Adder(Contract):
         )
         flags = job.split(hw.terms)
         p.invariant(flags["low"] == latest["low"], when=busy)
-        for name in _TERMS:
+        for name in self._terms:
             used = busy & (index < ports[name].port.length(latest))
             p.invariant(job.lead(ports[name]) == used)
             p.invariant(ports[name].word == index, when=used)
             p.invariant(used == (busy if name == "product" else flags[name]))
+        p.invariant(*(~flags[name] for name in _TERMS if name not in self._terms))
 
         buffer = Skid(p, hw / "buffer")
         behind = job.lead(o) - in_frame
@@ -100,10 +104,10 @@ class Adder(Contract):
 
         tracked = p.index("tracked_word", product.port.length({}))
         bit = p.index("tracked_bit", WORD_BITS)
-        terms = {n: ports[n].capture(n, tracked, ports[n].data.pick(bit)) for n in _TERMS}
+        terms = {n: ports[n].capture(n, tracked, ports[n].data.pick(bit)) for n in self._terms}
 
         def total(settings: Job) -> Word:
-            return reduce(xor, (terms[n] & settings.get(n, 1) for n in _TERMS))
+            return reduce(xor, (terms[n] & settings.get(n, 1) for n in self._terms))
 
         def is_right(ahead: Word, payload: Word) -> Word:
             word, (is_next, number) = o.split(payload), o.ahead(ahead)
@@ -113,7 +117,7 @@ class Adder(Contract):
             return o.fits(number, word, settings) & (~is_tracked | is_sum)
 
         buffer.each(is_right)
-        for name in _TERMS:
+        for name in self._terms:
             used = o.word < ports[name].port.length(o.job)
             follows(p, o, ports, Need(name, o.word + 1, when=used))
         is_tracked = o.valid & o.tracked & (o.word == tracked)
