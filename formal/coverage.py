@@ -52,7 +52,9 @@ def judge(whole: WholeCore, fault: Fault) -> Fate:
         refute(part, p, answers(p, [], whole.deadline))
         states = [wipe(faulty, whole.deadline) for wipe in WIPES.values()]
         refute(part, p, answers(p, list(map(p.start, states)), whole.deadline, step=False))
-        if is_harmless(whole.monitor(part), faulty, name, whole.deadline):
+        pairs = zip(states, map(whole.wiped, WIPES), strict=True)
+        starts_alike = all([*ours.values()] == [*theirs.values()] for ours, theirs in pairs)
+        if starts_alike and is_harmless(whole.monitor(part), faulty, name, whole.deadline):
             return Fate(described, name, "harmless")
     except Refuted as error:
         return Fate(described, name, "caught", str(error))

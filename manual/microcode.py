@@ -31,7 +31,7 @@ from a secret unit to a public one says why it may."""
 _NOT_PARTS = {
     SHELL: "The core's [ports](core.md#ports), behind the shell. Proofs: "
     "[`protocol/shell/*`](proof-table.md#protocol).",
-    WIRES: "Units that are only a few wires of the engine. They have no proof of their own.",
+    WIRES: "Units that are only a few wires of the engine.",
 }
 
 
@@ -74,13 +74,14 @@ def _program(scheme: str, survey: Survey, steps: Sequence[Step]) -> Iterator[str
     yield table(["step", "from", "to", "after", "written as"], rows)
 
 
-def _description(part: object) -> str:
+def _description(part: object, whole: str) -> str:
     kind = type(part)
     is_public = kind.__name__ in gates.__all__
     target = f"api.md#{anchor(kind.__name__)}" if is_public else _source(kind)
     line = re.search(r"Proofs: (.*?)\.$", kind.__doc__ or "", re.M | re.S)
     patterns = re.findall("``(.*?)``", line[1]) if line else []
     proofs = ", ".join(f"[`{each}`](proof-table.md#{each.partition('/')[0]})" for each in patterns)
+    proofs = ", ".join(filter(None, [whole, proofs]))
     proven = f"Proofs: {proofs}." if proofs else "Its function is tested, not proven."
     return f"[`{kind.__name__}`]({target}). {_summary(kind)} {proven}"
 
@@ -93,9 +94,10 @@ def _parts(scheme: str, cores: Sequence[Survey]) -> Iterator[str]:
         for unit in (unit for step in survey.steps for unit in step.units):
             units.setdefault(survey.part_of(unit), set()).add(unit)
     parts = {name: part for survey in cores for name, part in survey.parts.items()}
+    whole = "[`kem/*`](proof-table.md#kem)" if scheme == "HQC" else ""
     for name in sorted(units):
         yield f"### {_title(scheme, name)}"
-        yield _NOT_PARTS.get(name) or _description(parts[name])
+        yield _NOT_PARTS.get(name) or _description(parts[name], whole)
         rows = [
             [f"`{unit.name}`", type(unit).__name__.lower(), unit.carries, _label(unit)]
             for unit in sorted(units[name], key=attrgetter("name"))

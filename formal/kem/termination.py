@@ -1,7 +1,8 @@
 """Shows that a command ends: it plays out what the parts are proven to owe, and nothing more.
 
 A move that is owed stays owed, and each part makes those that it owes. So if this one order of
-moves reaches the end, then no stalls can stop the hardware short of it.
+moves reaches the end, then no stalls can stop the hardware short of it. The user is taken to
+serve one stream after the other, `random` first.
 """
 
 from bisect import bisect_right
@@ -98,9 +99,9 @@ class _Game:
 
     def _offers(self, port: Port, asked: bool) -> bool:
         """Let a giver offer its next word if it owes it. Returns that one is on offer."""
-        place = self._places[port]
+        place, drawn = self._places[port], self._places[RANDOM].done
         if not place.valid and not place.done:
-            place.stream.valid = self._owes[port]() if port in self._owes else asked
+            place.stream.valid = self._owes[port]() if port in self._owes else asked and drawn
         return place.valid
 
     def _takes(self, port: Port) -> bool:
@@ -108,7 +109,7 @@ class _Game:
         if port in self._owes:
             return not self._places[port].done and self._owes[port]()
         before = self._network.shell.before(self._run.op, port)
-        return all(self._places[other].done for other in before)
+        return all(self._places[other].done for other in (RANDOM, *before))
 
     def _move(self, port: Port) -> None:
         stream = self._places[port].stream

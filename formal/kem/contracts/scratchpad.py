@@ -161,7 +161,9 @@ class Scratchpad(Contract):
         address = p.index("tracked_byte", self._size)
         word, lane = divmod(address, size)
         offset = address - self._start(latest, i.word)
-        hits = i.moves & self._within_word(offset, p.word(self._written(i["keep"]))[: self.word_bytes])
+        hits = i.moves & self._within_word(
+            offset, p.word(self._written(i["keep"]))[: self.word_bytes]
+        )
         value, known, hit = p.ghost("value", 8), p.ghost("known", 1), p.ghost("hit", 1)
         value.set(i.data.pick(offset % size, 8), hits)
         known.set(1, hits)

@@ -124,7 +124,7 @@ class Shell(Part):
         settling = p.past(cmd.moves, 2)
         engine_rests = ~p.past(busy) & ~p.past(start != 0)
         status.hold(ours=True)
-        p.promise(_COMMANDS, cmd.ready == ~working)
+        p.promise(_COMMANDS, cmd.ready == ~working, status.valid | (status.data == 0))
         for bit, each in zip(start, programs, strict=True):
             p.promise(_COMMANDS, bit == command.first & command.runs & (op == each.value))
         p.promise(
@@ -141,7 +141,6 @@ class Shell(Part):
         p.invariant(hw.fsm_state == state, ~(command.first & settling))
         p.invariant(working, when=command.first | settling)
         p.invariant(engine_rests, when=~working | command.first)
-        p.invariant(status.data == Status.OK.value, when=~status.valid)
         p.invariant(hw.supported == supported, when=working & ~status.valid)
         p.invariant(hw.no_key == no_key, when=working & ~status.valid)
         for each in Op:

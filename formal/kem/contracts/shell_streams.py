@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 PADDING_LABEL = "public_in had non-zero padding"
 _TAKES = "A command takes one frame, and the engine gets one of the right size: that one, if good"
+_HIDES = "An output is zero while it is not valid"
 _GIVES = "A command that ends OK gives the engine's frames in turn, and any other gives none"
 
 
@@ -170,6 +171,7 @@ class Output(_Stream):
         self.owed = p.word(0)
         if engine is None:
             p.promise(_GIVES, ~user.valid)
+            p.promise(_HIDES, user.payload == 0)
             return
 
         bad = some(each.bad_length | each.bad_padding for each in inputs)
@@ -195,6 +197,7 @@ class Output(_Stream):
             return self._fits(index, fields) & ((index != tracked) | (fields["data"] == word))
 
         buffer.each(is_right)
+        p.promise(_HIDES, user.valid | (user.payload == 0))
         p.promise(
             _GIVES,
             self._runs & its_turn & ~bad & (sent < got),

@@ -19,7 +19,7 @@ class HQC(KEM):
     """A complete, constant-time HQC key encapsulation core.
 
     Model: ``spec.hqc.keygen``, ``spec.hqc.encap``, ``spec.hqc.decap``.
-    Proofs: ``constant-time/hqc-*``, ``protocol/*/hqc*``, ``wipe/*/hqc*``.
+    Proofs: ``kem/*``, ``constant-time/hqc-*``, ``protocol/*/hqc*``, ``wipe/*/hqc*``.
     Latency: ``docs/results.md`` has the cycles of each command. They depend on no secret.
     Throughput: one command at a time. Any stream may stall for any time.
 
