@@ -17,15 +17,18 @@ from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.shell.framing import FrameCheck
 from mc_hw.kem.shell.ports import INPUT_OF, OUTPUTS
 from mc_hw.mutants import Mutant
-from mc_hw.tools.netlist import FLATTEN, flat_netlist, flat_ports
+from mc_hw.tools.netlist import FLATTEN, Bit, Netlist, flat_netlist, flat_ports
 
 from ..constant_time import timing_ports
 from ..harness import Harness
 from ..independence import Ports, require_independence
+from ..kem.wipe import AT_REST
 from ..proof import Bounded, Induction, Proof
 from .toys import HQC_TOY, MCELIECE_TOY, ROUND_4_TOY, SMALL_HQC_TOY, SMALL_MCELIECE_TOY, Toy, toy_of
 
 MakeCore = Callable[[], KEM]
+
+_CYCLES_TO_ISSUE = 2
 
 
 def _constant_time(h: Harness, make: MakeCore) -> None:
@@ -44,33 +47,47 @@ def _registered(h: Harness, make: MakeCore) -> None:
     require_independence(h, core, Ports(inputs, outputs), within_a_cycle=True)
 
 
+def _at_rest(netlist: Netlist) -> dict[Bit, str]:
+    nets = {name.replace("__", "."): bits for name, bits in netlist.nets.items()}
+    return {
+        bit: str(value >> place & 1)
+        for name, value in AT_REST.items()
+        for place, bit in enumerate(nets[name])
+    }
+
+
 def _wipe(h: Harness, make: MakeCore, *, reset: bool) -> None:
-    """Two copies start from any two states, and have the same one by the time they are ready."""
+    """Two copies start from any two states, and have the same one when the wipe is over.
+
+    Without the ``reset``, both shells start at rest and are given ZEROIZE.
+    """
     netlist = flat_netlist(rtlil.convert(make(), emit_src=False), [*FLATTEN, "memory_map"])
     module, state = netlist.module, []
-    initially_high = netlist.initially_high
+    start = {} if reset else _at_rest(netlist)
     for net in module["netnames"].values():
         net["attributes"].pop("init", None)
     for cell in (cell for cell in netlist.cells if cell.type == "$dff"):
         name, bits = netlist.name_of(cell), cell.outputs["Q"]
         state += bits
-        # No wipe is under way. Without the reset, the shell is about to begin one.
-        resting = any(fnmatchcase(name, p) for p in ("*.sweep", "engine.*_wipe"))
-        if resting or not (reset or cell.scope or "." in name):
-            high = set() if resting else initially_high
-            value = "".join(str(int(bit in high)) for bit in reversed(bits))
+        if reset and any(fnmatchcase(name, p) for p in ("*.sweep", "engine.*_wipe")):
+            start |= dict.fromkeys(bits, "0")
+        if any(bit in start for bit in bits):
+            value = "".join(start.get(bit, "x") for bit in reversed(bits))
             module["netnames"][f"$start{len(state)}"] = {
                 "bits": bits,
                 "attributes": {"init": value},
             }
-    inputs = [
-        bit
-        for name, bits in netlist.inputs.items()
-        if name not in ("clk", "rst", "cmd__valid")
-        for bit in bits
-    ]
+    driven = {
+        "clk": ClockSignal(),
+        "rst": h.first & reset,
+        "cmd__valid": h.first & (not reset),
+        "cmd__payload": h.let(Op.ZEROIZE.value, len(netlist.inputs["cmd__payload"])),
+        "status__ready": 0,
+    }
+    inputs = [bit for name, bits in netlist.inputs.items() if name not in driven for bit in bits]
     module["ports"] = {
-        **{name: module["ports"][name] for name in ("clk", "rst", "cmd__valid", "cmd__ready")},
+        **{name: module["ports"][name] for name in driven},
+        "over": module["ports"]["cmd__ready" if reset else "status__valid"],
         "others": {"direction": "input", "bits": inputs},
         "state": {"direction": "output", "bits": state},
     }
@@ -78,19 +95,17 @@ def _wipe(h: Harness, make: MakeCore, *, reset: bool) -> None:
     h.files["core.json"] = json.dumps({"modules": {"core": module}})
     h.script.append("read_json core.json")
     states = [Signal(len(state), name=f"state_{copy}") for copy in "ab"]
-    ready = Signal(2)
+    over = Signal(2)
     for index, copy in enumerate("ab"):
         h.m.submodules[copy] = Instance(
             "core",
-            i_clk=ClockSignal(),
-            i_rst=h.first & reset,
-            i_cmd__valid=0,
+            **{f"i_{name}": value for name, value in driven.items()},
             i_others=h.any(len(inputs)),
-            o_cmd__ready=ready[index],
+            o_over=over[index],
             o_state=states[index],
         )
-    h.require(states[0] == states[1], when=ready.any() & ~h.first)
-    h.cover(ready.all() & ~h.first)
+    h.require(states[0] == states[1], when=over.any() & ~h.first)
+    h.cover(over.all() & ~h.first)
 
 
 def _ends(h: Harness, toy: Toy) -> None:
@@ -122,14 +137,13 @@ def _ends(h: Harness, toy: Toy) -> None:
 
 
 def _wipe_proofs(toy: Toy) -> Iterator[Proof]:
-    mutants = {
-        True: Mutant(
-            WipedMemory._build, "Mux(self.wipe, sweep + 1, 0)", "Mux(self.wipe, sweep + 2, 0)"
-        ),
-        False: toy.residue,
-    }
-    for reset, mutant in mutants.items():
-        cause = "one cycle of reset" if reset else "the wipe that ZEROIZE starts"
+    skipping = Mutant(
+        WipedMemory._build, "Mux(self.wipe, sweep + 1, 0)", "Mux(self.wipe, sweep + 2, 0)"
+    )
+    ignored = Mutant(KEM.elaborate, "m.If(issued[Op.ZEROIZE])", "m.If(0)")
+    for reset in (True, False):
+        cause = "one cycle of reset" if reset else "the command ZEROIZE"
+        start = "no wipe is under way already" if reset else "the shell is at rest"
         yield Proof(
             name=f"wipe/{'reset' if reset else 'zeroize'}/{toy.scheme}",
             kind="wipe",
@@ -137,9 +151,9 @@ def _wipe_proofs(toy: Toy) -> Iterator[Proof]:
             config=toy.description,
             size="reduced",
             build=partial(_wipe, make=toy.build, reset=reset),
-            method=Bounded(toy.wipe_cycles),
-            assumptions=("no wipe is under way already",),
-            mutants=(mutant,),
+            method=Bounded(toy.wipe_cycles + (0 if reset else _CYCLES_TO_ISSUE)),
+            assumptions=(start,),
+            mutants=(skipping,) if reset else (toy.residue, ignored),
         )
 
 
