@@ -12,7 +12,7 @@ from mc_hw.workers import Workers, in_order
 
 from .claims.whole_hqc import whole_core
 from .kem.faults import Fault, random_faults
-from .kem.harmless import is_harmless
+from .kem.harmless import difference
 from .kem.verdicts import Refuted
 from .kem.whole import WIPES, WholeCore, refute
 from .logic.induction import answers
@@ -53,14 +53,16 @@ def judge(whole: WholeCore, fault: Fault) -> Fate:
         states = [wipe(faulty, whole.deadline) for wipe in WIPES.values()]
         refute(part, p, answers(p, list(map(p.start, states)), whole.deadline, step=False))
         pairs = zip(states, map(whole.wiped, WIPES), strict=True)
-        starts_alike = all([*ours.values()] == [*theirs.values()] for ours, theirs in pairs)
-        if starts_alike and is_harmless(whole.monitor(part), faulty, name, whole.deadline):
-            return Fate(described, name, "harmless")
+        if any([*ours.values()] != [*theirs.values()] for ours, theirs in pairs):
+            return Fate(described, name, "survived", "the state after a wipe differs")
+        changed = difference(whole.monitor(part), faulty, name, whole.deadline)
     except Refuted as error:
         return Fate(described, name, "caught", str(error))
     except TimeoutError:
         return Fate(described, name, "survived", "timed out")
-    return Fate(described, name, "survived", "the proofs pass, but a register or a port differs")
+    if changed is None:
+        return Fate(described, name, "harmless")
+    return Fate(described, name, "survived", f"{changed} differs")
 
 
 def fates(

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 
-from mc_hw.kem import HQC, Op
+from mc_hw.kem import HQC, KEM, Op
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.engine import hazards
+from mc_hw.kem.engine.microcoded import MicrocodedEngine
 from mc_hw.kem.hqc.engine import HQCEngine
 from mc_hw.kem.hqc.round4 import Round4Programs
 from mc_hw.kem.hqc.v5 import V5Programs
@@ -20,6 +21,7 @@ from ..kem.core import SEQUENCER
 from ..kem.design import Design
 from ..kem.network import unit_contracts
 from ..kem.premises import KAHN
+from ..kem.verdicts import Refuted
 from ..kem.whole import Stage, WholeCore
 from ..kem.wipe import RESET_MUTANTS, ZEROIZE_MUTANTS
 from ..proof import Direct, Proof
@@ -53,11 +55,21 @@ _WAIT_MUTANTS = (
         "if step.units & earlier.units or earlier.sink.unit.name == 'addend':",
     ),
 )
-_SKIPS_A_WORD = Mutant(
+_HANGS = Mutant(
+    MicrocodedEngine.elaborate,
+    "Crossbar(",
+    "self._wires.d.comb += self._scoreboard.start.eq("
+    "self.start | (self._scoreboard.busy & (self.public_in.p.data == 0x5EC2E7))); Crossbar(",
+)
+_LOSES_A_BYTE = Mutant(
     HQCEngine._add_decryption,
     "UnitPort(port=outer.o, data=outer.o.payload, ",
     "UnitPort(port=outer.o, data=outer.o.payload & ~(outer.o.payload == 0xA5), ",
 )
+_SKIPS_A_WORD = Mutant(
+    HQCEngine._add_decryption, "words=words, key_words", "words=words - 1, key_words"
+)
+_LOADS_NO_KEY = Mutant(KEM._commands.fget, "Op.DECAP if op", "None if op")  # type: ignore[attr-defined]
 
 
 def _build(choice: CoreChoice) -> HQC:
@@ -68,7 +80,13 @@ def _build(choice: CoreChoice) -> HQC:
 
 def whole_core(choice: CoreChoice, seconds: float, mutant: Mutant | None = None) -> WholeCore:
     with ELABORATING, mutant.planted() if mutant else nullcontext():
-        return WholeCore(_build(choice), seconds)
+        whole = WholeCore(_build(choice), seconds)
+    # The contracts follow the design, so the hardware must have no say in that.
+    design, commands = whole.design, {*choice.ops, *[Op.LOAD_KEY] * (Op.DECAP in choice.ops)}
+    built = design.params, design.width, design.export_key, design.programs.keys()
+    if built != (choice.params, choice.width, choice.export_key, commands):
+        raise Refuted("the core has other parameters or commands than were asked for")
+    return whole
 
 
 def _design(choice: CoreChoice) -> Design:
@@ -85,7 +103,9 @@ def _mutants(choice: CoreChoice, design: Design) -> dict[Mutant, str]:
     if design.programs.keys() >= {Op.KEYGEN, Op.ENCAP, Op.DECAP}:
         of_revision = _ROUND_4_MUTANTS if choice.params.revision == ROUND_4 else _V5_MUTANTS
         mutants |= dict.fromkeys((*of_revision, *_WAIT_MUTANTS), _PROGRAMS)
-        mutants[_SKIPS_A_WORD] = SEQUENCER
+        mutants |= dict.fromkeys((_HANGS, _LOSES_A_BYTE), SEQUENCER)
+        mutants[_SKIPS_A_WORD] = "verdict"
+        mutants[_LOADS_NO_KEY] = _PROGRAMS
     return mutants
 
 

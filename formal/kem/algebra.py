@@ -82,7 +82,7 @@ class Algebra:
         return same
 
     def given(self, same: Word, digest: Sequence[Word]) -> list[Word]:
-        """What a digest is where ``same``, from ``equal``, holds: that of the other side's bytes."""
+        """A digest where ``same``, from ``equal``, holds: that of the other side's bytes."""
         bits, equated = join(digest, 8).bits, self._equated.get(same.bits[0], {})
         for key, result in self._results.items():
             if isinstance(key, tuple) and result[: len(bits)] == bits:

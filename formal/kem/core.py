@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,8 @@ from amaranth.lib import data, wiring
 from mc_hw.gates.prim.declassify import DECLASSIFIED
 from mc_hw.tools.netlist import Bit, Cell, Netlist, flat_netlist, flat_ports
 from mc_hw.tools.programs import quickest_yosys
+
+from .verdicts import Refuted
 
 SHELL, SEQUENCER = "shell", "sequencer"
 _DIRECTIONS = {wiring.In: PortDirection.Input, wiring.Out: PortDirection.Output}
@@ -65,9 +67,11 @@ class Core:
         }
         design, wires = rtlil.convert_fragment(fragment, ports, emit_src=False)
         netlist = flat_netlist(design, _FLATTEN, tool=quickest_yosys())
+        names = dict(_named_nets(fragment, "", netlist, wires))
+        _check_model(netlist, names)
         return cls(
             cells=[cell for cell in netlist.cells if not cell.type.startswith("$meminit")],
-            names=dict(_named_nets(fragment, "", netlist, wires)),
+            names=names,
             inputs=netlist.inputs,
             outputs=netlist.outputs,
             markers=netlist.attribute(DECLASSIFIED),
@@ -125,6 +129,21 @@ class Core:
             key=lambda name: ("$" in name, ".payload" in name, -name.count("."), name),
             default="an unnamed net",
         )
+
+
+def _check_model(netlist: Netlist, names: Mapping[str, list[Bit]]) -> None:
+    """The netlist must be what the proofs take it for."""
+    for port, nets in (netlist.inputs | netlist.outputs).items():
+        if port not in ("clk", "rst") and names.get(port.replace("__", ".")) != nets:
+            raise Refuted(f"another signal has the name of the port {port}")
+    for cell in netlist.cells:
+        if cell.type in ("$memrd_v2", "$memwr_v2"):
+            memory = netlist.memories[cell.memory]
+            shape = memory["start_offset"], memory["size"], memory["width"]
+            if shape != (0, 1 << len(cell.inputs["ADDR"]), cell.number("WIDTH")):
+                raise Refuted(f"{cell.memory} does not have a word for each address")
+            if cell.number("CLK_ENABLE") != (cell.type == "$memwr_v2"):
+                raise Refuted(f"{cell.memory} must be written on a clock, and read without")
 
 
 def _signals(fragment: Fragment) -> Iterator[tuple[str, Any]]:

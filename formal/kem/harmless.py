@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mc_hw.tools.netlist import Bit
 
+from ..logic.gates import FALSE
 from ..logic.induction import Cycles
 from ..logic.word import Word
 from .core import Core
@@ -19,33 +20,38 @@ def _outputs(core: Core, part: str) -> list[Bit]:
     return sorted(ours & seen, key=str)
 
 
-def _differences(p: Monitor, faulty: Core, part: str) -> Iterator[Word]:
-    """In the outputs, and in the next state of all that can ever reach them."""
+def _differences(p: Monitor, faulty: Core, part: str) -> Iterator[tuple[Bit, Word]]:
+    """In the outputs, and in the next state of all that can ever reach them. Each with a net."""
     outputs, live = _outputs(p.core, part), Monitor(p.core, [part])
     live.of_nets(outputs)
     live.close()
     twin = p.twin(faulty, part)
-    yield p.of_nets(outputs) != twin.of_nets(outputs)
+    for net in outputs:
+        yield net, p.of_nets([net]) ^ twin.of_nets([net])
     for ours, theirs in zip(p.core.parts[part], faulty.parts[part], strict=False):
         if ours.type == "$dff":
-            places = [n for n, net in enumerate(ours.outputs["Q"]) if net in live.registers]
-            yield p.of_nets([ours.inputs["D"][n] for n in places]) != twin.of_nets(
-                [theirs.inputs["D"][n] for n in places]
-            )
+            for net, a, b in zip(
+                ours.outputs["Q"], ours.inputs["D"], theirs.inputs["D"], strict=True
+            ):
+                if net in live.registers:
+                    yield net, p.of_nets([a]) ^ twin.of_nets([b])
         elif ours.type == "$memwr_v2":
-            differ = {
-                port: p.of_nets(ours.inputs[port]) ^ twin.of_nets(theirs.inputs[port])
+            address, data, enable = (
+                p.of_nets(ours.inputs[port]) ^ twin.of_nets(theirs.inputs[port])
                 for port in ("ADDR", "DATA", "EN")
-            }
-            enable = p.of_nets(ours.inputs["EN"])
-            yield differ["EN"] | differ["DATA"] & enable | (differ["ADDR"] != 0) & (enable != 0)
+            )
+            written = p.of_nets(ours.inputs["EN"])
+            yield ours.inputs["ADDR"][0], enable | data & written | (address != 0) & (written != 0)
 
 
-def is_harmless(p: Monitor, faulty: Core, part: str, deadline: float) -> bool:
-    """``p`` watches the sound part. Its proven invariants bound the states; no claim is used."""
-    differences = [difference.nonzero for difference in _differences(p, faulty, part)]
+def difference(p: Monitor, faulty: Core, part: str, deadline: float) -> str | None:
+    """A signal that the fault can change. What ``p`` proves of the sound part bounds the states."""
+    differences = [(net, word.nonzero) for net, word in _differences(p, faulty, part)]
     p.close()
     cycles = Cycles(p, deadline)
     cycles.assume_invariants()
     cycles.assume_inputs(0)
-    return not any(cycles.solver.can_hold(bit) for bit in cycles.at(0, differences))
+    for net, differs in differences:
+        if differs != FALSE and cycles.solver.can_hold(*cycles.at(0, [differs])):
+            return p.core.name_of(net)
+    return None

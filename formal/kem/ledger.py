@@ -30,7 +30,7 @@ def check_parts(core: Core, parts: Sequence[Part]) -> None:
 
 
 def check_premises(machines: Mapping[Part, Machine]) -> None:
-    """Each assumption is another part's promise, another check's conclusion, or an axiom.
+    """Each assumption is another part's promise, or another check's conclusion.
 
     A promise holds whatever the inputs of its own cycle are, so no argument goes in a circle.
     """
@@ -42,7 +42,7 @@ def check_premises(machines: Mapping[Part, Machine]) -> None:
         for premise in dict.fromkeys(premise for premise, _ in machine.assumptions):
             promised = any(premise in promises[other] for other in machines if other is not part)
             concluded = premise in _CONCLUDED and part.part in (_CONCLUDED[premise] or [part.part])
-            if not (promised or concluded or premise in part.axioms):
+            if not (promised or concluded):
                 raise Refuted(f"{part.part} assumes what nothing shows: {premise}")
         if not machine.progress:
             raise Refuted(f"nothing shows that {part.part} makes progress")

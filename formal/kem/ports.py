@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from ..logic.word import choose, every, some
 from .core import Core
+from .verdicts import Refuted
 
 Job = Mapping[str, Any]
 JOB = "job"
@@ -79,6 +80,7 @@ class Port:
             last = some(index + 1 == end for end in range(0, length + 1, self.last_every))
         return (
             (index < length)
+            & self.also(index, word, job)
             & (word.get("last", last) == last)
             & (keep == choose(final, self.final_keep(job) & all_kept, all_kept))
         )
@@ -86,6 +88,8 @@ class Port:
 
 def size_of(job: Job, word_bytes: int) -> int:
     """The bytes in the frame that a job asks for."""
+    if not job["keep"] or job["keep"] & job["keep"] + 1:
+        raise Refuted(f"a job keeps the bytes {job['keep']:b}, which are not a word's low ones")
     return (job["words"] - 1) * word_bytes + job["keep"].bit_count()
 
 

@@ -114,7 +114,8 @@ class _Run:
     def __init__(self, core: Core, deadline: float) -> None:
         self._core, self._deadline, self._cycle = core, deadline, 0
         for cell in core.cells:
-            if cell.type in (REGISTER, WRITE_PORT) and cell.inputs["CLK"] != core.inputs["clk"]:
+            clock = cell.inputs.get("CLK"), cell.number("CLK_POLARITY")
+            if cell.type in (REGISTER, WRITE_PORT) and clock != (core.inputs["clk"], 1):
                 raise Refuted(f"a register or memory in {cell.scope!r} is not on the core's clock")
         self._simulator = Simulator(core.cells)
         local = (name for name in core.names if fnmatchcase(name, "engine.*_wipe"))

@@ -8,6 +8,8 @@ from dataclasses import replace
 import pytest
 from mc_hw.formal import coverage
 from mc_hw.formal.claims.toys import HQC_TOY, ROUND_4_TOY
+from mc_hw.formal.kem.contracts.shell import Shell
+from mc_hw.formal.kem.core import Core
 from mc_hw.formal.kem.equivalence import Equivalence
 from mc_hw.formal.kem.faults import Fault, random_faults
 from mc_hw.formal.kem.ledger import check_parts, check_premises
@@ -18,12 +20,15 @@ from mc_hw.formal.kem.verdicts import Counterexample, Refuted
 from mc_hw.formal.kem.whole import WholeCore
 from mc_hw.formal.kem.witness import check_witness
 
+from mc_hw.gates.prim.ram import WipedMemory
+from mc_hw.gates.sampling.scatter import Scatter
 from mc_hw.kem import Op
 from mc_hw.kem.engine import units
 from mc_hw.kem.engine.hazards import find_hazards
 from mc_hw.kem.engine.microcode import move, take_random
 from mc_hw.kem.engine.stores import Region
 from mc_hw.kem.hqc.units import SECRET
+from mc_hw.mutants import Mutant
 
 SCRATCHPADS = {"public": 16, "secret": 8}
 SIGMA, MESSAGE = Region(SECRET, 160, 8), Region(SECRET, 192, 8)
@@ -157,6 +162,29 @@ def test_only_a_changed_part_is_proven_again(whole, tmp_path, monkeypatch):
         with pytest.raises(Counterexample) as failure:
             whole.induct(verdict, whole.monitor(verdict, faulty), states)
     assert "rejected" in failure.value.draw(tmp_path / "trace.vcd").read_text()
+
+
+def test_a_memory_that_is_a_word_short_is_refused():
+    short = Mutant(WipedMemory._build, "1 << len(address)", "(1 << len(address)) - 1")
+    with short.planted(), pytest.raises(Refuted, match="a word for each address"):
+        Core.of(Scatter(length=600))
+
+
+def test_a_read_must_not_wait_beyond_its_bytes(whole):
+    def change(steps):
+        step = next(move(Region(SECRET, 194, 4), SIGMA))
+        return [*steps, replace(step, source=replace(step.source, job=step.source.job | beyond))]
+
+    beyond = {"ends_held": 0}
+    with pytest.raises(Refuted, match="has none of its bytes"):
+        Equivalence(with_program(whole, Op.ENCAP, change))
+
+
+def test_random_is_never_ready_in_a_core_that_needs_none(whole):
+    programs = {op: whole.design.programs[op] for op in (Op.LOAD_KEY, Op.DECAP)}
+    shell = Shell(replace(whole.design, programs=programs))
+    with pytest.raises(Refuted, match="no command needs `random`"):
+        whole.monitor(shell, replace(whole.core, markers=[]))
 
 
 class Extra:

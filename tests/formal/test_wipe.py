@@ -75,6 +75,13 @@ def test_a_stopped_clock_is_caught(toy):
         after_reset(rewired(toy, write_port(toy), CLK=["0"]), math.inf)
 
 
+def test_the_other_edge_of_the_clock_is_caught(toy):
+    cell = register(toy, "timer")
+    falling = replace(cell, parameters={**cell.parameters, "CLK_POLARITY": "0"})
+    with pytest.raises(Refuted, match="clock"):
+        after_reset(replace(toy, cells=[falling if c is cell else c for c in toy.cells]), math.inf)
+
+
 def test_a_wipe_without_end_is_caught(toy):
     with pytest.raises(Refuted, match="ended"):
         after_reset(rewired(toy, register(toy, "wiping"), D=["1"]), math.inf)

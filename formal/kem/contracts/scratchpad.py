@@ -16,6 +16,7 @@ from ..design import Design
 from ..monitor import Monitor, Scope
 from ..ports import JOB, Job, Need, Place, Port, size_of, whole
 from ..premises import READS_STAY
+from ..verdicts import Refuted
 from ..watch import Watch, finish
 from .shapes import counted_words, held_job, picked_skew, stored
 
@@ -108,7 +109,10 @@ class Scratchpad(Contract):
 
     def _read(self, reader: str, algebra: Algebra, frames: Frames) -> Results:
         job = frames[f"{reader}_job"].settings
-        kept = algebra.read(self.part, self._start(job), size_of(job, self.word_bytes))
+        start, size = self._start(job), size_of(job, self.word_bytes)
+        if final_read(job, job["words"] - 1) != (start + size - 1) // self.word_bytes:
+            raise Refuted(f"{reader} may wait for a word that has none of its bytes")
+        kept = algebra.read(self.part, start, size)
         return {reader: algebra.words(kept, self.word_bytes, zeros=True)}
 
     def needs(self, role: str, at: Place) -> Iterator[Need]:

@@ -65,7 +65,7 @@ class _Proof:
             self._unit(unit)
         for link in self._links.values():
             link.prove(p.scope("engine.links"), self._closes(link))
-        quiet = every(port.still for port in self._ports.values()) & (hw.start == 0)
+        quiet = every(port.still for port in self._ports.values()) & (p.signal("engine.start") == 0)
         quiet &= (hw.begun == p.past(hw.begun)) & (hw.ended == p.past(hw.ended))
         p.settles(quiet=quiet, owed=some(owed), cycles=3)
 

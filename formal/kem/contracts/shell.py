@@ -1,6 +1,6 @@
 """The shell's contract: what a user sees of a command, given what the engine does in it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mc_hw.kem import KEM, Op, Status
@@ -9,17 +9,22 @@ from mc_hw.mutants import Mutant
 
 from ...logic.word import Word, choose, every, some
 from ..contract import Part
-from ..core import SHELL
+from ..core import SHELL, Core
 from ..design import Design
 from ..monitor import Monitor
 from ..ports import Job, Port
 from ..premises import NO_WIPE
+from ..verdicts import Refuted
 from ..watch import Wires, run_rules
 from ..wipe import AT_REST
-from .shell_streams import Command, Input, Output
+from .shell_streams import PADDING_LABEL, Command, Input, Output
 
 _COMMANDS = "Each command starts its program once if it can run, and ends with the right status"
 
+_CODES: Mapping[Any, Sequence[str]] = {
+    Op: ("NONE", "KEYGEN", "ENCAP", "LOAD_KEY", "DECAP", "ZEROIZE"),
+    Status: ("OK", "BAD_LENGTH", "BAD_PADDING", "NO_KEY", "UNSUPPORTED"),
+}
 # Each with a command that shows it.
 _MUTANTS = {
     Mutant(FrameCheck._build, "| (i.p.keep != keep)", "| (final & (i.p.keep != keep))"): Op.DECAP,
@@ -84,6 +89,7 @@ class Shell(Part):
         return ports[: ports.index(output)]
 
     def watch(self, p: Monitor) -> None:
+        self._check_interface(p.core)
         hw, programs = p.scope(""), self.design.programs
         cmd, status = Wires(p, Port("cmd")), Wires(p, Port("status", gives=True))
         p.assume(NO_WIPE, cmd.data != Op.ZEROIZE.value, when=cmd.moves)
@@ -157,10 +163,22 @@ class Shell(Part):
         p.invariant(every(each.settled for each in inputs), when=looked_at)
 
         streams = [*inputs, *outputs]
-        quiet = cmd.still & ~status.valid & every(each.quiet for each in streams)
+        quiet = ~cmd.moves & ~status.valid & every(each.quiet for each in streams)
         owed = working & ~status.valid & received & every(each.emptied for each in outputs) & ~busy
         owed &= every(~p.past(busy, cycles) for cycles in (1, 2))
         p.settles(quiet=quiet, owed=owed | some(each.owed for each in streams), cycles=10)
+
+    def _check_interface(self, core: Core) -> None:
+        """What needs no solver."""
+        for kind, names in _CODES.items():
+            if [kind[name].value for name in names] != list(range(len(names))):
+                raise Refuted(f"the codes of {kind.__name__} are not the documented ones")
+        padded = Op.ENCAP in self.design.programs and self.design.params.n % 8 != 0
+        labels = {tuple(nets): label for nets, label in core.markers}.values()
+        if list(labels) != [PADDING_LABEL] * padded:
+            raise Refuted(f"the meaning of these declassified bits is not proven: {list(labels)}")
+        if not self.design.jobs("random") and core.nets("random.ready") != ["0"]:
+            raise Refuted("no command needs `random`, but it may be ready")
 
     def _rests(self, p: Monitor, ready: Word) -> None:
         """No wipe is under way, and the shell is as the proof of ZEROIZE takes it to be."""
