@@ -83,7 +83,7 @@ def whole_core(choice: CoreChoice, seconds: float, mutant: Mutant | None = None)
         whole = WholeCore(_build(choice), seconds)
     # The contracts follow the design, so the hardware must have no say in that.
     design, commands = whole.design, {*choice.ops, *[Op.LOAD_KEY] * (Op.DECAP in choice.ops)}
-    built = design.params, design.width, design.export_key, design.programs.keys()
+    built = design.params, design.width, design.export_key, set(design.programs)
     if built != (choice.params, choice.width, choice.export_key, commands):
         raise Refuted("the core has other parameters or commands than were asked for")
     return whole

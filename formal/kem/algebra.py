@@ -8,7 +8,7 @@ equal whatever the functions are.
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from mc_hw.spec import HQCParameters
 
@@ -86,7 +86,7 @@ class Algebra:
         bits, equated = join(digest, 8).bits, self._equated.get(same.bits[0], {})
         for key, result in self._results.items():
             if isinstance(key, tuple) and result[: len(bits)] == bits:
-                name, *arguments = key
+                name, arguments = key[0], cast(Sequence[_Term], key[1:])
                 others = [Word(self.circuit, equated.get(term, term)) for term in arguments]
                 return self._result(name, others, len(bits)).pieces(8)
         return list(digest)
