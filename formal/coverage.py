@@ -52,10 +52,13 @@ def judge(whole: WholeCore, fault: Fault) -> Fate:
         refute(part, p, answers(p, [], whole.deadline))
         states = [wipe(faulty, whole.deadline) for wipe in WIPES.values()]
         refute(part, p, answers(p, list(map(p.start, states)), whole.deadline, step=False))
-        pairs = zip(states, map(whole.wiped, WIPES), strict=True)
-        if any([*ours.values()] != [*theirs.values()] for ours, theirs in pairs):
-            return Fate(described, name, "survived", "the state after a wipe differs")
-        changed = difference(whole.monitor(part), faulty, name, whole.deadline)
+        wiped = list(zip(map(whole.wiped, WIPES), states, strict=True))
+        cells = whole.core.parts[name]
+        ours = {net for cell in cells for net in cell.outputs.get("Q", ())}
+        for sound, changed_state in wiped:
+            if others := [n for n in sound.keys() - ours if sound[n] != changed_state.get(n)]:
+                return Fate(described, name, "survived", f"{whole.core.name_of(others[0])} differs")
+        changed = difference(whole.monitor(part), faulty, name, wiped, whole.deadline)
     except Refuted as error:
         return Fate(described, name, "caught", str(error))
     except TimeoutError:

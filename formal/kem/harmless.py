@@ -1,14 +1,17 @@
 """Shows that a fault changes nothing: in any state that a part can reach, it acts as before."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from mc_hw.tools.netlist import Bit
 
 from ..logic.gates import FALSE
 from ..logic.induction import Cycles
+from ..logic.simulation import influences
 from ..logic.word import Word
 from .core import Core
 from .monitor import Monitor
+
+_State = Mapping[Bit, int]
 
 
 def _outputs(core: Core, part: str) -> list[Bit]:
@@ -20,21 +23,24 @@ def _outputs(core: Core, part: str) -> list[Bit]:
     return sorted(ours & seen, key=str)
 
 
-def _differences(p: Monitor, faulty: Core, part: str) -> Iterator[tuple[Bit, Word]]:
-    """In the outputs, and in the next state of all that can ever reach them. Each with a net."""
-    outputs, live = _outputs(p.core, part), Monitor(p.core, [part])
-    live.of_nets(outputs)
-    live.close()
-    twin = p.twin(faulty, part)
-    for net in outputs:
+def _live_registers(core: Core, part: str) -> set[Bit]:
+    """Those that can ever reach an output."""
+    p = Monitor(core, [part])
+    outputs = p.of_nets(_outputs(core, part))
+    p.close()
+    live = influences(p, outputs.bits)
+    return {net for net, bit in p.registers.items() if bit >> 1 in live}
+
+
+def _differences(p: Monitor, twin: Monitor, part: str) -> Iterator[tuple[Bit, Word]]:
+    """In the outputs and in the next state, each with a net that names it."""
+    live = _live_registers(p.core, part)
+    for net in _outputs(p.core, part):
         yield net, p.of_nets([net]) ^ twin.of_nets([net])
-    for ours, theirs in zip(p.core.parts[part], faulty.parts[part], strict=False):
+    for ours, theirs in zip(p.core.parts[part], twin.core.parts[part], strict=False):
         if ours.type == "$dff":
-            for net, a, b in zip(
-                ours.outputs["Q"], ours.inputs["D"], theirs.inputs["D"], strict=True
-            ):
-                if net in live.registers:
-                    yield net, p.of_nets([a]) ^ twin.of_nets([b])
+            pins = zip(ours.outputs["Q"], ours.inputs["D"], theirs.inputs["D"], strict=True)
+            yield from ((q, p.of_nets([a]) ^ twin.of_nets([b])) for q, a, b in pins if q in live)
         elif ours.type == "$memwr_v2":
             address, data, enable = (
                 p.of_nets(ours.inputs[port]) ^ twin.of_nets(theirs.inputs[port])
@@ -44,14 +50,22 @@ def _differences(p: Monitor, faulty: Core, part: str) -> Iterator[tuple[Bit, Wor
             yield ours.inputs["ADDR"][0], enable | data & written | (address != 0) & (written != 0)
 
 
-def difference(p: Monitor, faulty: Core, part: str, deadline: float) -> str | None:
-    """A signal that the fault can change. What ``p`` proves of the sound part bounds the states."""
-    differences = [(net, word.nonzero) for net, word in _differences(p, faulty, part)]
-    p.close()
-    cycles = Cycles(p, deadline)
-    cycles.assume_invariants()
-    cycles.assume_inputs(0)
-    for net, differs in differences:
-        if differs != FALSE and cycles.solver.can_hold(*cycles.at(0, [differs])):
-            return p.core.name_of(net)
+def difference(
+    p: Monitor, faulty: Core, part: str, wiped: Sequence[tuple[_State, _State]], deadline: float
+) -> str | None:
+    """A signal that the fault can change, in the cycle after a wipe or in any later one.
+
+    ``wiped`` has each wipe's end without the fault and with it. What ``p`` proves of the sound part
+    bounds its later states.
+    """
+    for sound, known in [*wiped, (None, {})]:
+        found = [(n, w.nonzero) for n, w in _differences(p, p.twin(faulty, part, known), part)]
+        p.close()
+        cycles = Cycles(p, deadline, None if sound is None else p.start(sound))
+        if sound is None:
+            cycles.assume_invariants()
+        cycles.assume_inputs(0)
+        for net, differs in found:
+            if differs != FALSE and cycles.solver.can_hold(*cycles.at(0, [differs])):
+                return p.core.name_of(net)
     return None

@@ -37,16 +37,19 @@ class Monitor(Machine):
             if cell.type == "$memwr_v2":
                 self._writers.setdefault(cell.memory, []).append(cell)
 
-    def twin(self, core: Core, part: str) -> "Monitor":
-        """The part in a changed copy of the core, with the same state and the same inputs."""
+    def twin(self, core: Core, part: str, known: Mapping[Bit, int]) -> "Monitor":
+        """The part in a changed copy of the core, with the same inputs.
+
+        It has the same state too, but for the registers that are ``known``.
+        """
         twin = Monitor(core, [part])
         twin.circuit, twin.reads = self.circuit, self.reads
         for ours, theirs in zip(self.core.parts[part], core.parts[part], strict=False):
             inputs = [n for nets in ours.inputs.values() for n in nets if n not in self._drivers]
             twin._bits |= dict(zip(inputs, self.of_nets(inputs).bits, strict=True))
             if ours.type == "$dff":
-                state = self.of_nets(ours.outputs["Q"]).bits
-                twin._bits |= dict(zip(theirs.outputs["Q"], state, strict=True))
+                state = zip(theirs.outputs["Q"], self.of_nets(ours.outputs["Q"]).bits, strict=True)
+                twin._bits |= {net: known.get(net, bit) for net, bit in state}
         return twin
 
     def scope(self, path: str) -> "Scope":

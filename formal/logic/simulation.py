@@ -24,7 +24,7 @@ class _Machine(ctypes.Structure):
     )
 
 
-def _influences(machine: Machine, bits: Sequence[int]) -> set[int]:
+def influences(machine: Machine, bits: Sequence[int]) -> set[int]:
     """The nodes that can affect ``bits``, in any number of cycles."""
     found, pending, memories = set[int](), list(bits), set[str]()
     while fresh := machine.circuit.cone(pending, found):
@@ -55,7 +55,7 @@ def final_values(
     machine: Machine, start: Mapping[int, int], done: int, bits: Sequence[int], deadline: float
 ) -> list[int]:
     """``bits`` in the first cycle in which ``done`` is set. What is not given starts at zero."""
-    live, nodes = _influences(machine, [done, *bits]), machine.circuit.nodes
+    live, nodes = influences(machine, [done, *bits]), machine.circuit.nodes
     state = [bit for bit in machine.next if bit >> 1 in live]
     reads = [read for read in dict.fromkeys(machine.reads.values()) if read.data[0] >> 1 in live]
     memories = dict.fromkeys(read.memory for read in reads)

@@ -12,6 +12,7 @@ from mc_hw.formal.kem.contracts.shell import Shell
 from mc_hw.formal.kem.core import Core
 from mc_hw.formal.kem.equivalence import Equivalence
 from mc_hw.formal.kem.faults import Fault, random_faults
+from mc_hw.formal.kem.harmless import difference
 from mc_hw.formal.kem.ledger import check_parts, check_premises
 from mc_hw.formal.kem.network import Network
 from mc_hw.formal.kem.order import check_order
@@ -223,6 +224,16 @@ def test_faults_are_caught_or_harmless(whole):
         "harmless": 1,
         "survivors": [],
     }
+
+
+def test_a_real_fault_is_not_harmless(whole):
+    core, watched = whole.core, whole.monitor(whole.part("verdict"))
+    faulty = fault_in(core, "engine.verdict.rejected", "stuck at 0").planted(core)
+    assert difference(watched, faulty, "verdict", [], math.inf).startswith("engine.verdict.")
+    sound = whole.wiped("zeroize")
+    spoilt = sound | dict.fromkeys(core.nets("engine.verdict.rejected"), 1)
+    assert difference(watched, core, "verdict", [(sound, sound)], math.inf) is None
+    assert difference(watched, core, "verdict", [(sound, spoilt)], math.inf) is not None
 
 
 def test_faults_follow_from_the_seed(whole):
