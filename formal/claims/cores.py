@@ -52,7 +52,7 @@ def _at_rest(netlist: Netlist) -> dict[Bit, str]:
     return {
         bit: str(value >> place & 1)
         for name, value in AT_REST.items()
-        for place, bit in enumerate(nets[name])
+        for place, bit in enumerate(nets.get(name, ()))
     }
 
 

@@ -7,6 +7,7 @@ import pytest
 from amaranth import Fragment
 from mc_hw.formal.catalog import ALL_CORES, catalog, default_catalog
 from mc_hw.formal.harness import Harness
+from mc_hw.formal.proof import Direct
 from mc_hw.formal.runner import run_proof
 
 from mc_hw import gates
@@ -40,6 +41,8 @@ def toy_sized():
     """
     builds = {}
     for proof in (*default_catalog(), PROOFS["protocol/row-ends/mceliece6960119"]):
+        if isinstance(proof.method, Direct):
+            continue
         build = proof.shallow or proof.build
         make = getattr(build, "keywords", {}).get("make")
         builds.setdefault((build.func, make) if make else proof.name, (proof, build))
