@@ -47,6 +47,7 @@ _ROUND_4 = [core for core in _FAST if core.params.name == "hqc-128"]
 _LEFT_TO_ALL = (
     "wipe/reset/mceliece",
     "protocol/ends/mceliece",
+    "wipe/*/hqc",
     "wipe/*/hqc-round-4",
     "protocol/ends/hqc-round-4",
     "*-folded",

@@ -19,6 +19,7 @@ from ..assumptions import FIRST_USE, NO_STALLS
 from ..mceliece.shared import GF8, counts, cut_memories, pack, split, toy
 
 _UNCOUNTED = Mutant(SupportTables._exchange, "filled + pivots[0]", "filled + 1")
+_NO_VALUES = "nothing comes on `values`"
 
 
 def _swaps(h: Harness, params: McElieceParameters) -> None:
@@ -90,7 +91,7 @@ def proofs() -> Iterator[Proof]:
         size="reduced",
         build=_whole,
         method=Bounded(74),
-        assumptions=(FIRST_USE, NO_STALLS),
+        assumptions=(FIRST_USE, NO_STALLS, _NO_VALUES),
         mutants=(_UNCOUNTED,),
     )
 
@@ -104,6 +105,10 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
             config=f"{params.q} elements, μ = {params.mu}, ν = {params.nu}",
             build=partial(_swaps, params=params),
             method=Induction(4),
-            assumptions=("no `promote` during an exchange, and no stalled walk",),
+            assumptions=(
+                "no `promote` during an exchange, and no stalled walk",
+                _NO_VALUES,
+                "`lookup` is zero",
+            ),
             mutants=(_UNCOUNTED, Mutant(SupportTables._exchange, "pivots[0] & phase", "phase")),
         )

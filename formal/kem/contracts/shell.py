@@ -8,15 +8,15 @@ from mc_hw.kem.shell.framing import FrameCheck
 from mc_hw.mutants import Mutant
 
 from ...logic.word import Word, choose, every, some
-from ..contract import Part
 from ..core import SHELL, Core
 from ..design import Design
 from ..monitor import Monitor
-from ..ports import Job, Port
+from ..ports import Port
 from ..premises import NO_WIPE
 from ..verdicts import Refuted
 from ..watch import Wires, run_rules
 from ..wipe import AT_REST
+from .shell_ports import ShellPorts
 from .shell_streams import PADDING_LABEL, Command, Input, Output
 
 _COMMANDS = "Each command starts its program once if it can run, and ends with the right status"
@@ -38,55 +38,15 @@ _MUTANTS = {
 }
 
 
-class Shell(Part):
-    """``sizes`` has, for each stream, the bytes that each command has on it."""
-
+class Shell(ShellPorts):
     claim = (
         "A good frame reaches the engine and the engine's frames reach the user, unchanged; "
         "a bad one gives its status and no frame"
     )
 
     def __init__(self, design: Design) -> None:
-        self.design, sizes = design, design.params.sizes
+        super().__init__(design)
         self.mutants = tuple(mutant for mutant, op in _MUTANTS.items() if op in design.programs)
-        self.sizes: dict[str, dict[Op, int]] = {
-            "public_in": {Op.ENCAP: sizes.public_key, Op.DECAP: sizes.ciphertext},
-            "secret_in": {Op.LOAD_KEY: sizes.secret_key},
-            "public_out": {Op.KEYGEN: sizes.public_key, Op.ENCAP: sizes.ciphertext},
-            "secret_out": {Op.KEYGEN: sizes.secret_key} if design.export_key else {},
-            "shared_out": dict.fromkeys((Op.ENCAP, Op.DECAP), sizes.shared_secret),
-        }
-        built = [name for name, ops in self.sizes.items() if ops.keys() & design.programs.keys()]
-        super().__init__(SHELL, {name: self.port(name, "engine.") for name in built})
-
-    def port(self, name: str, side: str = "") -> Port:
-        """A stream of the core, or on the ``side`` of the engine. Its job is the ``op``."""
-        word_bytes = self.design.width // 8 if name.startswith("public") else 8
-        sizes = {op: size for op, size in self.sizes[name].items() if op in self.design.programs}
-
-        def by_op(job: Job, values: Mapping[Op, int]) -> Any:
-            return some(choose(job["op"] == op.value, value, 0) for op, value in values.items())
-
-        words = {op: -(-size // word_bytes) for op, size in sizes.items()}
-        keeps = {op: (2 << (size - 1) % word_bytes) - 1 for op, size in sizes.items()}
-        in_parts = name == "secret_out" and self.design.jobs("secret_parts")
-        return Port(
-            side + name,
-            gives=name.endswith("_in") == bool(side),
-            unit="secret_parts" if in_parts else name,
-            words=lambda job: by_op(job, words),
-            keep=lambda job: by_op(job, keeps),
-            longest=max(words.values(), default=0),
-            asked=name.endswith("_in"),
-        )
-
-    def outputs(self, op: Op) -> list[str]:
-        return [name for name in self.sizes if name.endswith("_out") and op in self.sizes[name]]
-
-    def before(self, op: Op, output: Port) -> list[Port]:
-        """The ports whose frames must be over before it takes a word at ``output``."""
-        ports = [port for name, port in self.ports.items() if op in self.sizes[name]]
-        return ports[: ports.index(output)]
 
     def watch(self, p: Monitor) -> None:
         self._check_interface(p.core)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from mc_hw.kem import Op
 
@@ -11,9 +10,7 @@ from ..monitor import Monitor
 from ..premises import FORM
 from ..watch import Wires
 from .shapes import Skid
-
-if TYPE_CHECKING:
-    from .shell import Shell
+from .shell_ports import ShellPorts
 
 PADDING_LABEL = "public_in had non-zero padding"
 _TAKES = "A command takes one frame, and the engine gets one of the right size: that one, if good"
@@ -45,7 +42,7 @@ class _Stream:
     quiet: Word
     owed: Word
 
-    def __init__(self, p: Monitor, shell: "Shell", name: str, command: Command) -> None:
+    def __init__(self, p: Monitor, shell: ShellPorts, name: str, command: Command) -> None:
         self._p, self._name, self._command = p, name, command
         self._user, self._job = Wires(p, shell.port(name)), {"op": command.op}
         self._engine = Wires(p, shell.ports[name]) if name in shell.ports else None
@@ -74,7 +71,7 @@ class _Stream:
 class Input(_Stream):
     """It is ``over`` when both frames have moved, and ``settled`` when the verdicts stand too."""
 
-    def __init__(self, p: Monitor, shell: "Shell", name: str, command: Command) -> None:
+    def __init__(self, p: Monitor, shell: ShellPorts, name: str, command: Command) -> None:
         super().__init__(p, shell, name, command)
         user, engine, hw = self._user, self._engine, p.scope(name)
         is_open = p.ghost(f"{name}.open", 1)
@@ -128,7 +125,7 @@ class Input(_Stream):
         p.invariant(is_open == (made < self._length), when=self._runs & ~self.bad_length)
         p.invariant(fed == 0, ~self.bad_length, ~self.bad_padding, when=command.first)
 
-    def _padding(self, shell: "Shell", counted: Word) -> Word:
+    def _padding(self, shell: ShellPorts, counted: Word) -> Word:
         """The check of a public key's padding. Returns that its finding is still on its way."""
         p, command, params = self._p, self._command, shell.design.params
         hw = p.scope(self._name)
@@ -152,7 +149,7 @@ class Output(_Stream):
     def __init__(
         self,
         p: Monitor,
-        shell: "Shell",
+        shell: ShellPorts,
         name: str,
         command: Command,
         inputs: Sequence[Input],
