@@ -28,8 +28,7 @@ from ..proof import Direct, Proof
 
 _PROGRAMS = "programs"
 
-# No known answer shows any of these, but for the last: each needs a forged ciphertext, a second
-# command or a stall.
+# These show only with a forged ciphertext, and the second of each only after an ENCAP.
 _V5_MUTANTS = (
     Mutant(V5Programs._decap, "self.sigma, self.ciphertext)", "self.sigma, self.ciphertext[:-16])"),
     Mutant(
@@ -46,6 +45,7 @@ _ROUND_4_MUTANTS = (
         "yield from squeeze(shared); yield from move(self.message, self.sigma)",
     ),
 )
+# Two show only under stalls, and the third deadlocks.
 _WAIT_MUTANTS = (
     Mutant(hazards._waits_for_end, "(*earlier.reads, *earlier.writes)", "earlier.writes"),
     Mutant(hazards._waits_for_end, " and r.words.start <= w.words.start", ""),
@@ -157,6 +157,7 @@ def proofs_for(choice: CoreChoice) -> Iterator[Proof]:
         ),
         mutants=tuple(_mutants(choice, design)),
     )
+    has_key = Op.DECAP in design.programs
     causes = {
         "reset": ("power-up, or one cycle of reset in any state", RESET_MUTANTS),
         "zeroize": ("ZEROIZE", ZEROIZE_MUTANTS),
@@ -170,5 +171,5 @@ def proofs_for(choice: CoreChoice) -> Iterator[Proof]:
             method=Direct(partial(_check_wipe, choice, cause)),
             assumptions=("the shell is at rest when it takes a command, as `kem/SET` shows",)
             * (cause == "zeroize"),
-            mutants=mutants,
+            mutants=tuple(m for m in mutants if has_key or "key_loaded" not in m.old),
         )

@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -116,8 +116,11 @@ class WholeCore:
 
     def induct(self, part: Part, p: Monitor, states: Iterable[Mapping[Bit, int]]) -> None:
         starts = list({repr(start): start for start in map(p.start, states)}.values())
-        answers = partial(induction.answers, p, starts, self.deadline)
-        self._stage(part.part, [p.digest(), starts], lambda: refute(part, p, answers()))
+
+        def check() -> None:
+            refute(part, p, induction.answers(p, starts, self.deadline))
+
+        self._stage(part.part, [p.digest(), starts], check)
 
     def hunt(self, part: Part) -> None:
         """Look for a planted bug. A broken claim is reported before a broken invariant."""

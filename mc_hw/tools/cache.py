@@ -83,6 +83,8 @@ def cached(
                     with suppress(FileNotFoundError):
                         target.replace(Path(scratch, f"{name}.damaged"))
                     seal(Path(scratch, name), target)
+    except TimeoutError:  # an OSError too, but no fault of the folder
+        raise
     except OSError as error:
         raise ToolError(
             f"cannot build in {target.parent}: {error.strerror}; "

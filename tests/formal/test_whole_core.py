@@ -165,6 +165,13 @@ def test_only_a_changed_part_is_proven_again(whole, tmp_path, monkeypatch):
     assert "rejected" in failure.value.draw(tmp_path / "trace.vcd").read_text()
 
 
+def test_a_time_out_is_reported_as_one(whole, tmp_path, monkeypatch):
+    monkeypatch.setenv("MC_HW_CACHE", str(tmp_path))
+    monkeypatch.setattr(whole, "_seconds", -1)
+    with pytest.raises(TimeoutError):
+        whole.wiped("reset")
+
+
 def test_a_memory_that_is_a_word_short_is_refused():
     short = Mutant(WipedMemory._build, "1 << len(address)", "(1 << len(address)) - 1")
     with short.planted(), pytest.raises(Refuted, match="a word for each address"):

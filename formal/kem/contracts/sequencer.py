@@ -11,7 +11,7 @@ from mc_hw.kem.engine.microcode import Step
 from mc_hw.kem.engine.scoreboard import Scoreboard
 from mc_hw.mutants import Mutant
 
-from ...logic.word import Word, choose, every, some
+from ...logic.word import Number, Word, choose, every, some
 from ..contract import Part
 from ..core import SEQUENCER
 from ..design import job_of
@@ -50,6 +50,10 @@ class Sequencer(Part):
 
     def watch(self, p: Monitor) -> None:
         _Proof(p, self)
+
+
+def _is_over(wait: Hazards, begun: Word, ended: Word) -> Number:
+    return every([*(ended[step] for step in wait.ended), *(begun[step] for step in wait.begun)])
 
 
 class _Proof:
@@ -112,17 +116,9 @@ class _Proof:
             p.promise(_ORDER, all_ended, when=started[number] & was_busy & ~busy)
             yield hw.running[number] & all_ended
             for index, wait in enumerate(waits, base):
-
-                def may_begin(
-                    begun: Word, ended: Word, wait: Hazards = wait, base: int = base
-                ) -> Word:
-                    flags = [ended[base + i] for i in wait.ended] + [
-                        begun[base + i] for i in wait.begun
-                    ]
-                    return p.word(every(flags))
-
-                p.promise(_ORDER, may_begin(p.past(begun), p.past(ended)), when=begun[index])
-                yield hw.running[number] & may_begin(begun, ended) & ~begun[index]
+                before = _is_over(wait, p.past(begun)[ours], p.past(ended)[ours])
+                p.promise(_ORDER, before, when=begun[index])
+                yield hw.running[number] & _is_over(wait, begun[ours], ended[ours]) & ~begun[index]
                 yield from self._ending(index)
             base += len(waits)
 
