@@ -35,21 +35,17 @@ def test_proof_catches_its_mutants(name, tmp_path):
 
 
 def toy_sized():
-    """The default proofs, but only one of those that share a whole core at toy size.
+    """The default proofs. Those about a whole core take long, and name few signals.
 
     No default set has padded rows.
     """
-    builds = {}
     for proof in (*default_catalog(), PROOFS["protocol/row-ends/mceliece6960119"]):
-        if isinstance(proof.method, Direct):
-            continue
         build = proof.shallow or proof.build
-        make = getattr(build, "keywords", {}).get("make")
-        builds.setdefault((build.func, make) if make else proof.name, (proof, build))
-    return [pytest.param(*each, id=each[0].name) for each in builds.values()]
+        if not isinstance(proof.method, Direct) and "make" not in getattr(build, "keywords", {}):
+            yield pytest.param(proof, build, id=proof.name)
 
 
-@pytest.mark.parametrize(("proof", "build"), toy_sized())
+@pytest.mark.parametrize(("proof", "build"), list(toy_sized()))
 def test_harness_builds(proof, build):
     """Proofs find signals by name, so a rename breaks them before any solver runs."""
     harness = Harness()
