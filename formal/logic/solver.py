@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 
-from pysat.solvers import Solver as SatSolver
+from mc_hw.extras import import_extra
 
 from .gates import AND, FALSE, MUX, TRUE, XOR, Circuit
 
@@ -15,7 +15,7 @@ class Solver:
 
     def __init__(self, circuit: Circuit, deadline: float) -> None:
         self._circuit, self._deadline = circuit, deadline
-        self._sat = SatSolver(name="cadical195")
+        self._sat = import_extra("pysat.solvers", "prove").Solver(name="cadical195")
         self._numbers = {0: 1}
         self._sat.add_clause([-1])
 

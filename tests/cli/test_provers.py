@@ -62,9 +62,10 @@ def test_pip_asks_only_for_wheels_that_exist(system, machine, python, has_pyosys
     allowed = default["z3-solver"].filter(releases) if "z3-solver" in default else []
     assert max(allowed, default=None) == newest_z3
     assert ("49.0.0" in default["cryptography"]) == ((system, machine) != ("darwin", "x86_64"))
-    assert "pyosys" not in wanted(PROJECT["dependencies"], system, machine, python, "pypy")
+    on_pypy = wanted(PROJECT["dependencies"], system, machine, python, "pypy")
+    assert not {"pyosys", "python-sat"} & on_pypy.keys()
     forced = wanted(PROJECT["optional-dependencies"]["prove"], system, machine, python)
-    assert set(forced) == {"pyosys", "z3-solver"}
+    assert set(forced) == {"pyosys", "python-sat", "z3-solver"}
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +75,7 @@ def bare(tmp_path_factory):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     site = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
     for entry in Path(sysconfig.get_path("purelib")).iterdir():
-        if not entry.name.startswith(("pyosys", "z3")):
+        if not entry.name.startswith(("pyosys", "pysat", "z3")):
             (site / entry.name).symlink_to(entry)
     environment = os.environ | {"PATH": str(folder / "bin"), "PYTHONPATH": str(ROOT / "tests")}
     environment.pop("MC_HW_ABC", None)
