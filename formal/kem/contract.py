@@ -10,7 +10,7 @@ from mc_hw.mutants import Mutant
 from ..logic.word import Number, Word, every, some
 from .algebra import Algebra
 from .monitor import Monitor, Scope
-from .ports import Job, Need, Place, Port
+from .ports import Job, Need, Place, Port, whole
 from .premises import FORM
 from .watch import TURN_BITS, Watch, pace
 
@@ -108,6 +108,13 @@ class Contract(Part):
         if watch.port.gives:
             return ~watch.valid
         return ~watch.ready if watch.port.asked else watch.valid
+
+
+class FrameByFrame(Contract):
+    """Owes a frame on ``o`` once that on ``i`` is whole, and takes the next once that has left."""
+
+    def needs(self, role: str, at: Place) -> Iterator[Need]:
+        yield whole("o", turn=-1) if role == "i" else whole("i")
 
 
 def follows(p: Monitor, output: Watch, ports: Watches, *causes: Need) -> None:

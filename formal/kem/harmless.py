@@ -23,19 +23,20 @@ def _outputs(core: Core, part: str) -> list[Bit]:
     return sorted(ours & seen, key=str)
 
 
-def _live_registers(core: Core, part: str) -> set[Bit]:
+def _live_registers(core: Core, part: str, outputs: Sequence[Bit]) -> set[Bit]:
     """Those that can ever reach an output."""
     p = Monitor(core, [part])
-    outputs = p.of_nets(_outputs(core, part))
+    seen = p.of_nets(outputs)
     p.close()
-    live = influences(p, outputs.bits)
+    live = influences(p, seen.bits)
     return {net for net, bit in p.registers.items() if bit >> 1 in live}
 
 
-def _differences(p: Monitor, twin: Monitor, part: str) -> Iterator[tuple[Bit, Word]]:
+def _differences(
+    p: Monitor, twin: Monitor, part: str, outputs: Sequence[Bit], live: set[Bit]
+) -> Iterator[tuple[Bit, Word]]:
     """In the outputs and in the next state, each with a net that names it."""
-    live = _live_registers(p.core, part)
-    for net in _outputs(p.core, part):
+    for net in outputs:
         yield net, p.of_nets([net]) ^ twin.of_nets([net])
     for ours, theirs in zip(p.core.parts[part], twin.core.parts[part], strict=False):
         if ours.type == "$dff":
@@ -58,8 +59,11 @@ def difference(
     ``wiped`` has each wipe's end without the fault and with it. What ``p`` proves of the sound part
     bounds its later states.
     """
+    outputs = _outputs(p.core, part)
+    live = _live_registers(p.core, part, outputs)
     for sound, known in [*wiped, (None, {})]:
-        found = [(n, w.nonzero) for n, w in _differences(p, p.twin(faulty, part, known), part)]
+        twin = p.twin(faulty, part, known)
+        found = [(n, w.nonzero) for n, w in _differences(p, twin, part, outputs, live)]
         p.close()
         cycles = Cycles(p, deadline, None if sound is None else p.start(sound))
         if sound is None:

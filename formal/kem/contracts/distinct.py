@@ -1,7 +1,6 @@
 """The contracts of the two samplers that repair duplicate positions."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -12,19 +11,19 @@ from mc_hw.spec.hqc.samplers import reduce_draw, scale_draw
 
 from ...logic.word import Word, choose, partial_products
 from ..algebra import Algebra
-from ..contract import Contract, Frames, Patience, Results, Watches, follows
+from ..contract import FrameByFrame, Frames, Patience, Results, Watches, follows
 from ..design import Design
 from ..monitor import Monitor, Scope
-from ..ports import Need, Place, Port, whole
+from ..ports import Port, whole
 from ..watch import Watch
 from .repair import Repair
-from .sampling import Draw, Draws, ahead_of, divided
-from .shapes import counter, stored
+from .sampling import Draw, Draws, divided
+from .shapes import ahead_of, counter, stored
 
 _CYCLES_FROM_STACK_TO_PORT = 8
 
 
-class _DistinctSampler(Contract):
+class _DistinctSampler(FrameByFrame):
     """Follows the candidate of one draw, through the stack, to the word that it becomes."""
 
     _params: HQCParameters
@@ -40,9 +39,6 @@ class _DistinctSampler(Contract):
     @abstractmethod
     def _top(self, p: Monitor, hw: Scope, draws: Draws, o: Watch) -> tuple[Word, Word]:
         """The number of the final draw: in the frame stacked last, and in that of ``o``."""
-
-    def needs(self, role: str, at: Place) -> Iterator[Need]:
-        yield whole("o", turn=-1) if role == "i" else whole("i")
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
         i, o, n = ports["i"], ports["o"], self._params.n

@@ -6,9 +6,9 @@ from ...logic.word import Number, Word, choose, every, join, select
 from ..contract import Watches
 from ..design import WORD_BITS
 from ..monitor import Monitor, Scope
-from .multiplier_passes import ADDED, READ, Passes, delay_line
+from .multiplier_passes import ADDED, READ, Passes
 from .multiplier_term import Term
-from .shapes import counter, stored
+from .shapes import counter, delay_line, stored
 
 
 class Route:

@@ -1,6 +1,5 @@
 """The multiplier's control: which row of which pass is where in its pipeline."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,7 +9,7 @@ from ..design import Design
 from ..monitor import Monitor, Scope
 from ..ports import JOB
 from ..watch import TURN_BITS
-from .shapes import counter
+from .shapes import counter, delay_line
 
 # Cycles since the lanes gave their addresses.
 READ, ROTATED, ADDED, WRITTEN = 1, 5, 6, 7
@@ -33,13 +32,6 @@ class Stage:
     @property
     def makes_word(self) -> Word:
         return self.row != 0
-
-
-def delay_line(hw: Scope, name: str, cycles: int) -> Iterator[tuple[int, Word]]:
-    """The registers of a ``delay``, each with the cycles by which it is behind."""
-    for behind in range(1, cycles):
-        yield behind, hw[f"{name}_in{cycles - behind}"]
-    yield cycles, hw[name]
 
 
 class Passes:

@@ -1,23 +1,21 @@
 """The contracts of the Reed-Muller code's encoder and decoder."""
 
-from collections.abc import Iterator
-
 from mc_hw.gates.hqc import reed_muller
 from mc_hw.mutants import Mutant
 from mc_hw.spec.hqc import rm_encode
 
 from ...logic.word import Word, join
 from ..algebra import Algebra
-from ..contract import Contract, Frames, Patience, Results, Watches, follows
+from ..contract import FrameByFrame, Frames, Patience, Results, Watches, follows
 from ..design import Design
 from ..monitor import Monitor, Scope
-from ..ports import Need, Place, Port, whole
+from ..ports import Port, whole
 from .rm_pipeline import Pipeline
 from .rm_transform import Candidate, Transform, search
 from .shapes import counter
 
 
-class ReedMullerEncoder(Contract):
+class ReedMullerEncoder(FrameByFrame):
     claim = "Each symbol gives the copies of its `spec.hqc.rm_encode`"
     mutants = (
         Mutant(reed_muller.ReedMullerEncoder._build, "point ^ flip", "point ^ flip ^ 1"),
@@ -35,9 +33,6 @@ class ReedMullerEncoder(Contract):
     def transact(self, algebra: Algebra, frames: Frames) -> Results:
         return {"o": [rm_encode(self._code, frames["i"].words[0])] * self._code.copies}
 
-    def needs(self, role: str, at: Place) -> Iterator[Need]:
-        yield whole("o", turn=-1) if role == "i" else whole("i")
-
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
         i, o = ports["i"], ports["o"]
         symbol = i.capture("symbol", 0, i.data)
@@ -49,7 +44,7 @@ class ReedMullerEncoder(Contract):
         return Patience(2)
 
 
-class ReedMullerDecoder(Contract):
+class ReedMullerDecoder(FrameByFrame):
     """For any block and any two symbols: if it gives the one, the other does not rank before it.
 
     All three are constants, so their distances are the same nodes in every cycle.
@@ -78,9 +73,6 @@ class ReedMullerDecoder(Contract):
 
     def transact(self, algebra: Algebra, frames: Frames) -> Results:
         return {"o": [algebra.rm_decode(join(frames["i"].words, self._code.length))]}
-
-    def needs(self, role: str, at: Place) -> Iterator[Need]:
-        yield whole("o", turn=-1) if role == "i" else whole("i")
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
         code, i, o = self._code, ports["i"], ports["o"]

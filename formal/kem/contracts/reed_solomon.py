@@ -1,6 +1,6 @@
 """The contracts of the Reed-Solomon code's encoder and decoder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property, reduce
 
 from mc_hw.gates.hqc import rs_decoder, rs_encoder
@@ -10,10 +10,10 @@ from mc_hw.spec.hqc.codes import rs_divide_step, rs_parity
 from ...logic.gates import Polynomials
 from ...logic.word import Number, Word, choose, select
 from ..algebra import Algebra
-from ..contract import Contract, Frames, Patience, Results, Watches, follows
+from ..contract import FrameByFrame, Frames, Patience, Results, Watches, follows
 from ..design import Design
 from ..monitor import Monitor, Scope
-from ..ports import Need, Place, Port, whole
+from ..ports import Port, whole
 from ..watch import Watch
 from .rs_algorithm import Algorithm, Timetable
 from .rs_arithmetic import check_identity
@@ -34,7 +34,7 @@ def _is_tracked(i: Watch, busy: Word) -> Word:
     return i.turns_since_tracked == busy
 
 
-class ReedSolomonEncoder(Contract):
+class ReedSolomonEncoder(FrameByFrame):
     claim = "Each message gives its `spec.hqc.rs_encode`"
     mutants = (
         Mutant(rs_encoder.ReedSolomonEncoder._residues, "length - 1):", "length - 2):"),
@@ -51,9 +51,6 @@ class ReedSolomonEncoder(Contract):
 
     def transact(self, algebra: Algebra, frames: Frames) -> Results:
         return {"o": algebra.rs_encode(frames["i"].words)}
-
-    def needs(self, role: str, at: Place) -> Iterator[Need]:
-        yield whole("o", turn=-1) if role == "i" else whole("i")
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
         code, i, o = self._code, ports["i"], ports["o"]
@@ -124,7 +121,7 @@ class ReedSolomonEncoder(Contract):
         return parity
 
 
-class ReedSolomonDecoder(Contract):
+class ReedSolomonDecoder(FrameByFrame):
     claim = "Each word gives the message that Sarwate and Shanbhag's algorithm finds"
     axioms = (
         "From a word that differs from a codeword in at most δ symbols, the reformulated "
@@ -156,9 +153,6 @@ class ReedSolomonDecoder(Contract):
 
     def transact(self, algebra: Algebra, frames: Frames) -> Results:
         return {"o": algebra.rs_decode(frames["i"].words)}
-
-    def needs(self, role: str, at: Place) -> Iterator[Need]:
-        yield whole("o", turn=-1) if role == "i" else whole("i")
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
         code, i, o = self._code, ports["i"], ports["o"]

@@ -1,6 +1,5 @@
 """The contract of the sampler of y and x."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from mc_hw.gates.sampling import rejection
@@ -10,13 +9,13 @@ from mc_hw.spec.hqc.samplers import judge_draw
 
 from ...logic.word import Word, choose, join, merged
 from ..algebra import Algebra
-from ..contract import Contract, Frames, Patience, Results, Watches, follows
+from ..contract import FrameByFrame, Frames, Patience, Results, Watches, follows
 from ..design import Design
 from ..monitor import Monitor, Scope
-from ..ports import Need, Place, Port, whole
+from ..ports import Port, whole
 from ..watch import Watch
-from .sampling import Draw, Draws, History, Positions, Recent, ahead_of, divided
-from .shapes import counter, stored
+from .sampling import Draw, Draws, History, Positions, Recent, divided
+from .shapes import ahead_of, counter, stored
 
 
 class _Model:
@@ -52,7 +51,7 @@ class _Model:
         )
 
 
-class RejectionSampler(Contract):
+class RejectionSampler(FrameByFrame):
     claim = "The positions are those of `spec.hqc.sample_rejection`, twice, if the draws suffice"
     mutants = (
         Mutant(rejection.RejectionSampler._filter, "longest_vector - 1", "longest_vector - 4"),
@@ -77,9 +76,6 @@ class RejectionSampler(Contract):
     def transact(self, algebra: Algebra, frames: Frames) -> Results:
         y, x = algebra.sample_rejection(frames["i"].words)
         return {"o": y + x}
-
-    def needs(self, role: str, at: Place) -> Iterator[Need]:
-        yield whole("o", turn=-1) if role == "i" else whole("i")
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
         i, o, n = ports["i"], ports["o"], self._params.n

@@ -7,8 +7,8 @@ from mc_hw.spec.hqc.samplers import repair_position
 from ...logic.word import Word, choose, merged
 from ..monitor import Monitor, Scope
 from ..watch import Watch
-from .sampling import History, Positions, ahead_of
-from .shapes import Queue
+from .sampling import History, Positions
+from .shapes import Queue, ahead_of
 
 
 class Repair:

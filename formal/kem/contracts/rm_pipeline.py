@@ -9,7 +9,7 @@ from ...logic.word import Word, choose, join
 from ..contract import Watches
 from ..monitor import Monitor, Scope
 from ..watch import TURN_BITS
-from .shapes import Queue, counter
+from .shapes import Queue, counter, delay_line
 
 _QUEUE_DEPTH = 15
 
@@ -77,7 +77,7 @@ class Pipeline:
 
     def _stages(self, delays: int, is_block: Word) -> list[Stage]:
         p, hw = self._p, self._hw
-        tags = [*(hw[f"tags_in{n}"] for n in reversed(range(1, delays))), hw.tags]
+        tags = [tag for _, tag in delay_line(hw, "tags", delays)]
         phases = [
             counter(p, hw, "phase", self._phases),
             *(tag[: len(tag.bits) - 1] for tag in tags),

@@ -75,11 +75,6 @@ class Draws:
             followed |= draw.moves
 
 
-def ahead_of(hw: Scope, name: str, cycles: int) -> Word:
-    """The register of a ``delay`` whose value reaches ``name`` in so many cycles."""
-    return hw[f"{name}_in{cycles}" if cycles else name]
-
-
 def divided(p: Monitor, hw: Scope, draws: Draws, steps: int, by: Callable[[Draw], Number]) -> None:
     """The registers ``reduced*`` hold the last ``steps`` remainders of a long division."""
     for age, shift in enumerate(reversed(range(steps)), 2):

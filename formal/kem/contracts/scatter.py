@@ -1,22 +1,20 @@
 """The contract of the unit that turns positions into words."""
 
-from collections.abc import Iterator
-
 from mc_hw.gates.sampling import scatter
 from mc_hw.mutants import Mutant
 from mc_hw.spec.hqc.ring import set_bit
 
 from ...logic.word import Word, choose
 from ..algebra import Algebra
-from ..contract import Contract, Frames, Patience, Results, Watches, follows
+from ..contract import FrameByFrame, Frames, Patience, Results, Watches, follows
 from ..design import WORD_BITS, Design
 from ..monitor import Monitor, Scope
-from ..ports import Need, Place, Port, whole
+from ..ports import Port, whole
 from .lazy import Distance, Lazy
 from .shapes import counter, stored
 
 
-class Scatter(Contract):
+class Scatter(FrameByFrame):
     claim = "A bit of the words is set if and only if it is one of the frame's positions"
     mutants = (
         Mutant(scatter.Scatter._build, "gate(near,", "gate(near & ~setting,"),
@@ -33,9 +31,6 @@ class Scatter(Contract):
 
     def transact(self, algebra: Algebra, frames: Frames) -> Results:
         return {"o": algebra.sparse(frames["i"].words).pieces(WORD_BITS)}
-
-    def needs(self, role: str, at: Place) -> Iterator[Need]:
-        yield whole("o", turn=-1) if role == "i" else whole("i")
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
         i, o, words = ports["i"], ports["o"], self._words

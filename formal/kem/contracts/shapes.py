@@ -1,6 +1,6 @@
 """Invariants of the small components that many parts contain."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...logic.word import Number, Word, choose, join, select
@@ -23,6 +23,17 @@ def elements(hw: Scope, name: str, bits: int) -> list[Word]:
     planes = [hw[f"{name}{bit}"] for bit in range(bits)]
     # A signed constant in the hardware leaves some planes with a spare bit on top.
     return [join(element) for element in zip(*planes, strict=False)]
+
+
+def ahead_of(hw: Scope, name: str, cycles: int) -> Word:
+    """The register of a ``delay`` whose value reaches ``name`` in so many cycles."""
+    return hw[f"{name}_in{cycles}" if cycles else name]
+
+
+def delay_line(hw: Scope, name: str, cycles: int) -> Iterator[tuple[int, Word]]:
+    """The registers of a ``delay``, each with the cycles by which it is behind."""
+    for behind in range(1, cycles + 1):
+        yield behind, ahead_of(hw, name, cycles - behind)
 
 
 def stored(memory: Scope, address: Number, copy: int = 0) -> Word:
