@@ -14,7 +14,6 @@ from mc_hw.spec import HQCParameters
 
 from ..logic.gates import FALSE, Circuit
 from ..logic.word import Number, Word, join
-from .design import WORD_BITS
 from .verdicts import Refuted
 
 _Term = tuple[int, ...]
@@ -32,8 +31,8 @@ class Touch:
 class Algebra:
     """``touches`` lists what has been done to ``memory``."""
 
-    def __init__(self, params: HQCParameters) -> None:
-        self.circuit, self._params = Circuit(), params
+    def __init__(self, params: HQCParameters, word_bits: int) -> None:
+        self.circuit, self._params, self._word_bits = Circuit(), params, word_bits
         self.memory: dict[tuple[str, int], Any] = {}
         self.touches: list[Touch] = []
         self.decoded: list[Word] = []
@@ -130,7 +129,7 @@ class Algebra:
         return positions
 
     def _whole_words(self, element: Word) -> Word:
-        return element[: self._params.n + -self._params.n % WORD_BITS]
+        return element[: self._params.n + -self._params.n % self._word_bits]
 
     def sparse(self, positions: Iterable[Word]) -> Word:
         ordered = sorted(self._in_ring(positions), key=self.term)

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -48,7 +49,7 @@ class Core:
     """``names`` has the nets of each signal and field, such as ``engine.adder.cmd.payload.low``.
 
     ``markers`` are the declassified bits, each with its label. ``powered_up`` has the registers'
-    bits that start high.
+    bits that start high. ``level`` is the one that the proofs hold it at, as in ``Design``.
     """
 
     cells: list[Cell]
@@ -57,6 +58,7 @@ class Core:
     outputs: dict[str, list[Bit]]
     markers: list[tuple[list[Bit], str]]
     powered_up: set[Bit]
+    level: int = 0
 
     @classmethod
     def of(cls, component: wiring.Component) -> "Core":
@@ -111,6 +113,12 @@ class Core:
     def wipe_nets(self, part: str) -> list[Bit]:
         """The input by which the shell wipes another part."""
         return self.nets(f"engine.{'schedule' if part == SEQUENCER else part}.wipe")
+
+    @property
+    def level_nets(self) -> dict[Bit, int]:
+        """The shell's copies of the level for the other parts, and their values."""
+        copies = (nets for name, nets in self.names.items() if fnmatchcase(name, "engine.*_level"))
+        return {net: int(bit == self.level) for nets in copies for bit, net in enumerate(nets, 1)}
 
     def name_of_stream(self, valid: str) -> str:
         """One name for a stream, whichever of its ends ``valid`` belongs to."""

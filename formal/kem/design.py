@@ -5,17 +5,19 @@ that these programs compute the specification.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 
 from mc_hw.kem import HQC, HQCConfig, Op
 from mc_hw.kem.engine.microcode import Endpoint, Step
+from mc_hw.kem.hqc.units import Datapath
 from mc_hw.spec import HQCParameters
 
 from .ports import Job
 
 WORD_BITS = 128
+"""In the multipliers' memories, and in a copy of a Reed-Muller codeword."""
 
 
 def job_of(end: Endpoint) -> dict[str, int]:
@@ -25,21 +27,57 @@ def job_of(end: Endpoint) -> dict[str, int]:
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
-    """``weights`` are those of the multiplier's sparse slots."""
-
+class _Level:
     params: HQCParameters
-    config: HQCConfig
-    width: int
-    export_key: bool
     programs: Mapping[Op, Sequence[Step]]
     weights: Sequence[int]
 
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A core at its ``level``: 0 for the highest or only one, and 1 and 2 for those below.
+
+    ``wiping_commands`` has, for each command that wipes the core, the level that it leaves.
+    """
+
+    config: HQCConfig
+    width: int
+    export_key: bool
+    wiping_commands: Mapping[Op, int]
+    _levels: Sequence[_Level]
+    level: int = 0
+
     @classmethod
     def of(cls, core: HQC) -> "Design":
-        programs = {op: core._programs.of(op) for op in core._commands}
-        weights = core._programs.weights
-        return cls(core.params, core.config, core.width, core.export_key, programs, weights)
+        levels = [
+            _Level(params, {op: programs.of(op) for op in core._commands}, programs.weights)
+            for params, programs in zip(core._sets, core._programs, strict=True)
+        ]
+        choosers = (Op[f"LEVEL_{level}"] for level in reversed(core.levels))
+        wiping = {Op.ZEROIZE: 0} | {op: index for index, op in enumerate(choosers)}
+        return cls(core.config, core.width, core.export_key, wiping, levels)
+
+    @cached_property
+    def levels(self) -> list["Design"]:
+        """The same core at each of its levels. The first sizes the hardware."""
+        return [replace(self, level=level) for level in range(len(self._levels))]
+
+    @property
+    def params(self) -> HQCParameters:
+        return self._levels[self.level].params
+
+    @property
+    def programs(self) -> Mapping[Op, Sequence[Step]]:
+        return self._levels[self.level].programs
+
+    @property
+    def weights(self) -> Sequence[int]:
+        """Those of the multiplier's sparse slots."""
+        return self._levels[self.level].weights
+
+    @cached_property
+    def datapath(self) -> Datapath:
+        return Datapath.of(self.config)
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -51,5 +89,10 @@ class Design:
         return list({tuple(job.items()): job for job in jobs}.values())
 
     @property
+    def word_bits(self) -> int:
+        """In a word of a ring element, between the units."""
+        return self.datapath.word_bits
+
+    @property
     def ring_words(self) -> int:
-        return -(-self.params.n // WORD_BITS)
+        return -(-self.params.n // self.word_bits)

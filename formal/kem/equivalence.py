@@ -23,7 +23,7 @@ class Equivalence:
 
     def __init__(self, network: Network) -> None:
         self._network, self._params = network, network.design.params
-        self._algebra = Algebra(self._params)
+        self._algebra = Algebra(self._params, network.design.word_bits)
         self._spec = Specification(self._algebra, self._params)
         self.executions: dict[Op, Execution] = {}
         programs = network.design.programs

@@ -25,6 +25,8 @@ class Monitor(Machine):
         self._bits: dict[Bit, int] = {"0": FALSE, "1": TRUE}
         low = [] if SHELL in parts else [net for part in parts for net in core.wipe_nets(part)]
         self._bits |= dict.fromkeys([*core.inputs["rst"], *low], FALSE)
+        if SHELL not in parts:
+            self._bits |= {net: TRUE if high else FALSE for net, high in core.level_nets.items()}
         cells = [cell for part in parts for cell in core.parts[part]]
         self._drivers = {
             net: (cell, place)

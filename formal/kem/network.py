@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from mc_hw.kem.hqc.units import PUBLIC, SECRET
-
 from .contract import Contract, Part
 from .contracts.adder import Adder
 from .contracts.distinct import ConstantWeightSampler, RemainderSampler
@@ -15,6 +13,10 @@ from .contracts.reed_solomon import ReedSolomonDecoder, ReedSolomonEncoder
 from .contracts.rejection import RejectionSampler
 from .contracts.scatter import Scatter
 from .contracts.scratchpad import Scratchpad
+from .contracts.segment_multiplier import SegmentMultiplier
+from .contracts.serial_rm import ByteReedMullerEncoder, SerialReedMullerDecoder
+from .contracts.serial_rs import SerialReedSolomonDecoder, SerialReedSolomonEncoder
+from .contracts.serial_sampler import SerialSampler
 from .contracts.shell import Shell
 from .contracts.sponge import Sponge
 from .contracts.verdict import Verdict
@@ -36,9 +38,12 @@ class End:
 
 
 def unit_contracts(design: Design) -> Iterator[Contract]:
-    yield from (Scratchpad(design, store) for store in (PUBLIC, SECRET))
+    config, datapath = design.config, design.datapath
+    has_bytes, has_serial_rs = design.word_bits == 8, config.rs_digit_bits == 0
+    yield from (Scratchpad(design, store) for store in (datapath.public, datapath.secret))
     yield from (Sponge(design), Framer(design, "sponge_out"))
-    yield from (Multiplier(design), Scatter(design), Adder(design))
+    yield SegmentMultiplier(design) if has_bytes else Multiplier(design)
+    yield from (Scatter(design), Adder(design))
     if design.jobs("random"):
         yield Framer(design, "random")
     if design.jobs("secret_words"):
@@ -47,8 +52,16 @@ def unit_contracts(design: Design) -> Iterator[Contract]:
         "rejection": [RejectionSampler],
         "constant_weight": [ConstantWeightSampler],
         "remainder": [RemainderSampler],
-        "encoder": [ReedSolomonEncoder, ReedMullerEncoder],
-        "decoder": [ReedMullerDecoder, ReedSolomonDecoder, Verdict],
+        "positions": [SerialSampler],
+        "encoder": [
+            SerialReedSolomonEncoder if has_serial_rs else ReedSolomonEncoder,
+            ByteReedMullerEncoder if has_bytes else ReedMullerEncoder,
+        ],
+        "decoder": [
+            SerialReedMullerDecoder if config.rm_points == 1 else ReedMullerDecoder,
+            SerialReedSolomonDecoder if has_serial_rs else ReedSolomonDecoder,
+            Verdict,
+        ],
     }
     for unit, contracts in optional.items():
         if design.jobs(unit):

@@ -62,9 +62,9 @@ ZEROIZE_MUTANTS = (
     _SKIPS_ADDRESSES,
     _TOO_SHORT,
     _NOT_FLUSHED,
-    Mutant(KEM.elaborate, "m.If(issued[Op.ZEROIZE])", "m.If(issued[Op.ZEROIZE] & key_loaded)"),
+    Mutant(KEM.elaborate, "or_, (issued[op] for", "or_, (issued[op] & key_loaded for"),
     Mutant(KEM.elaborate, "m.d.sync += key_loaded.eq(0)", "pass"),
-    Mutant(KEM.elaborate, "*self._commands, Op.ZEROIZE", "*self._commands"),
+    Mutant(KEM.elaborate, "*self._commands, *self._wiping_commands", "*self._commands"),
 )
 
 

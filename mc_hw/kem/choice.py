@@ -1,6 +1,6 @@
 """A core's arguments as a value, which can be described, sent to another process, and built."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
@@ -8,7 +8,7 @@ from ..spec import FrameSizes
 from ..spec.catalog import Parameters
 from ..spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme, scheme_of
 from .hqc import HQC, HQCConfig
-from .hqc.config import PROFILES as HQC_PROFILES
+from .hqc.config import hqc_profiles
 from .mceliece import McEliece, McElieceConfig
 from .mceliece.config import PROFILES as MCELIECE_PROFILES
 from .shell.ports import KEM_OPS, Op, frame_sizes
@@ -18,14 +18,17 @@ Config = HQCConfig | McElieceConfig
 
 class _Core(NamedTuple):
     component: Callable[..., HQC | McEliece]
-    profiles: Mapping[str, Config]
+    profiles: Callable[[Any, Collection[Op]], Mapping[str, Config]]
 
 
-CORES = {HQC_SCHEME: _Core(HQC, HQC_PROFILES), MCELIECE_SCHEME: _Core(McEliece, MCELIECE_PROFILES)}
+CORES = {
+    HQC_SCHEME: _Core(HQC, hqc_profiles),
+    MCELIECE_SCHEME: _Core(McEliece, lambda *_: MCELIECE_PROFILES),
+}
 
 
-def profiles_of(params: Parameters) -> Mapping[str, Config]:
-    return CORES[scheme_of(params)].profiles
+def profiles_of(params: Parameters, ops: Collection[Op] = KEM_OPS) -> Mapping[str, Config]:
+    return CORES[scheme_of(params)].profiles(params, ops)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +39,7 @@ class CoreChoice:
     width: int = 64
     export_key: bool = True
     key_format: str = "standard"
+    levels: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, core: HQC | McEliece) -> Self:
@@ -49,6 +53,7 @@ class CoreChoice:
             width=core.width,
             export_key=core.export_key,
             key_format=getattr(core, "key_format", "standard"),
+            levels=core.levels,
         )
 
     def build(self) -> HQC | McEliece:
@@ -60,6 +65,8 @@ class CoreChoice:
         }
         if self.scheme.has_key_formats:
             options["key_format"] = self.key_format
+        if self.levels:
+            options["levels"] = self.levels
         return CORES[self.scheme].component(self.params, **options)
 
     @property
@@ -72,7 +79,7 @@ class CoreChoice:
 
     @property
     def profile(self) -> str:
-        profiles = profiles_of(self.params)
+        profiles = profiles_of(self.params, self.ops)
         return next((name for name in profiles if profiles[name] == self.config), "custom")
 
     @property

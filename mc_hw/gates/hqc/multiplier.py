@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...checks import check_choice, check_range
 from ..prim.fifo import Fifo
+from ..prim.levels import PerLevel
 from ..prim.logic import ceil_div, count_up, delay, gate, select, xor_all
 from ..prim.ram import WipedMemory
 from ..prim.streams import transfer
@@ -67,12 +68,13 @@ class SparseMultiplier(Wipeable):
     def __init__(
         self,
         *,
-        length: int,
-        weights: Sequence[int],
+        length: int | PerLevel[int],
+        weights: Sequence[int | PerLevel[int]],
         lanes: int = 8,
         width: int = 128,
         dense_slots: int = 1,
     ) -> None:
+        length, weights = PerLevel.of(length).highest, [PerLevel.of(w).highest for w in weights]
         check_choice("width", width, [1 << bits for bits in range(1, 11)])
         check_range("length", length, 2 * width + 1)
         check_range("the number of weights", len(weights), 1)

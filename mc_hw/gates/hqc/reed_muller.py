@@ -11,6 +11,7 @@ from amaranth.utils import exact_log2
 from ...checks import check_choice
 from ...spec.hqc import ReedMullerCode
 from ..prim.fifo import Fifo
+from ..prim.levels import PerLevel
 from ..prim.logic import count_up, delay, gate, named
 from ..prim.streams import transfer
 from ..prim.wipe import Wipeable
@@ -45,8 +46,8 @@ class ReedMullerEncoder(Wipeable):
         Resets it. Held for ``wipe_cycles``, also erases it.
     """
 
-    def __init__(self, code: ReedMullerCode) -> None:
-        self._code = code
+    def __init__(self, code: ReedMullerCode | PerLevel[ReedMullerCode]) -> None:
+        self._code = code = PerLevel.of(code).highest
         super().__init__(
             {"i": In(stream.Signature(code.order + 1)), "o": Out(stream.Signature(code.length))}
         )
@@ -109,8 +110,10 @@ class ReedMullerDecoder(Wipeable):
     largest magnitude gives the symbol. The next block's copies are summed meanwhile.
     """
 
-    def __init__(self, code: ReedMullerCode, *, points: int | None = None) -> None:
-        self._code = code
+    def __init__(
+        self, code: ReedMullerCode | PerLevel[ReedMullerCode], *, points: int | None = None
+    ) -> None:
+        self._code = code = PerLevel.of(code).highest
         self._points = min(16, code.length // 2) if points is None else points
         check_choice("points", self._points, point_counts(code))
         self._phases = code.length // self._points

@@ -8,6 +8,7 @@ from ...checks import check_choice
 from ...spec.hqc import ReedSolomonCode
 from ..gf import arithmetic as gf
 from ..prim.fifo import Fifo
+from ..prim.levels import PerLevel
 from ..prim.logic import count_up, delay, gate, named
 from ..prim.streams import drive, transfer
 from ..prim.wipe import Wipeable
@@ -54,7 +55,10 @@ class ReedSolomonDecoder(Wipeable):
     share their multipliers.
     """
 
-    def __init__(self, code: ReedSolomonCode, *, digit_bits: int = 1) -> None:
+    def __init__(
+        self, code: ReedSolomonCode | PerLevel[ReedSolomonCode], *, digit_bits: int = 1
+    ) -> None:
+        code = PerLevel.of(code).highest
         check_choice("digit_bits", digit_bits, digit_sizes(code.field.bits))
         self._code, self._digit_bits = code, digit_bits
         self._constants = gf.Constants(code.field, code.alpha)

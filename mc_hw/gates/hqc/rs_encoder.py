@@ -7,6 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ...spec.hqc import ReedSolomonCode
 from ..gf.arithmetic import Constants, add, assign, element, plane_registers, spread
 from ..prim.fifo import Fifo
+from ..prim.levels import PerLevel
 from ..prim.logic import count_up, gate, named
 from ..prim.streams import drive, transfer
 from ..prim.wipe import Wipeable
@@ -43,7 +44,8 @@ class ReedSolomonEncoder(Wipeable):
     The phases are ``loading``, ``in_parity``, and the replay of the message from a FIFO.
     """
 
-    def __init__(self, code: ReedSolomonCode) -> None:
+    def __init__(self, code: ReedSolomonCode | PerLevel[ReedSolomonCode]) -> None:
+        code = PerLevel.of(code).highest
         self._code = code
         self._constants = Constants(code.field, code.alpha)
         symbols = stream.Signature(code.field.bits)

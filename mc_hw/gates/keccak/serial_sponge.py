@@ -19,7 +19,9 @@ class SerialSponge(SpongePorts):
     Proofs: ``serial-sponge/*``, ``serial-keccak/*``.
     """
 
-    def __init__(self, *, functions: Iterable[HashFunction], max_words: int) -> None:
+    def __init__(
+        self, *, functions: Iterable[HashFunction], max_words: int, width: int = 64
+    ) -> None:
         super().__init__(functions=functions, max_words=max_words, deepest_memory=DEPTH)
 
     def _build(self, m: Module) -> None:

@@ -8,6 +8,8 @@ from typing import Any
 from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.hdl import ValueLike
 
+from .levels import PerLevel
+
 
 def ceil_div(a: int, b: int) -> int:
     return -(-a // b)
@@ -59,13 +61,20 @@ def delay(m: Module, value: Value, name: str, cycles: int = 1, *, reset: bool = 
     return value
 
 
-def count_up(m: Module, limit: int, step: ValueLike, name: str) -> tuple[Signal, Signal]:
+def count_up(
+    m: Module, limit: int | PerLevel[int], step: ValueLike, name: str
+) -> tuple[Signal, Signal]:
     """A counter modulo ``limit``, and a registered flag that it stands at its final value."""
-    count = Signal(range(max(2, limit)), name=name)
-    final = Signal(name=f"{name}_final", init=limit == 1)
-    if limit > 1:
+    limits = PerLevel.of(limit)
+    most = max(limits)
+    if min(limits) == 1 < most:
+        raise ValueError(f"{name} cannot count to 1 at some levels only")
+    count = Signal(range(max(2, most)), name=name)
+    final = Signal(name=f"{name}_final", init=most == 1)
+    if most > 1:
         with m.If(step):
-            m.d.sync += [count.eq(Mux(final, 0, count + 1)), final.eq(count == limit - 2)]
+            is_next_final = count == limits.now(lambda each: each - 2)
+            m.d.sync += [count.eq(Mux(final, 0, count + 1)), final.eq(is_next_final)]
     return count, final
 
 

@@ -79,3 +79,17 @@ class SkidBuffer(Wipeable):
             ]
         with m.Elif(self.i.valid):
             m.d.sync += spare_free.eq(0)
+
+
+class HalfRateBuffer(Wipeable):
+    """As ``SkidBuffer``, with one register: a word every other cycle."""
+
+    def __init__(self, shape: ShapeLike) -> None:
+        super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})
+
+    def _build(self, m: Module) -> None:
+        m.d.comb += self.i.ready.eq(~self.o.valid)
+        with m.If(transfer(self.o)):
+            m.d.sync += [self.o.valid.eq(0), self.o.payload.eq(0)]
+        with m.Elif(transfer(self.i)):
+            m.d.sync += [self.o.valid.eq(1), self.o.payload.eq(self.i.payload)]

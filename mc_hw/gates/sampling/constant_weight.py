@@ -5,6 +5,7 @@ from typing import Any
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import stream
 
+from ..prim.levels import PerLevel
 from ..prim.logic import count_up, delay, gate
 from ..prim.streams import transfer
 from .distinct import DRAW_BITS, DistinctSampler
@@ -49,7 +50,8 @@ class ConstantWeightSampler(DistinctSampler):
     is compared with all those before it at once, and replaced if it is a duplicate.
     """
 
-    def __init__(self, *, length: int, weight: int) -> None:
+    def __init__(self, *, length: int | PerLevel[int], weight: int | PerLevel[int]) -> None:
+        length, weight = PerLevel.of(length).highest, PerLevel.of(weight).highest
         super().__init__(stream.Signature(DRAW_BITS), length=length, weight=weight)
 
     def _push(self, m: Module, write: Any, top: Signal) -> tuple[Value, Value]:

@@ -5,6 +5,7 @@ from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
 from ...checks import check_range
+from ..prim.levels import PerLevel
 from ..prim.logic import count_up, delay, named
 from ..prim.ram import WipedMemory
 from ..prim.streams import transfer
@@ -64,7 +65,15 @@ class RejectionSampler(Wipeable):
     ``sending``.
     """
 
-    def __init__(self, *, length: int, weight: int, draws: int, vectors: int = 1) -> None:
+    def __init__(
+        self,
+        *,
+        length: int | PerLevel[int],
+        weight: int | PerLevel[int],
+        draws: int | PerLevel[int],
+        vectors: int = 1,
+    ) -> None:
+        length, weight, draws = (PerLevel.of(each).highest for each in (length, weight, draws))
         check_range("length", length, 2, 1 << _DRAW_BITS - 1)
         check_range("weight", weight, 2, length)
         check_range("vectors", vectors, 1)

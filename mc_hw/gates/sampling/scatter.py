@@ -6,6 +6,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from ...checks import check_choice, check_range
+from ..prim.levels import PerLevel
 from ..prim.logic import ceil_div, count_up, delay, gate
 from ..prim.ram import WipedMemory
 from ..prim.streams import transfer
@@ -26,17 +27,18 @@ class Scatter(Wipeable):
     Proofs: ``scatter/*``.
     """
 
-    def __init__(self, *, length: int, width: int = 128) -> None:
+    def __init__(self, *, length: int | PerLevel[int], width: int = 128) -> None:
+        lengths = PerLevel.of(length)
         check_choice("width", width, [1 << bits for bits in range(2, 11)])
-        check_range("length", length, 2)
-        self._width, self._words = width, ceil_div(length, width)
+        check_range("length", lengths.highest, 2)
+        self._width, self._words = width, lengths.map(lambda n: ceil_div(n, width))
         super().__init__(
-            {"i": In(position_stream(length)), "o": Out(stream.Signature(width))},
-            deepest_memory=self._words,
+            {"i": In(position_stream(lengths.highest)), "o": Out(stream.Signature(width))},
+            deepest_memory=self._words.highest,
         )
 
     def _build(self, m: Module) -> None:
-        bitmap = self._add(m, "bitmap", WipedMemory(shape=self._width, depth=self._words))
+        bitmap = self._add(m, "bitmap", WipedMemory(shape=self._width, depth=self._words.highest))
         bit_bits = exact_log2(self._width)
         collecting = Signal()
         clearing = Signal(init=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -9,6 +10,7 @@ from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.data import Layout, View
 
+from ...gates.prim.levels import PerLevel
 from ...gates.prim.logic import gate, or_all
 from ...gates.prim.resize import resizer
 from ...gates.prim.streams import drive, frame_stream, transfer
@@ -63,12 +65,22 @@ class UnitPort:
 
 
 class Crossbar:
-    """Adds to ``m`` the logic that connects ``ports`` while ``scoreboard``'s steps are active."""
+    """Adds to ``m`` the logic that connects ``ports`` while ``scoreboard``'s steps are active.
 
-    def __init__(self, m: Module, scoreboard: Scoreboard, ports: Mapping[Unit, UnitPort]) -> None:
+    ``level`` chooses among the jobs of the scoreboard's levels, if it has several.
+    """
+
+    def __init__(
+        self,
+        m: Module,
+        scoreboard: Scoreboard,
+        ports: Mapping[Unit, UnitPort],
+        level: Value | None = None,
+    ) -> None:
         for unit in scoreboard.units:
             _check_fit(unit, ports[unit])
         self._m, self._scoreboard, self._ports = m, scoreboard, ports
+        self._steps = PerLevel(tuple(scoreboard.steps_by_level), level)
         self._takers: dict[Unit, list[Value]] = {}
 
     def build(self) -> None:
@@ -98,9 +110,12 @@ class Crossbar:
         def setting(step: Step) -> int:
             return sum(layout.const(end.job).as_bits() for end in step.ends if end.unit == unit)
 
-        settings = {id(step): setting(step) for step in self._scoreboard.steps}
+        def steps_with(bit: int, settings: list[int]) -> int:
+            return sum((each >> bit & 1) << index for index, each in enumerate(settings))
+
+        settings = self._steps.map(lambda steps: list(map(setting, steps)))
         return Cat(
-            self._scoreboard.during(lambda step, b=bit: settings[id(step)] >> b & 1)  # type: ignore[misc]
+            (self._scoreboard.active & settings.now(partial(steps_with, bit))).any()
             for bit in range(layout.size)
         )
 

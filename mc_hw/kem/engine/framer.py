@@ -30,34 +30,36 @@ def count_words(m: Module, job: data.View, load: Value, step: Value) -> tuple[Va
 
 
 class Framer(Wipeable):
-    """Cuts a frame from a stream of 64-bit words on each ``load``. It takes no word ahead of need.
+    """Cuts a frame from a stream of words on each ``load``. It takes no word ahead of need.
 
     ``jobs`` are all that it will be given. A frame with a ``skew`` begins that many bytes into the
     word taken last.
     """
 
-    def __init__(self, jobs: Collection[Mapping[str, Any]]) -> None:
+    def __init__(self, jobs: Collection[Mapping[str, Any]], width: int = 64) -> None:
         self._skews = sorted({job.get("skew", 0) for job in jobs})
-        lengths = length_fields(64, max(job["words"] for job in jobs))
+        lengths = length_fields(width, max(job["words"] for job in jobs))
         super().__init__(
             {
                 "job": In(data.StructLayout(lengths)),
                 "load": In(1),
-                "i": In(stream.Signature(64)),
-                "o": Out(frame_stream(64)),
+                "i": In(stream.Signature(width)),
+                "o": Out(frame_stream(width)),
             }
         )
 
     def _build(self, m: Module) -> None:
         step = Signal()
         due, keep, last = count_words(m, self.job, self.load, step)
-        word, takes = self.i.payload, Const(1)
+        word, takes, width = self.i.payload, Const(1), len(self.i.payload)
         if any(self._skews):
             skew = pick_skew(m, self._skews, self.job, self.load)
-            previous = Signal(64)
+            previous = Signal(width)
             with m.If(transfer(self.i)):
                 m.d.sync += previous.eq(word)
-            word = select(skew, [Cat(previous, word)[8 * s or 64 :][:64] for s in self._skews])
+            word = select(
+                skew, [Cat(previous, word)[8 * s or width :][:width] for s in self._skews]
+            )
             takes = ~(last & self.job.ends_held)
         present = due & (self.i.valid | ~takes)
         advance = drive(m, self.o, present, Cat(gate(due, word), keep, last))

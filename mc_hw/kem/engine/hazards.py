@@ -31,16 +31,19 @@ def _waits_for_end(step: Step, earlier: Step) -> bool | None:
     return not all(r.store.chained and r.words.start <= w.words.start for r, w in clashes)
 
 
-def find_hazards(program: Sequence[Step]) -> list[Hazards]:
-    """What each step waits for, less what follows from the waits of others."""
+def find_hazards(program: Sequence[Step], *lower: Sequence[Step]) -> list[Hazards]:
+    """What each step waits for, less what follows from the waits of others.
+
+    The waits also serve ``lower``, which are the same program at a core's other levels.
+    """
     result: list[Hazards] = []
     known_ended: list[set[int]] = []
-    for index, step in enumerate(program):
+    for index in range(len(program)):
         ended, begun, implied = set[int](), set[int](), set[int]()
         for other in reversed(range(index)):
-            wait = _waits_for_end(step, program[other])
-            if wait is not None and other not in implied:
-                (ended if wait else begun).add(other)
+            waits = {_waits_for_end(steps[index], steps[other]) for steps in (program, *lower)}
+            if waits != {None} and other not in implied:
+                (ended if True in waits else begun).add(other)
                 implied |= known_ended[other]
         result.append(Hazards(frozenset(ended), frozenset(begun)))
         known_ended.append(implied | ended)

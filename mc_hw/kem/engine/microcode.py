@@ -161,24 +161,29 @@ def absorb(
         yield Step(read(part, for_hash=True), Endpoint(SPONGE_IN, {"final": index == len(parts)}))
 
 
-def cut(source: Source, outputs: Sequence[Output]) -> Steps:
-    """Deal out the bytes of a stream of 64-bit words."""
+def cut(source: Source, outputs: Sequence[Output], width: int = 64) -> Steps:
+    """Deal out the bytes of a stream of words."""
     offset = 0
     for output in outputs:
-        yield Step(Endpoint(source, _skewed_job(offset, output.size, 64)), output.sink)
+        yield Step(Endpoint(source, _skewed_job(offset, output.size, width)), output.sink)
         offset += output.size
 
 
-def squeeze(*outputs: Output) -> Steps:
-    yield from cut(SPONGE_OUT, outputs)
+def squeeze(*outputs: Output, width: int = 64) -> Steps:
+    yield from cut(SPONGE_OUT, outputs, width)
 
 
-def words_of(*outputs: Output) -> int:
-    return ceil_div(sum(output.size for output in outputs), 8)
+def words_of(*outputs: Output, width: int = 64) -> int:
+    return ceil_div(sum(output.size for output in outputs), width // 8)
 
 
 def hash_(
-    function: HashFunction, *parts: Region, domain: int | None = None, to: Sequence[Output]
+    function: HashFunction,
+    *parts: Region,
+    domain: int | None = None,
+    to: Sequence[Output],
+    width: int = 64,
 ) -> Steps:
-    yield from absorb(function, parts, domain, words_of(*to))
-    yield from squeeze(*to)
+    """``width`` is that of the sponge's words."""
+    yield from absorb(function, parts, domain, words_of(*to, width=width))
+    yield from squeeze(*to, width=width)

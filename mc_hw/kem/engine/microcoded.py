@@ -22,6 +22,7 @@ from .scratchpad import Scratchpad
 from .stores import Region, Store
 from .units import Sink, Source, Unit
 
+Programs = Mapping[Op | str, Sequence[Step]]
 _Part = TypeVar("_Part", bound=Wipeable)
 _STREAMS = (units.PUBLIC_IN, units.SECRET_IN, units.PUBLIC_OUT, units.SECRET_OUT, units.SHARED_OUT)
 
@@ -31,11 +32,12 @@ class MicrocodedEngine(Engine):
 
     A program under a name, not an ``Op``, is one that the subclass starts. ``parts`` are the
     components by instance name, ``links`` the small ones that join parts directly, and ``ports``
-    says where each unit is on them.
+    says where each unit is on them. ``lower`` are the programs at a core's other levels.
     """
 
-    def __init__(self, programs: Mapping[Op | str, Sequence[Step]], width: int) -> None:
-        super().__init__([op for op in programs if isinstance(op, Op)], width)
+    def __init__(self, programs: Programs, width: int, lower: Sequence[Programs] = ()) -> None:
+        super().__init__([op for op in programs if isinstance(op, Op)], width, len(lower))
+        self._lower, self._level_copies = len(lower), list[Signal]()
         self.programs = programs
         self.parts: dict[str, Wipeable] = {}
         self.links: dict[str, Wipeable] = {}
@@ -43,7 +45,9 @@ class MicrocodedEngine(Engine):
             unit: UnitPort.of_frames(getattr(self, unit.name)) for unit in _STREAMS
         }
         self._wires = Module()
-        self._scoreboard = self._part("schedule", Scoreboard(list(programs.values())))
+        self._scoreboard = self._part(
+            "schedule", Scoreboard(*(list(each.values()) for each in (programs, *lower)))
+        )
         self._starts = dict(zip(programs, self._scoreboard.start, strict=True))
         self._wires.d.comb += [
             self._starts[op].eq(bit) for op, bit in zip(self.commands, self.start, strict=True)
@@ -57,9 +61,17 @@ class MicrocodedEngine(Engine):
             m.d.comb += part.wipe.eq(self._local_wipe(m, name))
         running, pending = self._scoreboard.busy, self._between_programs
         self._wires.d.comb += self.busy.eq(running if pending is None else running | pending)
-        Crossbar(self._wires, self._scoreboard, self.ports).build()
+        Crossbar(self._wires, self._scoreboard, self.ports, self._local_level("schedule")).build()
+        m.d.sync += [copy.eq(self.level) for copy in self._level_copies]
         m.submodules.links = ResetInserter(self._scoreboard.wipe)(self._wires)
         return m
+
+    def _local_level(self, part: str) -> Signal | None:
+        """``level`` a cycle later, from a register that the placer can put beside ``part``."""
+        if not self._lower:
+            return None
+        self._level_copies.append(Signal(self._lower, name=f"{part}_level", attrs={"keep": 1}))
+        return self._level_copies[-1]
 
     def _part(self, name: str, part: _Part) -> _Part:
         self.parts[name] = part
@@ -94,28 +106,33 @@ class MicrocodedEngine(Engine):
             )
 
     def _tap(self, words: stream.Interface, taker: stream.Interface) -> None:
-        """Connect one of the units that take 64-bit words from a stream, each in its turn."""
-        m = self._wires
-        m.d.comb += [taker.valid.eq(words.valid), taker.payload.eq(Value.cast(words.payload)[:64])]
+        """Connect one of the units that take plain words from a stream, each in its turn."""
+        m, width = self._wires, len(taker.payload)
+        m.d.comb += [
+            taker.valid.eq(words.valid),
+            taker.payload.eq(Value.cast(words.payload)[:width]),
+        ]
         with m.If(taker.ready):
             m.d.comb += words.ready.eq(1)
 
-    def _add_framer(self, unit: Source, words: stream.Interface) -> None:
-        framer = self._part(unit.name, Framer([end.job for end in self._scoreboard.ends(unit)]))
+    def _add_framer(self, unit: Source, words: stream.Interface, width: int = 64) -> None:
+        jobs = [end.job for end in self._scoreboard.ends(unit)]
+        framer = self._part(unit.name, Framer(jobs, width))
         self._tap(words, framer.i)
         self.ports[unit] = UnitPort.of_frames(framer.o, job=framer.job, load=framer.load)
 
-    def _add_sponge(self, config: HashConfig) -> None:
+    def _add_sponge(self, config: HashConfig, width: int = 64) -> None:
+        """Only the serial sponge may have another ``width``."""
         functions = dict.fromkeys(self._settings(units.SPONGE_CMD, "function"))
         words = max(self._settings(units.SPONGE_CMD, "words"))
         rounds = config.keccak_rounds_per_cycle
         sponge = (
             gates.Sponge(functions=functions, max_words=words, rounds_per_cycle=rounds)
             if config.keccak_slices == 64
-            else SerialSponge(functions=functions, max_words=words)
+            else SerialSponge(functions=functions, max_words=words, width=width)
         )
         self._part("sponge", sponge)
-        self._add_framer(units.SPONGE_OUT, sponge.o)
+        self._add_framer(units.SPONGE_OUT, sponge.o, width)
         self._add_sink_in_parts(units.SPONGE_IN, sponge.i)
         self.ports[units.SPONGE_CMD] = UnitPort.of_commands(sponge.cmd)
 

@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
+from ...gates.prim.levels import PerLevel
 from ...gates.prim.logic import count_up, delay
 from ...gates.prim.ram import WipedMemory
 from ...gates.prim.streams import frame_stream, transfer
@@ -25,16 +26,18 @@ class ImplicitRejection(Wipeable):
         Words of ``differences`` in a decapsulation.
     key_words : int
         Words in a shared secret, a power of two.
+    key_width : int
+        Bits in a word of a shared secret.
 
     Attributes
     ----------
     candidates : In(stream), secret
-        The real secret and then the rejection key, ``key_words`` words of 64 bits each. Ready while
+        The real secret and then the rejection key, ``key_words`` words each. Ready while
         ``storing``.
     differences : In(stream), secret
         ``words`` words of re-encryption XOR ciphertext. Ready while ``comparing``.
     o : Out(stream), secret
-        The chosen key as a frame of 64-bit words. Valid only when both inputs have come. May stall.
+        The chosen key as a frame. Valid only when both inputs have come. May stall.
     wipe : In(1), public
         Resets it. Held for ``wipe_cycles``, also erases it.
 
@@ -52,19 +55,22 @@ class ImplicitRejection(Wipeable):
     ``rejected`` is the verdict, not a phase: it selects a memory address and nothing else.
     """
 
-    def __init__(self, *, width: int, words: int, key_words: int = 4) -> None:
+    def __init__(
+        self, *, width: int, words: int | PerLevel[int], key_words: int = 4, key_width: int = 64
+    ) -> None:
         self._words, self._key_words = words, key_words
         super().__init__(
             {
-                "candidates": In(stream.Signature(64)),
+                "candidates": In(stream.Signature(key_width)),
                 "differences": In(stream.Signature(width)),
-                "o": Out(frame_stream(64)),
+                "o": Out(frame_stream(key_width)),
             },
             deepest_memory=2 * key_words,
         )
 
     def _build(self, m: Module) -> None:
-        keys = self._add(m, "keys", WipedMemory(shape=64, depth=2 * self._key_words))
+        key_width = len(self.candidates.payload)
+        keys = self._add(m, "keys", WipedMemory(shape=key_width, depth=2 * self._key_words))
         storing = Signal(init=1)
         comparing = Signal(init=1)
         stored, final_key = count_up(m, 2 * self._key_words, transfer(self.candidates), "stored")
@@ -99,5 +105,5 @@ class ImplicitRejection(Wipeable):
         m.d.comb += [
             keys.read.addr.eq(Cat(sent, rejected)),
             keys.read.en.eq(advance),
-            self.o.payload.eq(Cat(keys.read.data, [1] * 8, last)),
+            self.o.payload.eq(Cat(keys.read.data, [1] * (key_width // 8), last)),
         ]

@@ -4,6 +4,7 @@ Steps that need not wait for each other overlap. Nothing in it sees data.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from operator import attrgetter
 
 from amaranth import Cat, Module, Signal, Value
@@ -21,11 +22,18 @@ class Scoreboard(Wipeable):
 
     A step is ``active`` from the cycle in which its units see ``load`` up to that in which its
     sink reports ``finished``. ``load`` and ``finished`` have a bit for each of ``units``.
+
+    ``lower`` are the same programs at a core's other levels, where only the jobs differ.
     """
 
-    def __init__(self, programs: Sequence[Sequence[Step]]) -> None:
-        self._programs = programs
-        self.steps = [step for program in programs for step in program]
+    def __init__(
+        self, programs: Sequence[Sequence[Step]], *lower: Sequence[Sequence[Step]]
+    ) -> None:
+        self._programs = list(zip(programs, *lower, strict=True))
+        self.steps_by_level = [list(chain(*each)) for each in (programs, *lower)]
+        self.steps = self.steps_by_level[0]
+        if len({tuple(frozenset(s.units) for s in steps) for steps in self.steps_by_level}) != 1:
+            raise ValueError("the programs must have the same steps at all levels")
         self.units = sorted({u for step in self.steps for u in step.units}, key=attrgetter("name"))
         super().__init__(
             {
@@ -38,7 +46,9 @@ class Scoreboard(Wipeable):
         )
 
     def ends(self, unit: Unit) -> list[Endpoint]:
-        return [end for step in self.steps for end in step.ends if end.unit == unit]
+        """At any level."""
+        steps = chain(*self.steps_by_level)
+        return [end for step in steps for end in step.ends if end.unit == unit]
 
     def during(self, condition: Callable[[Step], object]) -> Value:
         """Whether a step that meets ``condition`` is active."""
@@ -52,8 +62,8 @@ class Scoreboard(Wipeable):
         begun = Signal(len(self.steps))
         ended = Signal(len(self.steps))
         may_begin, complete, base = [], [], 0
-        for program, runs in zip(self._programs, running, strict=True):
-            waits = find_hazards(program)
+        for levels, runs in zip(self._programs, running, strict=True):
+            waits = find_hazards(*levels)
             for wait in waits:
                 flags = [ended[base + i] for i in wait.ended] + [
                     begun[base + i] for i in wait.begun
@@ -63,7 +73,7 @@ class Scoreboard(Wipeable):
             complete.append(
                 Cat(ended[base + i] for i in range(len(waits)) if i not in awaited).all()
             )
-            base += len(program)
+            base += len(waits)
 
         begins, ends = Signal.like(begun, name="begins"), Signal.like(begun, name="ends")
         sinks = [self._mask(lambda step, u=unit: step.sink.unit == u) for unit in self.units]  # type: ignore[misc]

@@ -1,14 +1,21 @@
-"""The tuning knobs of the HQC core."""
+"""The tuning knobs of the HQC core, and their presets."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 from ...checks import check_choice, check_range
+from ...spec import HQCParameters
+from ...spec.hqc import HQC_1
 from ..engine.config import HashConfig
+from ..shell.ports import KEM_OPS, Op
 
 
 @dataclass(frozen=True, kw_only=True)
 class HQCConfig(HashConfig):
-    """Trades area for cycles. No knob changes a result. The defaults are the profile ``"fast"``."""
+    """Trades area for cycles. No knob changes a result.
+
+    The defaults are the profile ``"fast"`` of every set but hqc-1.
+    """
 
     lanes: int = 16
     """Positions of a sparse vector that the multiplier handles in one pass."""
@@ -17,16 +24,49 @@ class HQCConfig(HashConfig):
     """Values of the Reed-Muller decoder's 128-point transform in a cycle."""
 
     rs_digit_bits: int = 2
-    """Bits of a field product that the Reed-Solomon decoder handles in a cycle."""
+    """Bits of each field product that the Reed-Solomon decoder handles in a cycle, or 0 for one
+    product after the other."""
+
+    datapath_bits: int = 128
+    """Bits in a word between the units: 128, or 8 with a multiplier that works in segments."""
+
+    serial_sampler: bool = False
+    """One small sampler for all vectors, which takes several cycles for a draw."""
+
+    store_readers: int = 2
+    """Copies of the memory for keys and ciphertexts. With 2, hashing runs beside other work."""
+
+    queue_draws: bool = False
+    """In v5.1, keep draws in memory, so that the sponge does not wait for a sampler."""
+
+    hash_key_late: bool = False
+    """In v5.1, hash the core's own public key in each DECAP, not in KEYGEN and LOAD_KEY."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range("lanes", self.lanes, 1, 64)
-        check_choice("rm_points", self.rm_points, (2, 4, 8, 16, 32, 64))
-        check_choice("rs_digit_bits", self.rs_digit_bits, (1, 2, 4))
+        check_choice("rm_points", self.rm_points, (1, 2, 4, 8, 16, 32, 64))
+        check_choice("rs_digit_bits", self.rs_digit_bits, (0, 1, 2, 4))
+        check_choice("datapath_bits", self.datapath_bits, (8, 128))
+        check_choice("store_readers", self.store_readers, (1, 2))
+        for flag in ("serial_sampler", "queue_draws", "hash_key_late"):
+            check_choice(flag, getattr(self, flag), (True, False))
 
 
-PROFILES = {
-    "fast": HQCConfig(),
-    "small": HQCConfig(keccak_slices=8, lanes=2, rm_points=4, rs_digit_bits=1),
-}
+_TINY = HQCConfig(
+    keccak_slices=8,
+    lanes=1,
+    rm_points=1,
+    rs_digit_bits=0,
+    datapath_bits=8,
+    serial_sampler=True,
+    store_readers=1,
+)
+_SMALL = replace(_TINY, lanes=3, store_readers=2, queue_draws=True)
+_FASTEST = HQCConfig(lanes=26, rm_points=32, queue_draws=True, hash_key_late=True)
+
+
+def hqc_profiles(params: HQCParameters, ops: Collection[Op] = KEM_OPS) -> Mapping[str, HQCConfig]:
+    """More lanes would push a core without DECAP off an xc7a35t, and larger sets off an xc7a100t."""
+    has_room = params == HQC_1 and Op.DECAP in ops
+    return {"fast": _FASTEST if has_room else HQCConfig(), "small": _SMALL, "tiny": _TINY}

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 
+from amaranth.hdl import ShapeLike
+
+from ...gates.prim.levels import PerLevel
+from ...gates.prim.streams import HalfRateBuffer, SkidBuffer
 from ...spec import HQCParameters
 from ...spec.hqc.parameters import ROUND_4, hqc_set
-from ..engine.microcode import Step
 from ..shell.commands import KEM, Engine, choose_profile
 from ..shell.framing import Frame
 from ..shell.ports import KEM_OPS, Op
-from .config import PROFILES, HQCConfig
+from .config import HQCConfig, hqc_profiles
 from .engine import HQCEngine
+from .levels import level_sets
 from .program import Programs
 from .round4 import Round4Programs
 from .v5 import V5Programs
@@ -29,7 +33,8 @@ class HQC(KEM):
         The parameter set: ``"hqc-1"``, ``"hqc-3"`` or ``"hqc-5"`` of revision v5.1, or
         ``"hqc-128"``, ``"hqc-192"`` or ``"hqc-256"`` of round 4 (2023-04-30).
     profile : str or HQCConfig
-        ``"fast"``, ``"small"``, or an :class:`HQCConfig` of your own. None changes a result.
+        ``"fast"``, ``"small"``, ``"tiny"``, or an :class:`HQCConfig` of your own. None changes a
+        result.
     ops : Iterable[Op]
         Some of ``Op.KEYGEN``, ``Op.ENCAP`` and ``Op.DECAP``, by default all. Only their logic is
         built. ``Op.DECAP`` brings ``Op.LOAD_KEY`` with it.
@@ -37,6 +42,9 @@ class HQC(KEM):
         Bits in a word of the public streams: 32, 64, 128, 256 or 512.
     export_key : bool
         Without it, a generated secret key never leaves the core.
+    levels : Iterable[int]
+        Some of 1, 3 and 5, to choose among at run time by ``Op.LEVEL_1``, ``Op.LEVEL_3`` and
+        ``Op.LEVEL_5``. Only for v5.1; ``params`` names the highest, which a reset chooses.
 
     Attributes
     ----------
@@ -74,12 +82,15 @@ class HQC(KEM):
         ops: Iterable[Op] = KEM_OPS,
         width: int = 64,
         export_key: bool = True,
+        levels: Iterable[int] = (),
     ) -> None:
         try:
-            self._config = choose_profile(profile, PROFILES)
             self._set = hqc_set(params)
             super().__init__(self._set, ops=ops, width=width, export_key=export_key)
-            self._programs = self._plan()
+            self._config = choose_profile(profile, hqc_profiles(self._set, self.ops))
+            self._levels = self._level_sets(levels)
+            self._sets = PerLevel(tuple(self._levels.values()) or (self._set,))
+            self._programs = self._sets.map(self._plan)
         except (TypeError, ValueError):
             self._MustUse__silence = True  # one error is enough
             raise
@@ -92,24 +103,34 @@ class HQC(KEM):
     def config(self) -> HQCConfig:
         return self._config
 
+    @property
+    def levels(self) -> tuple[int, ...]:
+        return tuple(sorted(self._levels))
+
     def __repr__(self) -> str:
         return f"HQC({self.params.name!r}, profile={self.config!r}, {self._arguments()})"
 
-    def _plan(self) -> Programs:
-        if self.params.revision == ROUND_4:
-            lanes = self._config.lanes
-            return Round4Programs(self.params, self.ops, export_key=self.export_key, lanes=lanes)
-        return V5Programs(self.params, self.ops, export_key=self.export_key)
+    def _level_sets(self, levels: Iterable[int]) -> Mapping[int, HQCParameters]:
+        return level_sets(self._set, levels)
+
+    def _plan(self, params: HQCParameters) -> Programs:
+        revision = Round4Programs if params.revision == ROUND_4 else V5Programs
+        return revision(params, self._config, self.ops, export_key=self.export_key)
 
     def _engine(self) -> Engine:
-        programs: dict[Op | str, list[Step]] = {op: self._programs.of(op) for op in self._commands}
-        return HQCEngine(self.params, self._config, programs, self._programs.weights, self.width)
+        return HQCEngine(self._sets, self._config, self._programs, self._commands, self.width)
 
-    def _input_frames(self) -> Mapping[Op, Frame]:
+    def _input_frames(self) -> Mapping[Op, PerLevel[Frame]]:
+        def public_key(params: HQCParameters) -> Frame:
+            size = params.sizes.public_key
+            return Frame(size, padding=-params.n % 8, padded=size - 1)
+
         return {
-            Op.ENCAP: Frame(
-                self.sizes.public_key, padding=-self.params.n % 8, padded=self.sizes.public_key - 1
-            ),
-            Op.LOAD_KEY: Frame(self.sizes.secret_key),
-            Op.DECAP: Frame(self.sizes.ciphertext),
+            Op.ENCAP: self._sets.map(public_key),
+            Op.LOAD_KEY: PerLevel.of(Frame(self.sizes.secret_key)),  # the same at all levels
+            Op.DECAP: self._sets.map(lambda params: Frame(params.sizes.ciphertext)),
         }
+
+    def _output_buffer(self, shape: ShapeLike) -> SkidBuffer | HalfRateBuffer:
+        """A datapath of bytes needs several cycles for each word anyway."""
+        return HalfRateBuffer(shape) if self._config.datapath_bits == 8 else SkidBuffer(shape)

@@ -5,13 +5,16 @@ Steps overlap wherever they can (see ``hazards``), and each unit takes its own i
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from functools import partial
 
 from ...spec import HQCParameters
 from ...spec.hqc.parameters import SALT_BYTES, V5
-from ..engine.microcode import Endpoint, Step, Steps, published
+from ..engine.microcode import Endpoint, Step, Steps, hash_, published, squeeze, words_of
 from ..engine.stores import Region
+from ..engine.units import Sink, Source
 from ..shell.ports import Op
-from .units import DENSE, PUBLIC, SPARSE, WORD_BITS
+from .config import HQCConfig
+from .units import DENSE, DRAWS, POSITIONS, SPARSE, Datapath
 
 
 def _check_layout(params: HQCParameters) -> None:
@@ -32,20 +35,27 @@ class Programs(ABC):
     ``weights`` are those of the sparse vectors in the multiplier's slots.
     """
 
-    def __init__(self, params: HQCParameters, ops: Collection[Op], *, export_key: bool) -> None:
+    def __init__(
+        self, params: HQCParameters, config: HQCConfig, ops: Collection[Op], *, export_key: bool
+    ) -> None:
         _check_layout(params)
-        self._params, self._export_key = params, export_key
+        self._params, self._config, self._export_key = params, config, export_key
+        datapath = Datapath.of(config)
+        self._public, self._secret = datapath.public, datapath.secret
+        self._hash, self._squeeze, self._words_of = (
+            partial(word, width=datapath.hash_bits) for word in (hash_, squeeze, words_of)
+        )
         self._keeps_key = Op.DECAP in ops
         sizes = params.sizes
 
         # The ciphertext overwrites the peer's key as it is made; the loaded key lies beyond both.
-        self.ciphertext = Region(PUBLIC, 0, sizes.ciphertext)
+        self.ciphertext = Region(self._public, 0, sizes.ciphertext)
         self.u = self.ciphertext[: params.ring_bytes]
         self.v = self.ciphertext[params.ring_bytes : -SALT_BYTES]
         self.salt = self.ciphertext[-SALT_BYTES:]
-        self.peer_key = Region(PUBLIC, 0, sizes.public_key)
+        self.peer_key = Region(self._public, 0, sizes.public_key)
         key_word = self.ciphertext.words.stop if self._keeps_key else 0
-        self.own_key = Region(PUBLIC, key_word * WORD_BITS // 8, sizes.public_key)
+        self.own_key = Region(self._public, key_word * self._public.word_bytes, sizes.public_key)
 
         self.h, self.other = Region(DENSE, 0, 1), Region(DENSE, 1, 1)
         self.weights: list[int] = []
@@ -56,6 +66,12 @@ class Programs(ABC):
         slot = Region(SPARSE, len(self.weights), 1)
         self.weights += [weight] * used
         return slot
+
+    def _sampler(self, draws: Sink, positions: Source, *, key: bool) -> tuple[Endpoint, Source]:
+        """A sampler's two ends, or those of the serial one that stands in for all."""
+        if self._config.serial_sampler:
+            return Endpoint(DRAWS, {"key": key}), POSITIONS
+        return Endpoint(draws), positions
 
     def _seed_of(self, key: Region) -> Region:
         return key[: self._params.seed_bytes]

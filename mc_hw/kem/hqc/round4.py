@@ -19,10 +19,8 @@ from ..engine.microcode import (
     Steps,
     absorb,
     cut,
-    hash_,
     into,
     move,
-    squeeze,
     take_random,
 )
 from ..engine.stores import Region
@@ -37,25 +35,25 @@ from ..engine.units import (
 )
 from ..shell.ports import Op
 from . import units
+from .config import HQCConfig
 from .program import Programs
 from .steps import add, multiply
-from .units import PUBLIC, SECRET
 
 SHAKE256 = HashFunction.SHAKE256
 DOMAIN_XOF, DOMAIN_G, DOMAIN_K = 2, 3, 4
-_DRAW_BYTES, _POSITION_BYTES = 4, 2
+_WORD_BYTES, _DRAW_BYTES, _POSITION_BYTES = 8, 4, 2
 # The order in which a seed's stream gives its vectors.
 _X, _Y = range(2)
 _R1, _R2, _E = range(3)
 
 
 def _whole_words(size: int) -> int:
-    return size + -size % SECRET.word_bytes
+    return size + -size % _WORD_BYTES
 
 
 def _head_weight(weight: int, lanes: int) -> int:
     """About half, and if it can be in whole passes of the multiplier and whole words of memory."""
-    unit = lcm(lanes, SECRET.word_bytes // _POSITION_BYTES)
+    unit = lcm(lanes, _WORD_BYTES // _POSITION_BYTES)
     return round(weight / 2 / unit) * unit or weight // 2
 
 
@@ -66,26 +64,26 @@ def _salted(key: Region) -> Region:
 
 class Round4Programs(Programs):
     def __init__(
-        self, params: HQCParameters, ops: Collection[Op], *, export_key: bool, lanes: int
+        self, params: HQCParameters, config: HQCConfig, ops: Collection[Op], *, export_key: bool
     ) -> None:
-        super().__init__(params, ops, export_key=export_key)
+        super().__init__(params, config, ops, export_key=export_key)
         self._secret_bytes = 0
-        self.seed, self.theta = (self._secret(params.seed_bytes) for _ in range(2))
-        self.sigma, self.message = (self._secret(params.k) for _ in range(2))
-        self.fresh_salt = self._secret(SALT_BYTES)
-        self.rejection_key = self._secret(params.sizes.shared_secret)
-        self.draws = [self._secret(_DRAW_BYTES * max(params.w, params.wr)) for _ in range(3)]
+        self.seed, self.theta = (self._allot(params.seed_bytes) for _ in range(2))
+        self.sigma, self.message = (self._allot(params.k) for _ in range(2))
+        self.fresh_salt = self._allot(SALT_BYTES)
+        self.rejection_key = self._allot(params.sizes.shared_secret)
+        self.draws = [self._allot(_DRAW_BYTES * max(params.w, params.wr)) for _ in range(3)]
         self.u_and_v = self.ciphertext[:-SALT_BYTES]
 
         # Only encapsulation has these: r2 in two parts, and the share of v that the first makes.
-        self._head = _head_weight(params.wr, lanes)
+        self._head = _head_weight(params.wr, config.lanes)
         self.r2_head = self._sparse_slot(self._head, used=Op.ENCAP in ops)
         self.r2_tail = self._sparse_slot(params.wr - self._head, used=Op.ENCAP in ops)
-        self.positions = self._secret(_POSITION_BYTES * params.wr)
-        self.v_head = self._secret(params.code_bytes)
+        self.positions = self._allot(_POSITION_BYTES * params.wr)
+        self.v_head = self._allot(params.code_bytes)
 
-    def _secret(self, size: int) -> Region:
-        region = Region(SECRET, self._secret_bytes, _whole_words(size))
+    def _allot(self, size: int) -> Region:
+        region = Region(self._secret, self._secret_bytes, _whole_words(size))
         self._secret_bytes += region.size
         return region
 
@@ -156,15 +154,15 @@ class Round4Programs(Programs):
 
         # ss = K(m ‖ u ‖ v), with v = Code(m) + low(s·r2 + e)
         shared = into(SHARED_OUT, self._params.sizes.shared_secret)
-        seam = self.v.words.start * PUBLIC.word_bytes
+        seam = self.v.words.start * self._public.word_bytes
         parts = [self.message, self.u_and_v[:seam], self.u_and_v[seam:]]
-        *absorb_u, absorb_v = absorb(SHAKE256, parts, DOMAIN_K, shared.size // 8)
+        *absorb_u, absorb_v = absorb(SHAKE256, parts, DOMAIN_K, self._words_of(shared))
         yield from absorb_u
         yield from multiply(self.other, self.r2_tail)
         yield from add(scattered=True, stored=self.v_head, low=True, to=self._as_ciphertext(self.v))
         yield absorb_v
         yield from move(self.ciphertext, PUBLIC_OUT)
-        yield from squeeze(shared)
+        yield from self._squeeze(shared)
 
     def _decap(self) -> Steps:
         """The KEM's decapsulation: decrypt, encrypt again, and K(m' ‖ u ‖ v) or K(σ ‖ u ‖ v).
@@ -209,24 +207,26 @@ class Round4Programs(Programs):
         """
         size = _whole_words(_DRAW_BYTES * weight)
         outputs = [into(draws[:size]) for draws in self.draws[: up_to + 1]]
-        yield from hash_(SHAKE256, seed, domain=DOMAIN_XOF, to=outputs)
+        yield from self._hash(SHAKE256, seed, domain=DOMAIN_XOF, to=outputs)
 
     def _sample(self, vector: int, weight: int, *, to: Destination) -> Steps:
         """The constant-weight-word sampler, in which draw i gives i + draw mod (n - i)."""
-        yield from move(self.draws[vector][: _DRAW_BYTES * weight], units.REMAINDER_DRAWS)
-        yield from move(units.REMAINDER, to)
+        is_key = weight != self._params.wr
+        draws, positions = self._sampler(units.REMAINDER_DRAWS, units.REMAINDER, key=is_key)
+        yield from move(self.draws[vector][: _DRAW_BYTES * weight], draws)
+        yield from move(positions, to)
 
     def _expand_h(self, key: Region) -> Steps:
         """h from the public key's seed, as in key generation and encryption."""
         h = into(self._as_h, self._params.ring_bytes)
-        yield from hash_(SHAKE256, self._seed_of(key), domain=DOMAIN_XOF, to=[h])
+        yield from self._hash(SHAKE256, self._seed_of(key), domain=DOMAIN_XOF, to=[h])
 
     def _hash_g(self, key: Region) -> Steps:
         """The hash function G of encapsulation and decapsulation, which gives θ."""
         theta = into(self.theta)
-        yield from hash_(SHAKE256, self.message, _salted(key), domain=DOMAIN_G, to=[theta])
+        yield from self._hash(SHAKE256, self.message, _salted(key), domain=DOMAIN_G, to=[theta])
 
     def _hash_k(self, prefix: Region, *, to: Destination) -> Steps:
         """The hash function K, of m' or σ and then u ‖ v. It does not take the salt."""
         digest = into(to, self._params.sizes.shared_secret)
-        yield from hash_(SHAKE256, prefix, self.u_and_v, domain=DOMAIN_K, to=[digest])
+        yield from self._hash(SHAKE256, prefix, self.u_and_v, domain=DOMAIN_K, to=[digest])

@@ -14,12 +14,9 @@ from ..engine.microcode import (
     Destination,
     Steps,
     absorb,
-    hash_,
     into,
     move,
-    squeeze,
     take_random,
-    words_of,
 )
 from ..engine.stores import Region
 from ..engine.units import (
@@ -35,24 +32,32 @@ from ..engine.units import (
 )
 from ..shell.ports import Op
 from . import units
+from .config import HQCConfig
 from .program import Programs
 from .steps import add, multiply
-from .units import SECRET
 
 XOF, SHA3_256, SHA3_512 = HashFunction.SHAKE256, HashFunction.SHA3_256, HashFunction.SHA3_512
 DOMAIN_G, DOMAIN_H, DOMAIN_I, DOMAIN_J = range(4)
 
 
 class V5Programs(Programs):
-    def __init__(self, params: HQCParameters, ops: Collection[Op], *, export_key: bool) -> None:
-        super().__init__(params, ops, export_key=export_key)
-        starts = count(0, 32)
+    def __init__(
+        self, params: HQCParameters, config: HQCConfig, ops: Collection[Op], *, export_key: bool
+    ) -> None:
+        super().__init__(params, config, ops, export_key=export_key)
+        starts, secret = count(0, 32), self._secret
         self.seed, self.own_hash, self.peer_hash, self.theta, self.shared = (
-            Region(SECRET, next(starts), 32) for _ in range(5)
+            Region(secret, next(starts), 32) for _ in range(5)
         )
-        self.sigma, self.message = (Region(SECRET, next(starts), params.k) for _ in range(2))
+        self.sigma, self.message = (Region(secret, next(starts), params.k) for _ in range(2))
         self.seed_pke, self.seed_dk = self.peer_hash, self.theta  # never in use together
-        self.fresh_salt = Region(SECRET, next(starts), SALT_BYTES)
+        self.fresh_salt = Region(secret, next(starts), SALT_BYTES)
+        # With `queue_draws`: the draws for y and x, or those for e and r1.
+        queue = next(starts)
+        self.key_draws = Region(secret, queue, 3 * params.draws + -3 * params.draws % 8)
+        self.e_draws, self.r1_draws = (
+            Region(secret, queue + start, 4 * params.wr) for start in (0, 4 * params.wr)
+        )
 
     def _keygen(self) -> Steps:
         """HQC-KEM.Keygen. The secret key is the bare seed.
@@ -97,6 +102,8 @@ class V5Programs(Programs):
         # m' = Decode(v + low(u·y))
         yield from move(self.u, self.other)
         yield from self._expand_h(self.own_key)  # now, while the sponge is idle
+        if self._config.hash_key_late:
+            yield from self._hash_key(self.own_key, self.own_hash)
         yield from multiply(self.other, self.y)
         yield from move(self.salt, self.fresh_salt)
         yield from add(stored=self.v, low=True, to=units.DECODER)
@@ -104,8 +111,8 @@ class V5Programs(Programs):
 
         yield from self._hash_g(self.own_hash, self.fresh_salt, CANDIDATES)
         yield from self._encrypt(self.own_key, compare=True)
-        parts = (self.own_hash, self.sigma, self.ciphertext)
-        yield from hash_(SHA3_256, *parts, domain=DOMAIN_J, to=[into(CANDIDATES, 32)])
+        if not self._config.queue_draws:
+            yield from self._hash_j()
         yield from move(CHOSEN, SHARED_OUT)
 
     def _expand(self) -> Steps:
@@ -118,17 +125,22 @@ class V5Programs(Programs):
         """
         params, key = self._params, self.own_key
         secrets = [into(self.seed_pke)] + [into(self.sigma)] * self._keeps_key
-        yield from hash_(XOF, self.seed, domain=params.k, to=secrets)
+        yield from self._hash(XOF, self.seed, domain=params.k, to=secrets)
         seeds = [into(self.seed_dk), into(self._as_key(self._seed_of(key)))]
-        yield from hash_(SHA3_512, self.seed_pke, domain=DOMAIN_I, to=seeds)
-        yield from hash_(XOF, self.seed_dk, to=[into(units.REJECTION_DRAWS, 3 * params.draws)])
-        yield from move(units.REJECTION, self.y)
-        yield from move(units.REJECTION, SCATTER)  # x
+        yield from self._hash(SHA3_512, self.seed_pke, domain=DOMAIN_I, to=seeds)
+        draws, positions = self._sampler(units.REJECTION_DRAWS, units.REJECTION, key=True)
+        if self._config.queue_draws:
+            yield from self._hash(XOF, self.seed_dk, to=[into(self.key_draws)])
+            yield from move(self.key_draws[: 3 * params.draws], draws)
+        else:
+            yield from self._hash(XOF, self.seed_dk, to=[into(draws, 3 * params.draws)])
+        yield from move(positions, self.y)
+        yield from move(positions, SCATTER)  # x
         # s = x + h·y
         yield from self._expand_h(key)
         yield from multiply(self.h, self.y)
         yield from add(scattered=True, to=self._as_key(self._s_of(key)))
-        if self._keeps_key:
+        if self._keeps_key and not self._config.hash_key_late:
             yield from self._hash_key(key, self.own_hash)
 
     def _encrypt(self, key: Region, *, compare: bool) -> Steps:
@@ -137,22 +149,32 @@ class V5Programs(Programs):
         Departure: v comes first, as s is at hand while h has to wait for the sponge. θ's stream
         still gives r2, e and r1 in that order.
         """
-        draws = into(units.WEIGHT_DRAWS, 4 * self._params.wr)
-        yield from absorb(XOF, [self.theta], None, words_of(draws, draws, draws))
-        yield from squeeze(draws)
-        yield from move(units.CONSTANT_WEIGHT, self.r2)
-        yield from squeeze(draws)
-        yield from move(units.CONSTANT_WEIGHT, SCATTER)  # e
-        yield from squeeze(draws)
+        queues = self._config.queue_draws
+        draws, positions = self._sampler(units.WEIGHT_DRAWS, units.CONSTANT_WEIGHT, key=False)
+        r2 = into(draws, 4 * self._params.wr)
+        e, r1 = (into(self.e_draws), into(self.r1_draws)) if queues else (r2, r2)
+        yield from absorb(XOF, [self.theta], None, self._words_of(r2, e, r1))
+        yield from self._squeeze(r2)
+        yield from move(positions, self.r2)
+        yield from self._squeeze(e)
+        if not queues:
+            yield from move(positions, SCATTER)  # e
+        yield from self._squeeze(r1)
         # v = Code(m) + low(s·r2 + e)
         yield from move(self._s_of(key), self.other)
         if not compare:
             yield from self._expand_h(key)
+        elif queues:
+            yield from self._hash_j()  # now, as the queue's draws will keep its reader busy
         yield from multiply(self.other, self.r2)
         yield from move(self.message, units.ENCODER)
+        if queues:
+            yield from move(self.e_draws, draws)
+            yield from move(positions, SCATTER)  # e
+            yield from move(self.r1_draws, draws)
         yield from self._finish(self.v, compare=compare, code=True, low=True)
         # u = r1 + h·r2
-        yield from move(units.CONSTANT_WEIGHT, SCATTER)  # r1
+        yield from move(positions, SCATTER)  # r1
         yield from multiply(self.h, self.r2)
         yield from self._finish(self.u, compare=compare)
 
@@ -165,13 +187,20 @@ class V5Programs(Programs):
 
     def _expand_h(self, key: Region) -> Steps:
         """h from the public key's seed, as in HQC-PKE.Keygen and HQC-PKE.Encrypt."""
-        yield from hash_(XOF, self._seed_of(key), to=[into(self._as_h, self._params.ring_bytes)])
+        yield from self._hash(
+            XOF, self._seed_of(key), to=[into(self._as_h, self._params.ring_bytes)]
+        )
 
     def _hash_key(self, key: Region, digest: Region) -> Steps:
         """The hash function H, of a public key."""
-        yield from hash_(SHA3_256, key, domain=DOMAIN_H, to=[into(digest)])
+        yield from self._hash(SHA3_256, key, domain=DOMAIN_H, to=[into(digest)])
+
+    def _hash_j(self) -> Steps:
+        """The hash function J of Decaps, which gives the rejection key."""
+        parts = (self.own_hash, self.sigma, self.ciphertext)
+        yield from self._hash(SHA3_256, *parts, domain=DOMAIN_J, to=[into(CANDIDATES, 32)])
 
     def _hash_g(self, key_hash: Region, salt: Region, shared: Destination) -> Steps:
         """The hash function G of Encaps and Decaps. Its halves are the shared secret and θ."""
         outputs = [into(shared, 32), into(self.theta)]
-        yield from hash_(SHA3_512, key_hash, self.message, salt, domain=DOMAIN_G, to=outputs)
+        yield from self._hash(SHA3_512, key_hash, self.message, salt, domain=DOMAIN_G, to=outputs)

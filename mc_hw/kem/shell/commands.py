@@ -2,19 +2,33 @@
 
 from abc import ABCMeta, abstractmethod
 from collections.abc import Iterable, Mapping
+from functools import reduce
+from operator import or_
 from typing import Any, TypeVar
 
 from amaranth import Cat, Module, Signal, Value
+from amaranth.hdl import ShapeLike
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ...checks import check_choice, check_type
+from ...gates.prim.levels import PerLevel, one_hot
 from ...gates.prim.logic import delay, gate, or_all
-from ...gates.prim.streams import SkidBuffer, kept_bytes, transfer
+from ...gates.prim.streams import HalfRateBuffer, SkidBuffer, kept_bytes, transfer
 from ...spec import FrameSizes
 from ...spec.catalog import Parameters
 from .framing import Frame, FrameCheck
-from .ports import INPUT_OF, INPUTS, KEM_OPS, OUTPUTS, KEMSignature, Op, Status, data_members
+from .ports import (
+    INPUT_OF,
+    INPUTS,
+    KEM_OPS,
+    LEVEL_OPS,
+    OUTPUTS,
+    KEMSignature,
+    Op,
+    Status,
+    data_members,
+)
 
 _Config = TypeVar("_Config")
 
@@ -24,14 +38,16 @@ class Engine(wiring.Component):
 
     ``start`` has a bit for each of ``commands``. ``busy`` rises in the next cycle and falls when
     all frames have been taken and given. Input frames always have the right size. ``wipe``, held
-    for ``wipe_cycles``, resets the engine and erases all that it holds.
+    for ``wipe_cycles``, resets the engine and erases all that it holds. An engine with ``lower``
+    levels has a ``level`` with a bit for each, which changes only as a wipe begins.
     """
 
     wipe_cycles: int
 
-    def __init__(self, commands: Iterable[Op], width: int) -> None:
+    def __init__(self, commands: Iterable[Op], width: int, lower: int = 0) -> None:
         self.commands = tuple(commands)
         control = {"start": In(len(self.commands)), "busy": Out(1), "wipe": In(1)}
+        control |= {"level": In(lower)} if lower else {}
         super().__init__({**control, **data_members(width)})
 
     def _local_wipe(self, m: Module, part: str) -> Signal:
@@ -52,21 +68,25 @@ def choose_profile(profile: object, profiles: Mapping[str, _Config]) -> _Config:
     raise ValueError(f"profile must be {names} or an instance of {kind.__name__}, not {profile!r}")
 
 
+def _chosen_ops(ops: Iterable[Op]) -> frozenset[Op]:
+    if isinstance(ops, str | Op) or not isinstance(ops, Iterable):
+        raise TypeError(f"ops must be a set of Op.KEYGEN, Op.ENCAP and Op.DECAP, not {ops!r}")
+    chosen = list(ops)
+    if not chosen or any(op not in KEM_OPS for op in chosen):
+        raise ValueError(
+            f"ops must be a non-empty subset of Op.KEYGEN, Op.ENCAP and Op.DECAP, not {ops!r}"
+        )
+    return frozenset(chosen)
+
+
 class KEM(wiring.Component, metaclass=ABCMeta):
     """The type of all cores; not for subclassing. Its attributes tell how one was built."""
 
     def __init__(
         self, params: Parameters, *, ops: Iterable[Op], width: int, export_key: bool
     ) -> None:
-        if isinstance(ops, str | Op) or not isinstance(ops, Iterable):
-            raise TypeError(f"ops must be a set of Op.KEYGEN, Op.ENCAP and Op.DECAP, not {ops!r}")
-        chosen = list(ops)
-        if not chosen or any(op not in KEM_OPS for op in chosen):
-            raise ValueError(
-                f"ops must be a non-empty subset of Op.KEYGEN, Op.ENCAP and Op.DECAP, not {ops!r}"
-            )
+        self._params, self._ops, self._export_key = params, _chosen_ops(ops), export_key
         check_choice("export_key", export_key, (True, False))
-        self._params, self._ops, self._export_key = params, frozenset(chosen), export_key
         super().__init__(KEMSignature(width))
 
     @property
@@ -93,9 +113,20 @@ class KEM(wiring.Component, metaclass=ABCMeta):
     def key_format(self) -> str:
         return "standard"
 
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """Those that a command may choose, from the lowest up. Most cores have none."""
+        return ()
+
     def _arguments(self) -> str:
         ops = ", ".join(f"Op.{op.name}" for op in KEM_OPS if op in self.ops)
-        return f"ops={{{ops}}}, width={self.width}, export_key={self.export_key}"
+        levels = f", levels={self.levels}" if self.levels else ""
+        return f"ops={{{ops}}}, width={self.width}, export_key={self.export_key}{levels}"
+
+    @property
+    def _wiping_commands(self) -> list[Op]:
+        """ZEROIZE, and those that choose a level, from the highest down."""
+        return [Op.ZEROIZE, *(LEVEL_OPS[level] for level in reversed(self.levels))]
 
     @property
     def _commands(self) -> list[Op]:
@@ -106,7 +137,10 @@ class KEM(wiring.Component, metaclass=ABCMeta):
     def _engine(self) -> Engine: ...
 
     @abstractmethod
-    def _input_frames(self) -> Mapping[Op, Frame]: ...
+    def _input_frames(self) -> Mapping[Op, Frame | PerLevel[Frame]]: ...
+
+    def _output_buffer(self, shape: ShapeLike) -> SkidBuffer | HalfRateBuffer:
+        return SkidBuffer(shape)
 
     def _outputs(self, op: Op) -> tuple[str, ...]:
         return {
@@ -128,11 +162,15 @@ class KEM(wiring.Component, metaclass=ABCMeta):
         no_key = Signal()
         accepted = transfer(self.cmd)
         issued = {
-            op: delay(m, accepted & (self.cmd.p == op), op.name.lower(), reset=True) for op in Op
+            op: delay(m, accepted & (self.cmd.p == op), op.name.lower(), reset=True)
+            for op in Op
+            if op not in LEVEL_OPS.values() or op in self._wiping_commands
         }
         with m.If(accepted):
             m.d.sync += [
-                supported.eq(self.cmd.p.as_value().matches(*self._commands, Op.ZEROIZE)),
+                supported.eq(
+                    self.cmd.p.as_value().matches(*self._commands, *self._wiping_commands)
+                ),
                 no_key.eq((self.cmd.p == Op.DECAP) & ~key_loaded),
             ]
         runs = {op: issued[op] & ~no_key for op in engine.commands}
@@ -159,8 +197,10 @@ class KEM(wiring.Component, metaclass=ABCMeta):
         m.d.sync += timer.eq(gate(wiping, timer + 1))
         with m.If(timer == engine.wipe_cycles):
             m.d.sync += wiping.eq(0)
-        with m.If(issued[Op.ZEROIZE]):
+        with m.If(reduce(or_, (issued[op] for op in self._wiping_commands))):
             m.d.sync += wiping.eq(1)
+            if lower := self._wiping_commands[2:]:
+                m.d.sync += engine.level.eq(Cat(issued[op] for op in lower))
 
         with m.FSM():
             with m.State("reset"):
@@ -204,13 +244,17 @@ class KEM(wiring.Component, metaclass=ABCMeta):
     ) -> FrameCheck:
         port = getattr(self, name)
         consumers = [op for op, stream in INPUT_OF.items() if stream == name]
-        frames = {op: self._input_frames()[op] for op in consumers if op in runs}
-        m.submodules[name] = check = FrameCheck(len(port.p.data), list(frames.values()))
+        frames, starts = [], []
+        for op in (op for op in consumers if op in runs):
+            sizes = PerLevel.of(self._input_frames()[op]).values
+            frames += sizes
+            starts += [runs[op]] if len(sizes) == 1 else gate(runs[op], one_hot(engine.level))
+        m.submodules[name] = check = FrameCheck(len(port.p.data), frames)
         wiring.connect(m, wiring.flipped(port), check.i)
         wiring.connect(m, check.o, getattr(engine, name))
         m.d.comb += [
             check.wipe.eq(engine.wipe),
-            check.start.eq(Cat(runs[op] for op in frames)),
+            check.start.eq(Cat(starts)),
             check.skip.eq(or_all(issued[op] for op in consumers)),
             check.clear.eq(self.cmd.ready),
         ]
@@ -227,7 +271,7 @@ class KEM(wiring.Component, metaclass=ABCMeta):
                 continue
             port: Any = getattr(self, name)
             source: Any = getattr(engine, name)
-            m.submodules[name] = buffer = SkidBuffer(port.payload.shape())
+            m.submodules[name] = buffer = self._output_buffer(port.payload.shape())
             wiring.connect(m, buffer.o, wiring.flipped(port))
 
             due = Signal(name=f"{name}_due")

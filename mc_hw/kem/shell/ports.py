@@ -25,6 +25,9 @@ class Op(Enum, shape=8):
     LOAD_KEY = 3
     DECAP = 4
     ZEROIZE = 5
+    LEVEL_1 = 17
+    LEVEL_3 = 19
+    LEVEL_5 = 21
 
 
 class Status(Enum, shape=8):
@@ -38,6 +41,7 @@ class Status(Enum, shape=8):
 
 
 KEM_OPS = (Op.KEYGEN, Op.ENCAP, Op.DECAP)
+LEVEL_OPS = {1: Op.LEVEL_1, 3: Op.LEVEL_3, 5: Op.LEVEL_5}
 # The stream whose frame a command consumes, whatever its status.
 INPUT_OF = {Op.ENCAP: "public_in", Op.LOAD_KEY: "secret_in", Op.DECAP: "public_in"}
 

@@ -173,5 +173,6 @@ def as_round_4(params: HQCParameters, *, name: str, w: int, wr: int) -> HQCParam
 HQC_128 = as_round_4(HQC_1, name="hqc-128", w=66, wr=75)
 HQC_192 = as_round_4(HQC_3, name="hqc-192", w=100, wr=114)
 HQC_256 = as_round_4(HQC_5, name="hqc-256", w=131, wr=149)
+LEVELS = {1: HQC_1, 3: HQC_3, 5: HQC_5}
 SETS = (HQC_1, HQC_3, HQC_5, HQC_128, HQC_192, HQC_256)
 hqc_set = SetFinder(SETS, ", ".join(params.name for params in SETS))

@@ -1,0 +1,7 @@
+"""Contracts."""
+
+from ..contract import Contract
+
+
+class SegmentMultiplier(Contract):
+    pass

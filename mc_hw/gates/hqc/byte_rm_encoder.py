@@ -1,0 +1,7 @@
+"""ByteReedMullerEncoder."""
+
+from ..prim.wipe import Wipeable
+
+
+class ByteReedMullerEncoder(Wipeable):
+    pass

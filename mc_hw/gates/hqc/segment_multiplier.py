@@ -1,0 +1,7 @@
+"""SegmentMultiplier."""
+
+from ..prim.wipe import Wipeable
+
+
+class SegmentMultiplier(Wipeable):
+    pass

@@ -1,0 +1,7 @@
+"""SerialReedMullerDecoder."""
+
+from ..prim.wipe import Wipeable
+
+
+class SerialReedMullerDecoder(Wipeable):
+    pass

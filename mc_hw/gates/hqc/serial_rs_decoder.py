@@ -1,0 +1,7 @@
+"""SerialReedSolomonDecoder."""
+
+from ..prim.wipe import Wipeable
+
+
+class SerialReedSolomonDecoder(Wipeable):
+    pass

@@ -1,0 +1,7 @@
+"""SerialReedSolomonEncoder."""
+
+from ..prim.wipe import Wipeable
+
+
+class SerialReedSolomonEncoder(Wipeable):
+    pass

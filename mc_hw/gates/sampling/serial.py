@@ -1,0 +1,7 @@
+"""SerialSampler."""
+
+from ..prim.wipe import Wipeable
+
+
+class SerialSampler(Wipeable):
+    pass
