@@ -63,10 +63,17 @@ _TINY = HQCConfig(
     store_readers=1,
 )
 _SMALL = replace(_TINY, lanes=3, store_readers=2, queue_draws=True)
+_SMALL_WITH_LEVELS = replace(_SMALL, rm_points=4, rs_digit_bits=1, serial_sampler=False)
 _FASTEST = HQCConfig(lanes=26, rm_points=32, queue_draws=True, hash_key_late=True)
 
 
-def hqc_profiles(params: HQCParameters, ops: Collection[Op] = KEM_OPS) -> Mapping[str, HQCConfig]:
+def hqc_profiles(
+    params: HQCParameters, ops: Collection[Op] = KEM_OPS, levels: Collection[int] = ()
+) -> Mapping[str, HQCConfig]:
     """More lanes would push a core without DECAP off an xc7a35t, and larger sets off an xc7a100t."""
     has_room = params == HQC_1 and Op.DECAP in ops
-    return {"fast": _FASTEST if has_room else HQCConfig(), "small": _SMALL, "tiny": _TINY}
+    return {
+        "fast": _FASTEST if has_room else HQCConfig(),
+        "small": _SMALL_WITH_LEVELS if len(levels) > 1 else _SMALL,
+        "tiny": _TINY,
+    }

@@ -87,8 +87,8 @@ class HQC(KEM):
         try:
             self._set = hqc_set(params)
             super().__init__(self._set, ops=ops, width=width, export_key=export_key)
-            self._config = choose_profile(profile, hqc_profiles(self._set, self.ops))
             self._levels = self._level_sets(levels)
+            self._config = choose_profile(profile, hqc_profiles(self._set, self.ops, self.levels))
             self._sets = PerLevel(tuple(self._levels.values()) or (self._set,))
             self._programs = self._sets.map(self._plan)
         except (TypeError, ValueError):
