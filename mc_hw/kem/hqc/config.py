@@ -39,8 +39,8 @@ class HQCConfig(HashConfig):
     queue_draws: bool = False
     """In v5.1, keep draws in memory, so that the sponge does not wait for a sampler."""
 
-    hash_key_late: bool = False
-    """In v5.1, hash the core's own public key in each DECAP, not in KEYGEN and LOAD_KEY."""
+    keep_h: bool = False
+    """In v5.1, keep h with the loaded key in place of H(pk), which each DECAP then hashes anew."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -49,7 +49,7 @@ class HQCConfig(HashConfig):
         check_choice("rs_digit_bits", self.rs_digit_bits, (0, 1, 2, 4))
         check_choice("datapath_bits", self.datapath_bits, (8, 128))
         check_choice("store_readers", self.store_readers, (1, 2))
-        for flag in ("serial_sampler", "queue_draws", "hash_key_late"):
+        for flag in ("serial_sampler", "queue_draws", "keep_h"):
             check_choice(flag, getattr(self, flag), (True, False))
 
 
@@ -64,7 +64,7 @@ _TINY = HQCConfig(
 )
 _SMALL = replace(_TINY, lanes=3, store_readers=2, queue_draws=True)
 _SMALL_WITH_LEVELS = replace(_SMALL, rm_points=4, rs_digit_bits=1, serial_sampler=False)
-_FASTEST = HQCConfig(lanes=26, rm_points=32, queue_draws=True, hash_key_late=True)
+_FASTEST = HQCConfig(lanes=26, rm_points=32, queue_draws=True, keep_h=True)
 
 
 def hqc_profiles(

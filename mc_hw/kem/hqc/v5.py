@@ -5,6 +5,7 @@ same in plain Python. The bytes are those of the reference code v5.1.0.
 """
 
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import count
 
 from ...gates import HashFunction
@@ -40,6 +41,11 @@ XOF, SHA3_256, SHA3_512 = HashFunction.SHAKE256, HashFunction.SHA3_256, HashFunc
 DOMAIN_G, DOMAIN_H, DOMAIN_I, DOMAIN_J = range(4)
 
 
+def _in_whole_words(region: Region) -> Region:
+    """Writing a few bytes too many saves the store its byte enables."""
+    return replace(region, size=region.size + -region.size % region.store.word_bytes)
+
+
 class V5Programs(Programs):
     def __init__(
         self, params: HQCParameters, config: HQCConfig, ops: Collection[Op], *, export_key: bool
@@ -54,10 +60,13 @@ class V5Programs(Programs):
         self.fresh_salt = Region(secret, next(starts), SALT_BYTES)
         # With `queue_draws`: the draws for y and x, or those for e and r1.
         queue = next(starts)
-        self.key_draws = Region(secret, queue, 3 * params.draws + -3 * params.draws % 8)
+        self.key_draws = Region(secret, queue, 3 * params.draws)
         self.e_draws, self.r1_draws = (
             Region(secret, queue + start, 4 * params.wr) for start in (0, 4 * params.wr)
         )
+        self._keeps_h = config.keep_h and self._keeps_key
+        queue_end = max(3 * params.draws, 8 * params.wr)
+        self.own_h = Region(secret, queue + queue_end + -queue_end % 8, params.ring_bytes)
 
     def _keygen(self) -> Steps:
         """HQC-KEM.Keygen. The secret key is the bare seed.
@@ -99,11 +108,14 @@ class V5Programs(Programs):
         Departure: the second ciphertext is never stored. Its words are compared as they are made.
         """
         yield from move(PUBLIC_IN, self.ciphertext)
+        if self._keeps_h:
+            yield from self._hash_key(self.own_key, self.own_hash)
         # m' = Decode(v + low(u·y))
         yield from move(self.u, self.other)
-        yield from self._expand_h(self.own_key)  # now, while the sponge is idle
-        if self._config.hash_key_late:
-            yield from self._hash_key(self.own_key, self.own_hash)
+        if self._keeps_h:
+            yield from move(self.own_h, self._as_h)
+        else:
+            yield from self._expand_h(self.own_key)  # now, while the sponge is idle
         yield from multiply(self.other, self.y)
         yield from move(self.salt, self.fresh_salt)
         yield from add(stored=self.v, low=True, to=units.DECODER)
@@ -118,7 +130,7 @@ class V5Programs(Programs):
     def _expand(self) -> Steps:
         """HQC-KEM.Keygen from its seed on, with HQC-PKE.Keygen from I to s.
 
-        Gives the public key, and y, σ and H(pk) for decapsulation.
+        Gives the public key, and y, σ and either H(pk) or h for decapsulation.
 
         Departure: y and x together always take ``params.draws`` draws, where the specification
         draws until it has enough. The results differ only if those run out.
@@ -130,17 +142,21 @@ class V5Programs(Programs):
         yield from self._hash(SHA3_512, self.seed_pke, domain=DOMAIN_I, to=seeds)
         draws, positions = self._sampler(units.REJECTION_DRAWS, units.REJECTION, key=True)
         if self._config.queue_draws:
-            yield from self._hash(XOF, self.seed_dk, to=[into(self.key_draws)])
-            yield from move(self.key_draws[: 3 * params.draws], draws)
+            yield from self._hash(XOF, self.seed_dk, to=[into(_in_whole_words(self.key_draws))])
+            yield from move(self.key_draws, draws)
         else:
             yield from self._hash(XOF, self.seed_dk, to=[into(draws, 3 * params.draws)])
         yield from move(positions, self.y)
         yield from move(positions, SCATTER)  # x
         # s = x + h·y
-        yield from self._expand_h(key)
+        if self._keeps_h:
+            yield from self._hash(XOF, self._seed_of(key), to=[into(_in_whole_words(self.own_h))])
+            yield from move(self.own_h, self._as_h)
+        else:
+            yield from self._expand_h(key)
         yield from multiply(self.h, self.y)
         yield from add(scattered=True, to=self._as_key(self._s_of(key)))
-        if self._keeps_key and not self._config.hash_key_late:
+        if self._keeps_key and not self._keeps_h:
             yield from self._hash_key(key, self.own_hash)
 
     def _encrypt(self, key: Region, *, compare: bool) -> Steps:
