@@ -248,7 +248,7 @@ class KEM(wiring.Component, metaclass=ABCMeta):
         for op in (op for op in consumers if op in runs):
             sizes = PerLevel.of(self._input_frames()[op]).values
             frames += sizes
-            starts += [runs[op]] if len(sizes) == 1 else gate(runs[op], one_hot(engine.level))
+            starts.append(runs[op] if len(sizes) == 1 else gate(runs[op], one_hot(engine.level)))
         m.submodules[name] = check = FrameCheck(len(port.p.data), frames)
         wiring.connect(m, wiring.flipped(port), check.i)
         wiring.connect(m, check.o, getattr(engine, name))
