@@ -8,7 +8,7 @@ from typing import Any, cast
 from mc_hw.kem import HQCConfig, McElieceConfig, Op
 from mc_hw.kem.choice import CoreChoice, profiles_of
 from mc_hw.spec import PARAMETER_SETS, HQCParameters, McElieceParameters
-from mc_hw.spec.hqc.parameters import ROUND_4
+from mc_hw.spec.hqc.parameters import HQC_5, LEVELS, ROUND_4
 from mc_hw.spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme
 
 from .claims import (
@@ -32,12 +32,13 @@ from .claims import (
 from .claims.mceliece import syndrome_encoder
 from .proof import Proof
 
+_BUILDS = [*((params, ()) for params in PARAMETER_SETS.values()), (HQC_5, tuple(LEVELS))]
 ALL_CORES = tuple(
-    CoreChoice(params=params, config=config)
-    for params in PARAMETER_SETS.values()
-    for config in profiles_of(params).values()
+    CoreChoice(params=params, config=config, levels=levels)
+    for params, levels in _BUILDS
+    for config in profiles_of(params, levels=levels).values()
 )
-SMALL = "/small"
+VARIANTS = ("/small", "/tiny", "/levels")
 _SMALLEST = [core for core in ALL_CORES if core.params.name in ("hqc-1", "mceliece348864f")]
 _FAST = [core for core in ALL_CORES if core.profile == "fast"]
 _LARGEST = [core for core in _FAST if core.params.name in ("hqc-5", "mceliece8192128pcf")]
@@ -52,9 +53,9 @@ _LEFT_TO_ALL = (
     "protocol/ends/hqc-round-4",
     "*-folded",
     "*-single-band",
-    f"*{SMALL}",
+    *(f"*{variant}" for variant in VARIANTS),
 )
-_KEPT = (f"constant-time/*{SMALL}",)
+_KEPT = ("constant-time/*",)
 
 # The parts that only some operations need, by the first word of a proof's name.
 _PARTS_OF = {
@@ -113,16 +114,29 @@ _CLAIMS: dict[Scheme, Callable[[CoreChoice, Any, Any], Iterator[Proof]]] = {
 }
 
 
+def _has_only_contracts(core: CoreChoice) -> bool:
+    """The proofs of single parts are about one level, and about parts that work on wide words."""
+    config = core.config
+    return bool(core.levels) or (isinstance(config, HQCConfig) and config.datapath_bits == 8)
+
+
 def _about(core: CoreChoice) -> Iterator[Proof]:
+    yield from cores.proofs_for(core)
+    if _has_only_contracts(core):
+        yield from whole_hqc.proofs_for(core)
+        return
     yield from _CLAIMS[core.scheme](core, core.params, core.config)
     yield from (hashing if core.config.keccak_slices == 64 else serial_sponge).proofs_for(core)
-    yield from cores.proofs_for(core)
     yield from shell.proofs_for(core)
 
 
 def _parts_lacking(core: CoreChoice) -> set[str]:
     ops, standard = set(core.ops), core.key_format == "standard"
     lacking = [parts for needs, parts in _PARTS_OF.items() if ops.isdisjoint(needs)]
+    if isinstance(config := core.config, HQCConfig):
+        lacking += ["rejection constant-weight remainder"] * config.serial_sampler
+        lacking += ["rs-encoder rs-decoder"] * (config.rs_digit_bits == 0)
+        lacking += ["rm-decoder"] * (config.rm_points == 1)
     # A standard key holds the field ordering as control bits; a compact one must sort it anew.
     if not (Op.DECAP in ops and standard):
         lacking.append("benes")
@@ -138,21 +152,24 @@ def _part_of(proof: Proof) -> str:
 
 
 def _named_for(core: CoreChoice) -> Iterator[Proof]:
-    """Where the profile `small` builds other hardware than `fast`, the name says so."""
+    """Where a profile or the levels build other hardware than `fast`, the name says so."""
     lacking = _parts_lacking(core)
     proofs = [proof for proof in _about(core) if _part_of(proof) not in lacking]
-    if core.profile != "small":
+    traits = (f"/{core.profile}", "/levels" * bool(core.levels))
+    if not (suffix := "".join(trait for trait in traits if trait in VARIANTS)):
         yield from proofs
         return
-    fast = replace(core, config=profiles_of(core.params)["fast"])
+    fast = replace(core, config=profiles_of(core.params, core.ops)["fast"], levels=())
     shared = {(proof.name, proof.config) for proof in _about(fast)}
     for proof in proofs:
         same = (proof.name, proof.config) in shared or core.params.name not in proof.name
-        yield proof if same else replace(proof, name=proof.name + SMALL)
+        yield proof if same else replace(proof, name=proof.name + suffix)
 
 
 def _generic_for(core: CoreChoice) -> Iterator[Proof]:
     """Those proofs about the core's parts that are the same for every set, most at toy size."""
+    if _has_only_contracts(core):
+        return
     parts = {_part_of(proof) for proof in _named_for(core)}
     if core.scheme == HQC_SCHEME or set(core.ops) != {Op.KEYGEN}:
         parts.add("scatter")
@@ -174,9 +191,9 @@ def catalog(chosen: Sequence[CoreChoice], *, generic: bool = True) -> list[Proof
 
 
 def listed_catalog() -> list[Proof]:
-    """All about the smallest set of each scheme in both profiles, and the largest's constant time.
+    """All about the smallest set of each scheme in each profile, and the largest's constant time.
 
-    Of HQC's round 4, it has the constant time and the sampler of the smallest set.
+    That includes the HQC core with levels. Of HQC's round 4, it has the constant time and the sampler of the smallest set.
     """
     largest = catalog(_LARGEST, generic=False)
     chosen = catalog(_SMALLEST) + [proof for proof in largest if proof.kind == "constant-time"]

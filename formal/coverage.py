@@ -14,7 +14,7 @@ from .claims.whole_hqc import whole_core
 from .kem.faults import Fault, random_faults
 from .kem.harmless import difference
 from .kem.verdicts import Refuted
-from .kem.whole import WIPES, WholeCore, refute
+from .kem.whole import WholeCore, refute
 from .logic.induction import answers
 
 
@@ -50,9 +50,9 @@ def judge(whole: WholeCore, fault: Fault) -> Fate:
     try:
         p = whole.monitor(part, faulty)
         refute(part, p, answers(p, [], whole.deadline))
-        states = [wipe(faulty, whole.deadline) for wipe in WIPES.values()]
+        states = [wipe(faulty, whole.deadline) for wipe in whole.wipes.values()]
         refute(part, p, answers(p, list(map(p.start, states)), whole.deadline, step=False))
-        wiped = list(zip(map(whole.wiped, WIPES), states, strict=True))
+        wiped = list(zip(map(whole.wiped, whole.wipes), states, strict=True))
         cells = whole.core.parts[name]
         ours = {net for cell in cells for net in cell.outputs.get("Q", ())}
         for sound, changed_state in wiped:

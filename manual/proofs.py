@@ -1,6 +1,6 @@
 """The table of proofs."""
 
-from formal.catalog import SMALL, left_to_all, listed_catalog
+from formal.catalog import left_to_all, listed_catalog
 from formal.proof import Proof
 from mc_hw.spec import PARAMETER_SETS
 
@@ -11,7 +11,8 @@ _HEADING = f"""\
 
 These are the proofs of a default run of `mc-hw prove`. [Proofs](proofs.md) explains the columns,
 and what none of this covers. `SET` stands for each set in the column "for";
-`--all` takes all {len(PARAMETER_SETS)}. A name that ends in `{SMALL}` is about that profile.
+`--all` takes all {len(PARAMETER_SETS)}. A name that ends in `/small` or `/tiny` is about that profile, and
+one that ends in `/levels` about the core that chooses its level at run time.
 """
 _COLUMNS = """
 | name | kind | claim | for | size | depth | assumes |
@@ -21,7 +22,7 @@ _COLUMNS = """
 
 def _row(name: str, proofs: list[Proof]) -> str:
     proof = proofs[0]
-    sets = ", ".join(each.name.removesuffix(SMALL).rpartition("/")[2] for each in proofs)
+    sets = ", ".join(p for each in proofs for p in each.name.split("/") if p in PARAMETER_SETS)
     assumptions = dict.fromkeys(line for each in proofs for line in each.assumptions)
     depths = dict.fromkeys(str(each.depth) for each in proofs)
     scope = sets if "/SET" in name else proof.config

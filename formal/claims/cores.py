@@ -140,7 +140,7 @@ def _wipe_proofs(toy: Toy) -> Iterator[Proof]:
     skipping = Mutant(
         WipedMemory._build, "Mux(self.wipe, sweep + 1, 0)", "Mux(self.wipe, sweep + 2, 0)"
     )
-    ignored = Mutant(KEM.elaborate, "m.If(issued[Op.ZEROIZE])", "m.If(0)")
+    ignored = Mutant(KEM.elaborate, "or_, (issued[op] for", "or_, (issued[op] & 0 for")
     for reset in (True, False):
         cause = "one cycle of reset" if reset else "the command ZEROIZE"
         start = "no wipe is under way already" if reset else "the shell is at rest"

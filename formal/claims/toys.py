@@ -117,7 +117,16 @@ def _small(toy: Toy, build: Callable[[], KEM], description: str, wipe_cycles: in
 
 
 SMALL_HQC_TOY = _small(
-    HQC_TOY, partial(HQC, _HQC, profile="small"), "n = 1283, profile `small`", wipe_cycles=110
+    HQC_TOY,
+    partial(HQC, _HQC, profile=HQCConfig(keccak_slices=8, lanes=2, rm_points=4, rs_digit_bits=1)),
+    "n = 1283, with the serial sponge",
+    wipe_cycles=110,
+)
+TINY_HQC_TOY = replace(
+    HQC_TOY,
+    description="n = 1283, profile `tiny`",
+    build=partial(HQC, _HQC, profile="tiny"),
+    leaks=(EARLY_EXIT, ONE_CYCLE),
 )
 SMALL_MCELIECE_TOY = _small(
     MCELIECE_TOY,
@@ -127,11 +136,13 @@ SMALL_MCELIECE_TOY = _small(
 )
 
 
-# For each scheme: its toy, and the one for the profile `small`.
+# For each scheme: its toy, and the one with the serial sponge.
 _TOYS = {HQC_SCHEME: (HQC_TOY, SMALL_HQC_TOY), MCELIECE_SCHEME: (MCELIECE_TOY, SMALL_MCELIECE_TOY)}
 
 
 def toy_of(core: CoreChoice) -> Toy:
+    if isinstance(core.config, HQCConfig) and core.config.serial_sampler:
+        return TINY_HQC_TOY
     if core.params.revision == ROUND_4:
         return ROUND_4_TOY
-    return _TOYS[core.scheme][core.profile == "small"]
+    return _TOYS[core.scheme][core.config.keccak_slices != 64]

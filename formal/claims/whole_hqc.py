@@ -7,17 +7,18 @@ from functools import partial
 from mc_hw.kem import HQC, KEM, Op
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.engine import hazards
+from mc_hw.kem.engine.crossbar import Crossbar
 from mc_hw.kem.engine.microcoded import MicrocodedEngine
 from mc_hw.kem.hqc.engine import HQCEngine
 from mc_hw.kem.hqc.round4 import Round4Programs
 from mc_hw.kem.hqc.v5 import V5Programs
 from mc_hw.mutants import Mutant
-from mc_hw.spec.hqc.parameters import ROUND_4
+from mc_hw.spec.hqc.parameters import LEVELS, ROUND_4
 from mc_hw.workers import ELABORATING
 
 from ..kem.contracts.sequencer import Sequencer
 from ..kem.contracts.shell import Shell
-from ..kem.core import SEQUENCER
+from ..kem.core import SEQUENCER, SHELL
 from ..kem.design import Design
 from ..kem.network import unit_contracts
 from ..kem.premises import KAHN
@@ -26,11 +27,13 @@ from ..kem.whole import Stage, WholeCore
 from ..kem.wipe import RESET_MUTANTS, ZEROIZE_MUTANTS
 from ..proof import Direct, Proof
 
-_PROGRAMS = "programs"
+_PROGRAMS, _WHOLE = "programs", "whole"
 
 # These show only with a forged ciphertext, and the second of each only after an ENCAP.
 _V5_MUTANTS = (
-    Mutant(V5Programs._decap, "self.sigma, self.ciphertext)", "self.sigma, self.ciphertext[:-16])"),
+    Mutant(
+        V5Programs._hash_j, "self.sigma, self.ciphertext)", "self.sigma, self.ciphertext[:-16])"
+    ),
     Mutant(
         V5Programs._encap,
         "yield from move(self.shared, SHARED_OUT)",
@@ -41,8 +44,8 @@ _ROUND_4_MUTANTS = (
     Mutant(Round4Programs._decap, "_hash_k(self.sigma, ", "_hash_k(self.seed[: self.sigma.size], "),
     Mutant(
         Round4Programs._encap,
-        "yield from squeeze(shared)",
-        "yield from squeeze(shared); yield from move(self.message, self.sigma)",
+        "yield from self._squeeze(shared)",
+        "yield from self._squeeze(shared); yield from move(self.message, self.sigma)",
     ),
 )
 # Two show only under stalls, and the third deadlocks.
@@ -70,6 +73,14 @@ _SKIPS_A_WORD = Mutant(
     HQCEngine._add_decryption, "words=words, key_words", "words=words - 1, key_words"
 )
 _LOADS_NO_KEY = Mutant(KEM._commands.fget, "Op.DECAP if op", "None if op")  # type: ignore[attr-defined]
+# None of these shows at the highest level.
+_LEVEL_MUTANTS = {
+    Mutant(
+        Crossbar._job, "settings.now(partial(steps_with, bit))", "steps_with(bit, settings.highest)"
+    ): SEQUENCER,
+    Mutant(KEM._check_input, "one_hot(engine.level)", "one_hot(engine.level & 0)"): SHELL,
+    Mutant(KEM.elaborate, "issued[op] for op in lower", "issued[op] for op in lower[:-1]"): _WHOLE,
+}
 
 
 def _build(choice: CoreChoice) -> HQC:
@@ -83,8 +94,14 @@ def whole_core(choice: CoreChoice, seconds: float, mutant: Mutant | None = None)
         whole = WholeCore(_build(choice), seconds)
     # The contracts follow the design, so the hardware must have no say in that.
     design, commands = whole.design, {*choice.ops, *[Op.LOAD_KEY] * (Op.DECAP in choice.ops)}
-    built = design.params, design.width, design.export_key, set(design.programs)
-    if built != (choice.params, choice.width, choice.export_key, commands):
+    built = (
+        [level.params for level in design.levels],
+        design.width,
+        design.export_key,
+        set(design.programs),
+    )
+    sets = [LEVELS[level] for level in reversed(choice.levels)] or [choice.params]
+    if built != (sets, choice.width, choice.export_key, commands):
         raise Refuted("the core has other parameters or commands than were asked for")
     return whole
 
@@ -106,6 +123,8 @@ def _mutants(choice: CoreChoice, design: Design) -> dict[Mutant, str]:
         mutants |= dict.fromkeys((_HANGS, _LOSES_A_BYTE), SEQUENCER)
         mutants[_SKIPS_A_WORD] = "verdict"
         mutants[_LOADS_NO_KEY] = _PROGRAMS
+    if len(design.levels) > 1:
+        mutants |= _LEVEL_MUTANTS
     return mutants
 
 
@@ -113,10 +132,15 @@ def _check_kem(choice: CoreChoice, seconds: float, mutant: Mutant | None) -> Seq
     whole = whole_core(choice, seconds, mutant)
     if mutant is None:
         whole.prove()
-    elif (stage := _mutants(choice, _design(choice))[mutant]) == _PROGRAMS:
-        whole.part(SEQUENCER)
-    else:
-        whole.hunt(whole.part(stage))
+        return whole.stages
+    stage = _mutants(choice, _design(choice))[mutant]
+    for level in reversed(whole.levels):
+        if stage == _WHOLE:
+            level.prove()
+        elif stage == _PROGRAMS:
+            level.part(SEQUENCER)
+        else:
+            level.hunt(level.part(stage))
     return whole.stages
 
 
@@ -124,7 +148,10 @@ def _check_wipe(
     choice: CoreChoice, cause: str, seconds: float, mutant: Mutant | None
 ) -> Sequence[Stage]:
     whole = whole_core(choice, seconds, mutant)
-    whole.wiped(cause)
+    for level in whole.levels:
+        for each in level.wipes:
+            if (each == "reset") == (cause == "reset"):
+                level.wiped(each)
     return whole.stages
 
 
@@ -160,7 +187,7 @@ def proofs_for(choice: CoreChoice) -> Iterator[Proof]:
     has_key = Op.DECAP in design.programs
     causes = {
         "reset": ("power-up, or one cycle of reset in any state", RESET_MUTANTS),
-        "zeroize": ("ZEROIZE", ZEROIZE_MUTANTS),
+        "zeroize": ("ZEROIZE" + " or a choice of level" * bool(choice.levels), ZEROIZE_MUTANTS),
     }
     for cause, (words, mutants) in causes.items():
         yield Proof(

@@ -88,6 +88,10 @@ class Design:
         jobs = (job_of(end) for step in self.steps for end in step.ends if end.unit.name == unit)
         return list({tuple(job.items()): job for job in jobs}.values())
 
+    def skews(self, unit: str) -> list[int]:
+        """Those that a unit is built for, which are those of all levels."""
+        return sorted({job["skew"] for level in self.levels for job in level.jobs(unit)})
+
     @property
     def word_bits(self) -> int:
         """In a word of a ring element, between the units."""

@@ -4,8 +4,9 @@ import hashlib
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ from .verdicts import Counterexample
 from .wipe import after_reset, after_zeroize
 from .witness import check_witness
 
-WIPES = {"reset": after_reset, "zeroize": after_zeroize}
+Wipe = Callable[[Core, float], dict[Bit, int]]
 _FORMAL = Path(__file__).parents[1]
 
 
@@ -45,13 +46,44 @@ class Stage:
 
 
 class WholeCore:
-    """Each method raises ``Refuted``, or ``TimeoutError`` after ``seconds`` for one stage."""
+    """Each method raises ``Refuted``, or ``TimeoutError`` after ``seconds`` for one stage.
+
+    It is about the core at its highest level, but for ``prove`` and ``levels``.
+    """
 
     def __init__(self, component: HQC, seconds: float) -> None:
         """All that a planted mutant can change is read here."""
         self.design, self.core = Design.of(component), Core.of(component)
-        self._waits = {op: find_hazards(steps) for op, steps in self.design.programs.items()}
+        self._waits = {
+            op: find_hazards(*(level.programs[op] for level in self.design.levels))
+            for op in self.design.programs
+        }
         self._seconds, self.stages = seconds, list[Stage]()
+
+    @cached_property
+    def levels(self) -> list["WholeCore"]:
+        """The same core, held at each of its levels."""
+        return [self, *map(self._at, self.design.levels[1:])]
+
+    def _at(self, design: Design) -> "WholeCore":
+        whole = copy(self)
+        whole.design, whole.core = design, replace(self.core, level=design.level)
+        whole.levels = [whole]
+        for derived in ("network", "sequencer"):
+            vars(whole).pop(derived, None)
+        return whole
+
+    @property
+    def wipes(self) -> dict[str, Wipe]:
+        """Those that leave the core at this level, by cause."""
+        design = self.design
+        commands = (op for op, level in design.wiping_commands.items() if level == design.level)
+        wipes: dict[str, Wipe] = {} if design.level else {"reset": after_reset}
+        return wipes | {op.name.lower(): partial(after_zeroize, command=op) for op in commands}
+
+    def _passed(self, stage: str, start: float, *, cached: bool) -> None:
+        name = f"{stage} at {self.design.params.name}" if len(self.design.levels) > 1 else stage
+        self.stages.append(Stage(name, round(time.monotonic() - start, 1), cached))
 
     @property
     def deadline(self) -> float:
@@ -71,7 +103,7 @@ class WholeCore:
         for op, run in runs.items():
             check_order(run, self._waits[op], words)
             check_termination(network, run, self._waits[op])
-        self.stages.append(Stage("programs", round(time.monotonic() - start, 1), cached=False))
+        self._passed("programs", start, cached=False)
         return Sequencer(network, {op: run.sizes for op, run in runs.items()}, self._waits)
 
     def part(self, name: str) -> Part:
@@ -102,14 +134,14 @@ class WholeCore:
 
         inputs = [*key, source_digest(_FORMAL, ["logic/*.py", "logic/*.c"])]
         result = json.loads(cached("proven.json", inputs, make).read_text())
-        self.stages.append(Stage(name, round(time.monotonic() - start, 1), cached=not ran))
+        self._passed(name, start, cached=not ran)
         return result
 
     def wiped(self, cause: str) -> dict[Bit, int]:
         """The registers after a wipe."""
 
         def check() -> list[tuple[Bit, int]]:
-            return list(WIPES[cause](self.core, self.deadline).items())
+            return list(self.wipes[cause](self.core, self.deadline).items())
 
         key = [cause, self.core.digest, source_digest(_FORMAL, ["kem/wipe.py", "kem/sweeps.py"])]
         return dict(self._stage(f"wipe by {cause}", key, check))
@@ -141,16 +173,21 @@ class WholeCore:
         return monitors
 
     def prove(self) -> None:
+        """A level lasts from one wipe to the next, so each has a proof of its own."""
+        for level in self.levels:
+            level._prove_level()
+
+    def _prove_level(self) -> None:
         monitors = self.compose()
-        states = {cause: self.wiped(cause) for cause in WIPES}
+        states = [self.wiped(cause) for cause in self.wipes]
         digests = hashlib.sha256()
         for part in self.parts:
             digests.update(monitors[part].digest().encode())
-            self.induct(part, monitors.pop(part), states.values())
+            self.induct(part, monitors.pop(part), states)
         self._stage(
             "witness",
             [self.core.digest, digests.hexdigest(), source_digest(_FORMAL, ["kem/witness.py"])],
-            lambda: check_witness(self.network, self.parts, states["reset"], self.deadline),
+            lambda: check_witness(self.network, self.parts, states[0], self.deadline),
         )
 
 

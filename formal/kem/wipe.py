@@ -25,7 +25,7 @@ AT_REST: Mapping[str, int] = {
     "cmd.ready": 1,
     "status.valid": 0,
     "status.payload": Status.OK.value,
-    **dict.fromkeys(("wiping", "loading", "keygen", "encap", "load_key", "decap", "zeroize"), 0),
+    **dict.fromkeys(("wiping", "loading", *(op.name.lower() for op in Op if op is not Op.NONE)), 0),
     **{f"{name}.taking": 0 for name in INPUTS},
     **{f"{name}_{flag}": 0 for name in OUTPUTS for flag in ("due", "passing", "dropping")},
     **{f"{name}.o.valid": 0 for name in OUTPUTS},
@@ -89,15 +89,15 @@ def after_reset(core: Core, deadline: float) -> dict[Bit, int]:
     return state
 
 
-def after_zeroize(core: Core, deadline: float) -> dict[Bit, int]:
-    """The registers in the first cycle after the wipe of a ZEROIZE that came ``AT_REST``.
+def after_zeroize(core: Core, deadline: float, command: Op = Op.ZEROIZE) -> dict[Bit, int]:
+    """The registers in the first cycle after the wipe of a ``command`` that came ``AT_REST``.
 
     Every memory is then zero, and the status OK is offered. The engine starts in any state, so
     ``random.ready`` is shown to be low only once the wipe has reset the engine.
     """
     run = _Run(core, deadline)
     run.assume({name: value for name, value in AT_REST.items() if name in core.names})
-    run.drive({"rst": 0, "cmd.valid": 1, "cmd.payload": Op.ZEROIZE.value})
+    run.drive({"rst": 0, "cmd.valid": 1, "cmd.payload": command.value})
     run.expect(dict.fromkeys(_SHELL_HANDSHAKES, 0))
     run.tick()
     run.drive({"cmd.valid": None, "cmd.payload": None})

@@ -1,6 +1,6 @@
 """One run of the whole core under all its monitors, which shows that no claim is empty.
 
-It starts where the wipe after power-up ends, and gives each command once, with stalls. Every claim
+It starts where the wipe after power-up ends, or that which chooses the level, and gives each command once, with stalls. Every claim
 must come to apply, and no claim or assumption may break.
 """
 
@@ -37,7 +37,10 @@ def _use(p: Monitor, network: Network) -> Word:
         ghost.set(upcoming := choose(moves(stream), (ghost + 1)[:16] & -step, ghost))
         return upcoming
 
-    issued, ended = count("cmd", p.word(1)), count("status", p.word(1))
+    # After a command that wipes, the first status is still that one's.
+    has_begun = p.ghost("has_begun", 1)
+    has_begun.set(1, moves("cmd"))
+    issued, ended = count("cmd", p.word(1)), count("status", has_begun)
     inputs["cmd__valid"].set(issued < len(ops))
     inputs["cmd__payload"].set(select(issued[:3], ops))
     for name in ("status", "public_out", "secret_out", "shared_out"):

@@ -23,15 +23,16 @@ from mc_hw.formal.kem.witness import check_witness
 
 from mc_hw.gates.prim.ram import WipedMemory
 from mc_hw.gates.sampling.scatter import Scatter
-from mc_hw.kem import Op
+from mc_hw.kem import HQCConfig, Op
 from mc_hw.kem.engine import units
 from mc_hw.kem.engine.hazards import find_hazards
 from mc_hw.kem.engine.microcode import move, take_random
 from mc_hw.kem.engine.stores import Region
-from mc_hw.kem.hqc.units import SECRET
+from mc_hw.kem.hqc.units import Datapath
 from mc_hw.mutants import Mutant
 
 SCRATCHPADS = {"public": 16, "secret": 8}
+SECRET = Datapath.of(HQCConfig()).secret
 SIGMA, MESSAGE = Region(SECRET, 160, 8), Region(SECRET, 192, 8)
 
 
@@ -52,7 +53,9 @@ def monitors(whole):
 
 def with_program(whole, op, change):
     programs = {**whole.design.programs, op: change(list(whole.design.programs[op]))}
-    return Network(replace(whole.design, programs=programs), whole.core)
+    [level] = whole.design._levels
+    design = replace(whole.design, _levels=[replace(level, programs=programs)])
+    return Network(design, whole.core)
 
 
 def step_into(program, unit, nth=0):

@@ -11,7 +11,7 @@ from mc_hw.mutants import Mutant
 from ...logic.word import Word, choose
 from ..algebra import Algebra
 from ..contract import Contract, Frames, Patience, Results, Watches, follows
-from ..design import WORD_BITS, Design
+from ..design import Design
 from ..monitor import Monitor, Scope
 from ..ports import JOB, Job, Need, Place, Port, whole
 from .shapes import Skid
@@ -31,7 +31,7 @@ class Adder(Contract):
 
     def __init__(self, design: Design) -> None:
         params, ring = design.params, design.ring_words
-        size, jobs = WORD_BITS // 8, design.jobs("adder_cmd")
+        size, jobs = design.word_bits // 8, design.jobs("adder_cmd")
         final_bytes = (params.ring_bytes - 1) % size + 1
 
         def words(job: Job) -> Any:
@@ -103,7 +103,7 @@ class Adder(Contract):
         p.invariant((behind == 0) | (behind == 1), o.word + buffer.count == made)
 
         tracked = p.index("tracked_word", product.port.length({}))
-        bit = p.index("tracked_bit", WORD_BITS)
+        bit = p.index("tracked_bit", len(o.data.bits))
         terms = {n: ports[n].capture(n, tracked, ports[n].data.pick(bit)) for n in self._terms}
 
         def total(settings: Job) -> Word:

@@ -25,10 +25,10 @@ class Framer(Contract):
         ),
     )
 
-    def __init__(self, design: Design, part: str, *, asked: bool = False) -> None:
-        name, self._jobs = f"engine.{part}", design.jobs(part)
+    def __init__(self, design: Design, part: str, *, width: int = 64, asked: bool = False) -> None:
+        name, self._width, self._skews = f"engine.{part}", width, design.skews(part)
         ports = {
-            JOB: Port(name, jobs=self._jobs, pulse=True),
+            JOB: Port(name, jobs=design.jobs(part), pulse=True),
             "i": Port(
                 f"{name}.i", job=JOB, words=lambda job: job["words"] - job["ends_held"], asked=asked
             ),
@@ -48,8 +48,8 @@ class Framer(Contract):
         if job["skew"]:
             words = [*algebra.read(self.part, 0, 1), *words]
         algebra.write(self.part, 0, words[-1:])
-        kept = join(words, 64).pieces(8)[job["skew"] :][: size_of(job, 8)]
-        return {"o": algebra.words(kept, 8)}
+        kept = join(words, self._width).pieces(8)[job["skew"] :][: size_of(job, self._width // 8)]
+        return {"o": algebra.words(kept, self._width // 8)}
 
     def needs(self, role: str, at: Place) -> Iterator[Need]:
         yield whole(JOB)
@@ -64,20 +64,21 @@ class Framer(Contract):
         made, takes = o.word + o.valid, i.port.length(o.job)
         held_job(p, job, o)
         counted_words(p, hw, o.job, busy=o.has_job, made=made)
-        picked_skew(p, hw, self._jobs, o.job, busy=o.has_job)
+        picked_skew(p, hw, self._skews, o.job, busy=o.has_job)
         p.invariant(job.lead(i) == o.has_job & (made < takes))
         p.invariant(i.word == made, when=i.has_job)
         p.require("it is ready only for a word that it needs", i.has_job, when=i.ready)
 
-        newest, older = p.ghost("newest", 64), p.ghost("older", 64)
+        width = self._width
+        newest, older = p.ghost("newest", width), p.ghost("older", width)
         newest.set(i.data, i.moves)
         older.set(newest, i.moves)
         if "previous" in hw:
             p.invariant(hw.previous == newest)
         skew, took = o.job["skew"], o.word < takes
-        window: Word = choose(took & (skew != 0), join([older, newest], 64), newest)
-        lane = p.index("tracked_byte", 8)
-        expected = select(skew + lane, window[:128].pieces(8))
+        window: Word = choose(took & (skew != 0), join([older, newest], width), newest)
+        lane = p.index("tracked_byte", width // 8)
+        expected = select(skew + lane, window[: 2 * width].pieces(8))
         p.promise(
             self.claim,
             choose(made < takes, i.word == made, ~i.has_job),

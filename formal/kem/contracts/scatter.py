@@ -7,7 +7,7 @@ from mc_hw.spec.hqc.ring import set_bit
 from ...logic.word import Word, choose
 from ..algebra import Algebra
 from ..contract import FrameByFrame, Frames, Patience, Results, Watches, follows
-from ..design import WORD_BITS, Design
+from ..design import Design
 from ..monitor import Monitor, Scope
 from ..ports import Port, whole
 from .lazy import Distance, Lazy
@@ -22,7 +22,7 @@ class Scatter(FrameByFrame):
     )
 
     def __init__(self, design: Design) -> None:
-        self._words = design.ring_words
+        self._words, self._width = design.ring_words, design.word_bits
         ports = {
             "i": Port("engine.scatter.i", unit="scatter"),
             "o": Port("engine.scatter.o", gives=True, words=self._words),
@@ -30,12 +30,12 @@ class Scatter(FrameByFrame):
         super().__init__("scatter", ports)
 
     def transact(self, algebra: Algebra, frames: Frames) -> Results:
-        return {"o": algebra.sparse(frames["i"].words).pieces(WORD_BITS)}
+        return {"o": algebra.sparse(frames["i"].words).pieces(self._width)}
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
         i, o, words = ports["i"], ports["o"], self._words
-        place = p.index("tracked_bit", words * WORD_BITS)
-        word, bit = divmod(place, WORD_BITS)
+        place = p.index("tracked_bit", words * self._width)
+        word, bit = divmod(place, self._width)
         seen = p.ghost("seen", 1)  # in the latest frame
         before = Lazy(lambda _: choose(i.word, seen, 0))
         seen.set(set_bit(before, Distance(i.data))[place], i.moves)
@@ -43,7 +43,7 @@ class Scatter(FrameByFrame):
         row = counter(p, hw, "row", words)
         _phases(p, hw, ports, row, words)
         unread = ~hw.collecting & ~hw.clearing & (row <= word)
-        held = _bit_held(p, hw, place)
+        held = _bit_held(p, hw, place, self._width)
         p.invariant(held == seen & ((i.word != 0) | unread), when=~hw.clearing | (row > word))
 
         follows(p, o, ports, whole("i"))
@@ -73,9 +73,9 @@ def _phases(p: Monitor, hw: Scope, ports: Watches, row: Word, words: int) -> Non
     p.invariant(bitmap.address < row, when=bitmap.enable & hw.sweeping)
 
 
-def _bit_held(p: Monitor, hw: Scope, place: Word) -> Word:
+def _bit_held(p: Monitor, hw: Scope, place: Word, width: int) -> Word:
     """That a bit is set in the bitmap, or that a position on its way there will set it."""
-    (word, bit), bitmap = divmod(place, WORD_BITS), hw / "bitmap"
+    (word, bit), bitmap = divmod(place, width), hw / "bitmap"
     in_bitmap, pending = stored(bitmap, word).pick(bit), bitmap.pending.pick(bit)
     rewriting = hw.setting & (hw.previous == word)
     fetched = bitmap["reads.0.data"].pick(bit) | hw.follows & pending | hw.earlier.pick(bit)

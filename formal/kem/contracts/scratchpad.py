@@ -61,9 +61,9 @@ class Scratchpad(Contract):
     def __init__(self, design: Design, store: Store) -> None:
         name, writer = f"engine.{store.name}", store.writer.name
         self.word_bytes = store.word_bytes
-        written = [
-            region for step in design.steps for region in step.writes if region.store == store
-        ]
+        steps = (step for level in design.levels for step in level.steps)
+        written = [region for step in steps for region in step.writes if region.store == store]
+        self._skews = design.skews
         self._size = max(region.start + region.size for region in written)
         self._whole_words = not any((r.start | r.size) % store.word_bytes for r in written)
         readers = dict.fromkeys([store.reader.name, store.hash_reader.name])
@@ -176,7 +176,7 @@ class Scratchpad(Contract):
         flushing, next_word = p.past(i.ends), hw["memory.write.addr"]
         held_job(p, job, i)
         finish(p, i, hw.finished, ours=True)
-        picked_skew(p, hw, job.port.jobs or (), latest, busy=i.has_job | flushing)
+        picked_skew(p, hw, self._skews(i.port.unit), latest, busy=i.has_job | flushing)
         p.invariant(hw.writing == i.has_job | flushing | hw.flushed, ~(i.has_job & flushing))
         p.invariant(~(hw.flushed & (i.has_job | flushing)))
         p.invariant(
@@ -228,7 +228,7 @@ class Scratchpad(Contract):
         upcoming = o.job["address"] + issued + (skewed & ~hw.priming)
         held_job(p, job, o)
         counted_words(p, hw, o.job, busy=o.has_job, made=issued)
-        picked_skew(p, hw, job.port.jobs or (), o.job, busy=o.has_job)
+        picked_skew(p, hw, self._skews(o.port.unit), o.job, busy=o.has_job)
         p.invariant(hw.address == upcoming[: len(hw.address.bits)], when=hw.due)
         p.invariant(o.has_job, skewed, issued == 0, when=hw.priming)
         framing = {"keep": hw.framing[: self.word_bytes], "last": hw.framing[self.word_bytes]}

@@ -72,18 +72,21 @@ class Queue:
 
 
 class Skid:
-    """A ``SkidBuffer``. It holds ``count`` words."""
+    """A ``SkidBuffer``, or a ``HalfRateBuffer``, which has no spare. It holds ``count`` words."""
 
     def __init__(self, p: Monitor, hw: Scope) -> None:
         self._p, self._hw = p, hw
-        self.count = hw["o.valid"] + ~hw.spare_free
-        p.invariant(hw["o.valid"] | hw.spare_free)
+        self.count = hw["o.valid"]
+        if "spare" in hw:
+            self.count += ~hw.spare_free
+            p.invariant(hw["o.valid"] | hw.spare_free)
 
     def each(self, holds: Callable[[Word, Word], Any]) -> None:
         """As ``Queue.each``."""
         p, hw = self._p, self._hw
         p.invariant(holds(p.word(0), hw["o.payload"]), when=hw["o.valid"])
-        p.invariant(holds(p.word(1), hw.spare), when=~hw.spare_free)
+        if "spare" in hw:
+            p.invariant(holds(p.word(1), hw.spare), when=~hw.spare_free)
 
 
 def counted_words(p: Monitor, hw: Scope, job: Job, *, busy: Word, made: Word) -> None:
@@ -98,9 +101,8 @@ def counted_words(p: Monitor, hw: Scope, job: Job, *, busy: Word, made: Word) ->
     )
 
 
-def picked_skew(p: Monitor, hw: Scope, jobs: Sequence[Job], job: Job, *, busy: Word) -> None:
+def picked_skew(p: Monitor, hw: Scope, skews: Sequence[int], job: Job, *, busy: Word) -> None:
     """The invariant of ``pick_skew``."""
-    skews = sorted({each["skew"] for each in jobs})
     if len(skews) > 1:
         p.invariant(hw.skew < len(skews), select(hw.skew, skews) == job["skew"], when=busy)
 

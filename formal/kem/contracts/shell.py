@@ -1,8 +1,9 @@
 """The shell's contract: what a user sees of a command, given what the engine does in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
+from mc_hw.gates.prim.streams import HalfRateBuffer
 from mc_hw.kem import KEM, Op, Status
 from mc_hw.kem.shell.framing import FrameCheck
 from mc_hw.mutants import Mutant
@@ -21,9 +22,10 @@ from .shell_streams import PADDING_LABEL, Command, Input, Output
 
 _COMMANDS = "Each command starts its program once if it can run, and ends with the right status"
 
-_CODES: Mapping[Any, Sequence[str]] = {
-    Op: ("NONE", "KEYGEN", "ENCAP", "LOAD_KEY", "DECAP", "ZEROIZE"),
-    Status: ("OK", "BAD_LENGTH", "BAD_PADDING", "NO_KEY", "UNSUPPORTED"),
+_CODES: Mapping[Any, Mapping[int, str]] = {
+    Op: dict(enumerate(("NONE", "KEYGEN", "ENCAP", "LOAD_KEY", "DECAP", "ZEROIZE")))
+    | {17: "LEVEL_1", 19: "LEVEL_3", 21: "LEVEL_5"},
+    Status: dict(enumerate(("OK", "BAD_LENGTH", "BAD_PADDING", "NO_KEY", "UNSUPPORTED"))),
 }
 # Each with a command that shows it.
 _MUTANTS = {
@@ -47,13 +49,15 @@ class Shell(ShellPorts):
     def __init__(self, design: Design) -> None:
         super().__init__(design)
         self.mutants = tuple(mutant for mutant, op in _MUTANTS.items() if op in design.programs)
+        if design.word_bits == 8:
+            self.mutants += (Mutant(HalfRateBuffer._build, "eq(~self.o.valid)", "eq(1)"),)
 
     def watch(self, p: Monitor) -> None:
         self._check_interface(p.core)
         hw, programs = p.scope(""), self.design.programs
         cmd, status = Wires(p, Port("cmd")), Wires(p, Port("status", gives=True))
-        p.assume(NO_WIPE, cmd.data != Op.ZEROIZE.value, when=cmd.moves)
-        # After a ZEROIZE, the first cycle already has its status.
+        p.assume(NO_WIPE, ~self._wipes(cmd.data), when=cmd.moves)
+        # After a command that wipes, the first cycle already has its status.
         working, op = p.ghost("working", 1, status.valid), p.ghost("op", 8, Op.ZEROIZE.value)
         has_key = p.ghost("has_key", 1)
         working.set(0, status.moves)
@@ -76,7 +80,7 @@ class Shell(ShellPorts):
 
         loads = command.runs & command.is_one_of([Op.KEYGEN, Op.LOAD_KEY] * (Op.DECAP in programs))
         has_key.set(~bad_length, loads & status.moves)
-        supported = has_program | (op == Op.ZEROIZE.value)
+        supported = has_program | self._wipes(op)
         verdict = p.word(Status.OK.value)
         for applies, value in (
             (bad_padding, Status.BAD_PADDING),
@@ -112,7 +116,7 @@ class Shell(ShellPorts):
         for each in Op:
             if each.name.lower() in hw:
                 p.invariant(hw[each.name.lower()] == command.first & (op == each.value))
-        p.invariant(op != Op.ZEROIZE.value, when=working & ~status.valid)
+        p.invariant(~self._wipes(op), when=working & ~status.valid)
         p.invariant(~status.waited | status.valid)
         if Op.DECAP in programs:
             p.invariant(hw.loading == loads & ~command.first & ~status.waited)
@@ -128,10 +132,13 @@ class Shell(ShellPorts):
         owed &= every(~p.past(busy, cycles) for cycles in (1, 2))
         p.settles(quiet=quiet, owed=owed | some(each.owed for each in streams), cycles=10)
 
+    def _wipes(self, code: Word) -> Word:
+        return some(code == op.value for op in self.design.wiping_commands) | code[:0]
+
     def _check_interface(self, core: Core) -> None:
         """What needs no solver."""
         for kind, names in _CODES.items():
-            if [kind[name].value for name in names] != list(range(len(names))):
+            if any(kind[name].value != code for code, name in names.items()):
                 raise Refuted(f"the codes of {kind.__name__} are not the documented ones")
         padded = Op.ENCAP in self.design.programs and self.design.params.n % 8 != 0
         labels = {tuple(nets): label for nets, label in core.markers}.values()
@@ -144,9 +151,11 @@ class Shell(ShellPorts):
         """No wipe is under way, and the shell is as the proof of ZEROIZE takes it to be."""
         core = p.core
         wipes = [p.of_nets(core.wipe_nets(part)) for part in core.parts if part != SHELL]
-        p.promise(
-            "Nothing is wiped but by ZEROIZE", ~p.signal("wiping"), *(~wipe for wipe in wipes)
-        )
+        p.promise("Only a command wipes", ~p.signal("wiping"), *(~wipe for wipe in wipes))
+        if len(self.design.levels) > 1:
+            copies = (p.of_nets([net]) == value for net, value in core.level_nets.items())
+            p.invariant(p.signal("engine.level") == 1 << core.level >> 1)
+            p.promise("Every part has the level that the latest wipe chose", *copies)
         p.invariant(p.signal("timer") == 0)
         rest = (p.signal(name) == value for name, value in AT_REST.items() if name in core.names)
         p.promise("It is at rest when it takes a command", *rest, when=ready)

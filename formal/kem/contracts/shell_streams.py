@@ -114,10 +114,13 @@ class Input(_Stream):
         made, working = fed + engine.valid, command.working
         p.invariant(hw.feeding == self._runs & ~command.first & (made < self._length))
         ops = [op for op in shell.sizes[name] if op in shell.design.programs]
+        # It has a frame for each level, unless they are all alike.
+        count = len(hw.chosen.bits) // len(ops)
+        chosen = join([command.op == op.value for op in ops], count) << shell.design.level % count
         p.invariant(
             hw.remaining == self._length - made,
             hw.final == (hw.remaining == 1),
-            hw.chosen == join([command.op == op.value for op in ops]),
+            hw.chosen == chosen,
             when=hw.feeding,
         )
         p.invariant(hw.bad_length == self.bad_length, when=working)
