@@ -1,14 +1,15 @@
 """The serial sampler's positions, in banks of LUT-RAM that are searched side by side."""
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
-from ..prim.logic import ceil_div, delay, gate, select
+from ..prim.logic import ceil_div, delay, gate, pinned, select
 from ..prim.ram import asynchronous_ram
 from ..prim.wipe import Wipeable, address_bits
 
 _MOST_ROWS = 20
+_BITS_PER_LUT = 3
 
 
 def bank_bits(weight: int) -> int:
@@ -74,6 +75,12 @@ class PositionList(Wipeable):
                 read.addr.eq(address),
             ]
             row.append(read.data)
-        equal = Cat(entry == self.position for entry in row)
-        hits = delay(m, gate(self.search, live & equal), "hits", reset=True)
-        m.d.comb += [self.entry.eq(select(bank, row)), self.found.eq(hits.any())]
+        equal = Cat(self._is_position(m, entry, f"same{each}") for each, entry in enumerate(row))
+        hits = delay(m, pinned(m, gate(self.search, live), "compared") & equal, "hits", reset=True)
+        chosen = pinned(m, select(bank, row), "chosen")
+        m.d.comb += [self.entry.eq(chosen), self.found.eq(hits.any())]
+
+    def _is_position(self, m: Module, entry: Value, name: str) -> Value:
+        same = ~(entry ^ self.position)
+        starts = range(0, len(same), _BITS_PER_LUT)
+        return pinned(m, Cat(same[at : at + _BITS_PER_LUT].all() for at in starts), name).all()

@@ -1,11 +1,11 @@
 """From the bytes of a draw to its position, in several cycles."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ..prim.levels import PerLevel
-from ..prim.logic import count_up, delay, gate, named, select
+from ..prim.logic import count_up, delay, gate, named, pinned, select
 from ..prim.streams import transfer
 from ..prim.wipe import Wipeable
 
@@ -84,13 +84,13 @@ class Scaler(Wipeable):
 
         upper = delay(m, self.i.payload[DIGIT_BITS:], "upper", reset=True)
         digit = delay(m, Mux(low_half, upper, self.i.payload[:DIGIT_BITS]), "digit", reset=True)
-        of_index = delay(m, self._times_index(m, ~digit), "of_index")
-        of_length = self._times_length(delay(m, digit, "added_digit"))
-        total = self.o.payload
+        total = Signal.like(self.o.payload, name="total")
+        summed = self._sum(m, total, digit)
+        m.d.comb += self.o.payload.eq(total)
         with m.If(low_half & (taken == 1)):
             m.d.sync += total.eq(self.index)
         with m.Elif(adding):
-            m.d.sync += total.eq((total + of_length)[: len(of_length) + 1] + of_index >> DIGIT_BITS)
+            m.d.sync += total.eq(summed >> DIGIT_BITS)
 
         with m.If(transfer(self.i) & final_byte):
             m.d.sync += loading.eq(0)
@@ -99,15 +99,31 @@ class Scaler(Wipeable):
         with m.If(transfer(self.o)):
             m.d.sync += [self.o.valid.eq(0), loading.eq(1)]
 
-    def _times_index(self, m: Module, digit: Value) -> Value:
-        rows = [gate(bit, self.index) << place for place, bit in enumerate(digit)]
-        return (rows[0] + rows[1] + (rows[2] + rows[3]))[: len(self.index) + DIGIT_BITS]
+    def _sum(self, m: Module, total: Value, digit: Value) -> Value:
+        """``total + digit * length + ~digit * index``, a cycle later. No path has three adders.
 
-    def _times_length(self, digit: Value) -> Value:
-        """A table, of which each bit fits in the adder's LUT."""
+        Everything is subtracted: synthesis may swap an adder's operands, and then needs a second
+        LUT for each bit. So ``rows`` is the complement of its product.
+        """
         bits = self._length.highest.bit_length() + DIGIT_BITS
 
-        def table(length: int) -> Value:
-            return select(digit, [Const(each * length, bits) for each in range(1 << DIGIT_BITS)])
+        def negated(length: int) -> Value:
+            multiples = (each * length - 1 for each in range(1 << DIGIT_BITS))
+            return select(digit, [-multiple % (1 << bits) for multiple in multiples])
 
-        return Value.cast(self._length.now(table))
+        rows = ~gate(~digit[0], self.index)
+        for place in range(1, DIGIT_BITS - 1):
+            rows = self._less_row(rows, digit, place)
+        rows, digit = delay(m, rows, "rows"), delay(m, digit, "added_digit")
+        # Unless it is pinned, synthesis makes one dearer adder of three operands.
+        partial = pinned(m, (total - self._length.now(negated))[:bits], "partial")
+        return (partial - _negative(self._less_row(rows, digit, DIGIT_BITS - 1)))[:bits]
+
+    def _less_row(self, rows: Value, digit: Value, place: int) -> Value:
+        high = _negative(rows[place:]) - gate(~digit[place], self.index)
+        return Cat(rows[:place], high[: len(self.index) + 1])
+
+
+def _negative(bits: Value) -> Value:
+    """The number with ones above ``bits``."""
+    return Cat(bits, 1).as_signed()
