@@ -62,8 +62,8 @@ _TINY = HQCConfig(
     serial_sampler=True,
     store_readers=1,
 )
-_SMALL = replace(_TINY, lanes=3, store_readers=2, queue_draws=True)
-_SMALL_WITH_LEVELS = replace(_SMALL, rm_points=4, rs_digit_bits=1, serial_sampler=False)
+_SMALL = replace(_TINY, lanes=4, store_readers=2, queue_draws=True)
+_SMALL_WITH_LEVELS = replace(_SMALL, lanes=3, rm_points=4, rs_digit_bits=1, serial_sampler=False)
 _FASTEST = HQCConfig(lanes=26, rm_points=32, queue_draws=True, keep_h=True)
 
 
