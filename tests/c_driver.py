@@ -24,7 +24,13 @@ _HOOKS = {
 
 
 class Context(ctypes.Structure):
-    _fields_ = (("base", c_void_p), *_HOOKS.items(), ("user", c_void_p), ("max_polls", c_uint32))
+    _fields_ = (
+        ("base", c_void_p),
+        *_HOOKS.items(),
+        ("user", c_void_p),
+        ("max_polls", c_uint32),
+        ("level", c_uint32),
+    )
 
 
 def write_driver(core, folder, name, *, dma=False):
@@ -35,11 +41,14 @@ def write_driver(core, folder, name, *, dma=False):
 
 
 class CDriver:
-    """`call` gives the name of what a function returns. `draw` answers the driver's `random`."""
+    """`call` gives the name of what a function returns. `draw` answers the driver's `random`.
 
-    def __init__(self, core, folder, *, dma=False):
+    With a `bench`, the driver for `core` meets the front end that is in there.
+    """
+
+    def __init__(self, core, folder, *, dma=False, bench=None):
         self.core, self.sizes = core, core.sizes
-        self.bench = Bench(AXI4Lite(core, dma=dma), stall=0.1)
+        self.bench = bench or Bench(AXI4Lite(core, dma=dma), stall=0.1)
         write_driver(core, folder, "kem", dma=dma)
         compiler().run([*STRICT, "-O1", "-shared", "-fPIC", "kem.c", "-o", "kem.so"], folder)
         self.library = ctypes.CDLL(str(folder / "kem.so"))

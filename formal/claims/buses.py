@@ -1,4 +1,4 @@
-"""The bus front ends: constant time, and the wipe of their buffers."""
+"""The bus front ends: constant time, the wipe of their buffers, and their level."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -8,16 +8,19 @@ from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal
 from amaranth.back import rtlil
 
 from mc_hw.bus import AXI4Lite, Wishbone
+from mc_hw.bus.levels import follow_level, sets_of
 from mc_hw.bus.mmio.controller import CommandController
 from mc_hw.bus.mmio.register_map import COMMAND, CONTROL, WORD_BITS, WORD_BYTES, Register
 from mc_hw.bus.mmio.registers import FrontEnd, RegisterFile
 from mc_hw.bus.mmio.windows import OutputWindow, RandomWindow
-from mc_hw.gates.prim.logic import or_all
+from mc_hw.gates.prim.levels import PerLevel
+from mc_hw.gates.prim.logic import gate, or_all
 from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import HQC, KEM, Op
+from mc_hw.kem.hqc.levels import level_sets
 from mc_hw.kem.shell.commands import Engine
 from mc_hw.kem.shell.framing import Frame
-from mc_hw.kem.shell.ports import INPUTS, KEM_OPS, OUTPUTS
+from mc_hw.kem.shell.ports import INPUTS, KEM_OPS, LEVEL_OPS, OUTPUTS
 from mc_hw.mutants import Mutant
 from mc_hw.spec import parameter_set
 from mc_hw.tools.netlist import FLATTEN, flat_netlist
@@ -31,6 +34,9 @@ _STAND_IN = "the real shell round an engine that only mixes its inputs"
 _BUSY = "registers.station.busy"
 _NOT_IDLE = (_BUSY, "registers.station.restart", "registers.station.cmd__valid")
 _ACCESS_CYCLES, _WIPE_CYCLES = 6, 84
+_WAKE_CYCLES = 5  # until the stand-in takes commands after a reset
+_LEVELS = tuple(LEVEL_OPS)
+_CHOICE = COMMAND, Op.LEVEL_3.value
 
 
 class _Mixer(Engine):
@@ -58,16 +64,27 @@ class _Mixer(Engine):
 class StandIn(KEM):
     """A core with next to nothing in it, so that a proof is about what is round it."""
 
-    def __init__(self, *, width: int, export_key: bool = True) -> None:
-        super().__init__(parameter_set("hqc-1"), ops=KEM_OPS, width=width, export_key=export_key)
+    def __init__(
+        self, *, width: int, export_key: bool = True, levels: tuple[int, ...] = ()
+    ) -> None:
+        params = parameter_set(f"hqc-{max(levels, default=1)}")
+        self._levels = level_sets(params, levels)
+        super().__init__(params, ops=KEM_OPS, width=width, export_key=export_key)
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        return tuple(sorted(self._levels))
 
     def _engine(self) -> Engine:
-        return _Mixer(self._commands, self.width)
+        return _Mixer(self._commands, self.width, lower=len(self.levels[1:]))
 
-    def _input_frames(self) -> Mapping[Op, Frame]:
-        sizes = self.sizes
-        frames = {Op.ENCAP: sizes.public_key, Op.LOAD_KEY: sizes.secret_key}
-        return {op: Frame(size) for op, size in (frames | {Op.DECAP: sizes.ciphertext}).items()}
+    def _input_frames(self) -> Mapping[Op, Frame | PerLevel[Frame]]:
+        sizes = PerLevel(tuple(params.sizes for params in sets_of(self).values()))
+        return {
+            Op.ENCAP: sizes.map(lambda each: Frame(each.public_key)),
+            Op.LOAD_KEY: Frame(self.sizes.secret_key),
+            Op.DECAP: sizes.map(lambda each: Frame(each.ciphertext)),
+        }
 
 
 def _constant_time(h: Harness, make: Callable[[], FrontEnd]) -> None:
@@ -85,13 +102,15 @@ def _constant_time(h: Harness, make: Callable[[], FrontEnd]) -> None:
     require_independence(h, dut, Ports(ports.secret, watched))
 
 
-def _wipe(h: Harness, write: tuple[Register, int] | None) -> None:
+def _wipe(h: Harness, write: tuple[Register, int] | None, levels: tuple[int, ...]) -> None:
     """Two copies start from any two states, and have the same one when BUSY is low again.
 
     Without a ``write`` there is a reset. With one, the bus starts at rest and the registers that
-    software sets start equal; a command also needs a front end that is not busy.
+    software sets start equal; a command also needs a front end that is not busy. One that
+    chooses a level does not reset the core, so the cores start equal, and have time to wake.
     """
-    dut = AXI4Lite(StandIn(width=128))
+    dut = AXI4Lite(StandIn(width=128, levels=levels))
+    chooses = write == _CHOICE
     netlist = flat_netlist(rtlil.convert(dut, emit_src=False), [*FLATTEN, "memory_map"])
     module, state = netlist.module, []
     initially_high = netlist.initially_high
@@ -103,7 +122,8 @@ def _wipe(h: Harness, write: tuple[Register, int] | None) -> None:
         names = {name for name, net in netlist.nets.items() if net == bits}
         idle = write is not None and write[0] is COMMAND and not names.isdisjoint(_NOT_IDLE)
         low = idle or any(name.endswith(".sweep") for name in names)
-        if low or (write is not None and cell.scope in ("", "registers")):
+        in_core = chooses and cell.scope.startswith("registers.station.kem")
+        if low or in_core or (write is not None and cell.scope in ("", "registers")):
             value = "".join(str(int(not low and bit in initially_high)) for bit in reversed(bits))
             module["netnames"][f"$start{len(state)}"] = {
                 "bits": bits,
@@ -117,10 +137,11 @@ def _wipe(h: Harness, write: tuple[Register, int] | None) -> None:
     h.files["front_end.json"] = json.dumps({"modules": {"front_end": module}})
     h.script.append("read_json front_end.json")
 
-    age = h.count(1, _ACCESS_CYCLES)
+    awake = h.count(1, _WAKE_CYCLES) == _WAKE_CYCLES if chooses else Const(1)
+    age = h.count(awake, _ACCESS_CYCLES)
     inputs = dict.fromkeys(netlist.inputs, 0) | {"rst": h.first & (write is None)}
     if write is not None:
-        inputs |= dict.fromkeys(("bus__aw__valid", "bus__w__valid"), age < 2)
+        inputs |= dict.fromkeys(("bus__aw__valid", "bus__w__valid"), awake & (age < 2))
         inputs["bus__aw__payload"] = write[0].offset
         inputs["bus__w__payload"] = Cat(Const(write[1], WORD_BITS), Const(-1, WORD_BYTES))
         inputs["bus__b__ready"] = 1
@@ -136,7 +157,20 @@ def _wipe(h: Harness, write: tuple[Register, int] | None) -> None:
     h.cover(begun & ~busy.any())
 
 
-def _wipe_proofs() -> Iterator[Proof]:
+def _same_level(h: Harness) -> None:
+    """The controller's ``level`` chooses the identity registers and the windows' frame sizes."""
+    dut, inner = h.add(CommandController(StandIn(width=32, levels=_LEVELS), dma=False))
+    h.free(dut.start, dut.op, dut.abort, dut.wipe, h.reset)
+    core = inner["kem.core"]
+    h.require(dut.level == core.level, inductive=True)
+    issued = Cat(core[LEVEL_OPS[level].name.lower()] for level in reversed(_LEVELS))
+    h.invariant(issued == gate(inner["kem.level_chosen"], inner["kem.level_asked"]))
+    h.invariant(issued.any() == inner["kem.level_chosen"])
+    h.invariant(inner.restart, when=core.zeroize)
+    h.cover(dut.level == 0b10)
+
+
+def _wipe_proofs(levels: tuple[int, ...] = ()) -> Iterator[Proof]:
     connect_random, connect_outputs = (
         CommandController._connect_random,
         CommandController._connect_outputs,
@@ -158,16 +192,20 @@ def _wipe_proofs() -> Iterator[Proof]:
             Mutant(connect_outputs, "buffer.wipe.eq(discarding),", ""),
         ),
     }
+    if levels:  # reset and ZEROIZE take WIPE's path
+        forgets = Mutant(CommandController._sequence, "m.If(level_chosen)", "m.If(0)")
+        causes = {"wipe": causes["wipe"], "level": ("a write of LEVEL_3", _CHOICE, forgets)}
     for name, (cause, write, mutant) in causes.items():
         kept = ["the bus starts at rest, and the flags and IRQ_ENABLE at zero"] if write else []
+        kept += ["the core starts as after a reset"] * (write == _CHOICE)
         yield Proof(
-            name=f"wipe/bus/{name}",
+            name=f"wipe/bus/{'levels/' if levels else ''}{name}",
             kind="wipe",
             claim=f"After {cause}, no register or buffer of a front end depends on what it held",
-            config=f"AXI4-Lite, width 128, {_STAND_IN}",
+            config=f"AXI4-Lite, width 128, {'three levels, ' if levels else ''}{_STAND_IN}",
             size="reduced",
-            build=partial(_wipe, write=write),
-            method=Bounded(_WIPE_CYCLES),
+            build=partial(_wipe, write=write, levels=levels),
+            method=Bounded(_WIPE_CYCLES + (_WAKE_CYCLES + 2) * (write == _CHOICE)),
             assumptions=("no wipe is under way already", "no other access", *kept),
             mutants=(mutant,),
         )
@@ -175,6 +213,17 @@ def _wipe_proofs() -> Iterator[Proof]:
 
 def proofs() -> Iterator[Proof]:
     yield from _wipe_proofs()
+    yield from _wipe_proofs(_LEVELS)
+    yield Proof(
+        name="protocol/bus/level",
+        kind="protocol",
+        claim="A front end is always at its core's level, whatever commands, aborts and wipes come",
+        config=f"three levels, {_STAND_IN}",
+        size="reduced",
+        build=_same_level,
+        method=Induction(),
+        mutants=(Mutant(follow_level, "asked[1:]", "asked[:-1]"),),
+    )
     claim = "No handshake, error, interrupt or register outside the windows depends on any data"
     yield Proof(
         name="constant-time/bus/axi-lite",
@@ -200,4 +249,16 @@ def proofs() -> Iterator[Proof]:
         ),
         method=Induction(0),
         mutants=(Mutant(RegisterFile._read, "station.cycles", "station.readable"),),
+    )
+    yield Proof(
+        name="constant-time/bus/levels",
+        kind="constant-time",
+        claim=claim,
+        config=f"AXI4-Lite, three levels, {_STAND_IN}",
+        size="reduced",
+        build=partial(_constant_time, make=lambda: AXI4Lite(StandIn(width=64, levels=_LEVELS))),
+        method=Induction(0),
+        mutants=(
+            Mutant(CommandController._starts, "start & bit", "start & bit & self.written[0]"),
+        ),
     )

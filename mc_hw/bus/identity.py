@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from ..kem import KEM, Op
-from ..kem.shell.ports import KEM_OPS
+from ..kem.shell.ports import KEM_OPS, LEVEL_OPS
 
 _NAME_BYTES, _REVISION_BYTES = 20, 12
-_RECORD = struct.Struct(f"<{_NAME_BYTES}s{_REVISION_BYTES}sHB?B3x")
+_RECORD = struct.Struct(f"<{_NAME_BYTES}s{_REVISION_BYTES}sHB?BB2x")
 _KEY_FORMATS = ("standard", "compact")
 
 IDENTITY_BYTES = _RECORD.size
@@ -22,6 +22,7 @@ class Identity:
     ops: frozenset[Op]
     export_key: bool
     key_format: str
+    levels: tuple[int, ...]
 
     @classmethod
     def of(cls, core: KEM) -> Self:
@@ -32,6 +33,7 @@ class Identity:
             ops=core.ops,
             export_key=core.export_key,
             key_format=core.key_format,
+            levels=core.levels,
         )
 
     def pack(self) -> bytes:
@@ -40,13 +42,14 @@ class Identity:
             raise ValueError(f"a set's name must fit {_NAME_BYTES} bytes, unlike {self.name!r}")
         ops = sum(1 << op.value for op in self.ops)
         key_format = _KEY_FORMATS.index(self.key_format)
+        levels = sum(1 << level for level in self.levels)
         return _RECORD.pack(
-            name, self.revision.encode(), self.width, ops, self.export_key, key_format
+            name, self.revision.encode(), self.width, ops, self.export_key, key_format, levels
         )
 
     @classmethod
     def unpack(cls, record: bytes) -> Self:
-        name, revision, width, ops, export_key, key_format = _RECORD.unpack(record)
+        name, revision, width, ops, export_key, key_format, levels = _RECORD.unpack(record)
         return cls(
             name=name.rstrip(b"\0").decode(),
             revision=revision.rstrip(b"\0").decode(),
@@ -54,4 +57,5 @@ class Identity:
             ops=frozenset(op for op in KEM_OPS if ops >> op.value & 1),
             export_key=export_key,
             key_format=_KEY_FORMATS[key_format],
+            levels=tuple(level for level in LEVEL_OPS if levels >> level & 1),
         )

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from ..flow.xc7.parts import DEVICES, DoesNotFit, Part
 from ..kem import Op
-from ..kem.choice import CoreChoice, profiles_of
+from ..kem.choice import CoreChoice
 from ..kem.shell.ports import WIDTHS
 
 
@@ -16,24 +17,31 @@ def larger_boards(error: DoesNotFit, boards: Mapping[str, Part]) -> str:
     return f"It fits none of the boards{f', but an {devices[0]}' if devices else ''}."
 
 
-def _smaller(choice: CoreChoice) -> Iterator[tuple[str, CoreChoice]]:
-    """Ever smaller cores, each with the options that turn ``choice`` into it."""
-    options = []
-    if choice.profile != "small":
-        choice = replace(choice, config=profiles_of(choice.params)["small"])
-        options.append("--profile small")
-        yield options[0], choice
-    narrow = replace(choice, width=WIDTHS[0])
-    options += [f"--width {narrow.width}"] if narrow != choice else []
-    if "compact" in choice.scheme.key_formats and choice.key_format != "compact":
-        narrow = replace(narrow, key_format="compact")
-        options.append("--key-format compact")
-    if narrow != choice:
-        yield " ".join(options), (choice := narrow)
+def _steps(choice: CoreChoice) -> Iterator[dict[str, Any]]:
+    """Changes that each make the core smaller than those before, the least painful first."""
+    if choice.profile not in ("small", "tiny"):
+        yield {"profile": "small"}
+    narrow: dict[str, Any] = {"width": WIDTHS[0], "key_format": choice.scheme.key_formats[-1]}
+    yield {name: value for name, value in narrow.items() if value != getattr(choice, name)}
+    if "tiny" in choice.profiles and choice.profile != "tiny":
+        yield {"profile": "tiny"}
     for wanted in ({Op.ENCAP, Op.DECAP}, {Op.ENCAP}):
         if (ops := tuple(op for op in choice.ops if op in wanted)) and ops != choice.ops:
-            choice = replace(choice, ops=ops)
-            yield " ".join([*options, f"--ops {','.join(choice.facts['ops'])}"]), choice
+            yield {"ops": ops}
+
+
+def _smaller(choice: CoreChoice) -> Iterator[tuple[str, CoreChoice]]:
+    """Ever smaller cores, each with the options that turn ``choice`` into it."""
+    changes: dict[str, Any] = {}
+    for step in _steps(choice):
+        if step.items() <= changes.items():
+            continue
+        changes |= step
+        smaller = replace(choice, **{k: v for k, v in changes.items() if k != "profile"})
+        smaller = replace(smaller, config=smaller.profiles[changes.get("profile", choice.profile)])
+        spelled = changes | ({"ops": ",".join(smaller.facts["ops"])} if "ops" in changes else {})
+        order = (name for name in ("profile", "width", "key_format", "ops") if name in spelled)
+        yield " ".join(f"--{name.replace('_', '-')} {spelled[name]}" for name in order), smaller
 
 
 def smaller_core(choice: CoreChoice, synthesize: Callable[[str, CoreChoice], object]) -> str:

@@ -18,13 +18,16 @@ from ..bus.serial.wire import DEFAULT_BAUD
 from ..host import Driver, Simulator
 from ..kem import Op, frame_sizes
 from ..kem.choice import Config, CoreChoice, profiles_of
-from ..kem.shell.ports import KEM_OPS, WIDTHS
+from ..kem.hqc.levels import level_sets
+from ..kem.shell.ports import KEM_OPS, LEVEL_OPS, WIDTHS
 from ..spec import parameter_set
+from ..spec.catalog import Parameters
 
 Command = Callable[..., Any]
 
 SIMULATOR = "sim"
 _SLOW_SECONDS = 3
+_BUILD_OPTIONS = ("profile", "width", "ops", "no_export_key", "key_format", "levels")
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _UNUSABLE_KEY = (
     "Warning: nobody can use this core's secret keys: --no-export-key keeps them inside, "
@@ -58,6 +61,17 @@ def _parse_ops(text: str) -> tuple[Op, ...]:
     return tuple(op for op in KEM_OPS if op.name.lower() in names)
 
 
+def _parse_levels(text: str | None, params: Parameters) -> tuple[int, ...]:
+    known = list(map(str, LEVEL_OPS))
+    names = [] if text is None else [name.strip() for name in text.split(",")]
+    if not set(names) <= set(known):
+        raise ValueError(f"--levels takes some of {','.join(known)}, not {text!r}")
+    try:
+        return tuple(sorted(level_sets(params, map(int, names))))
+    except ValueError as error:
+        raise ValueError(f"--levels {text}: {error}") from error
+
+
 def _parse_profile(text: str, profiles: Mapping[str, Config]) -> Config:
     """A profile's name, ``knob=value`` settings, or the one followed by the others."""
     parts = [part.strip().lower() for part in text.split(",")]
@@ -72,9 +86,35 @@ def _parse_profile(text: str, profiles: Mapping[str, Config]) -> Config:
             knobs[knob] = int(value)
         else:
             names = ", ".join(f"{name}={'true|false' if name in flags else 'N'}" for name in knobs)
-            presets = " or ".join(profiles)
+            presets = " or ".join(", ".join(profiles).rsplit(", ", 1))
             raise ValueError(f"--profile takes first {presets}, then {names}; not {part!r}")
     return type(base)(**knobs)
+
+
+def _choose(
+    name: str,
+    *,
+    profile: str,
+    width: int,
+    ops: str,
+    no_export_key: bool,
+    key_format: str,
+    levels: str | None,
+) -> CoreChoice:
+    params = parameter_set(name)
+    frame_sizes(params, key_format)
+    chosen_ops, chosen_levels = _parse_ops(ops), _parse_levels(levels, params)
+    if Op.KEYGEN in chosen_ops and Op.DECAP not in chosen_ops and no_export_key:
+        click.echo(_UNUSABLE_KEY, err=True)
+    return CoreChoice(
+        params=params,
+        config=_parse_profile(profile, profiles_of(params, chosen_ops, chosen_levels)),
+        key_format=key_format,
+        ops=chosen_ops,
+        width=width,
+        export_key=not no_export_key,
+        levels=chosen_levels,
+    )
 
 
 def core_options(
@@ -91,7 +131,8 @@ def core_options(
             "--profile",
             default="fast",
             show_default=True,
-            help="fast or small, knobs such as lanes=8,rm_points=32, or both: small,lanes=4.",
+            help="fast, small or for HQC tiny; knobs such as lanes=8,rm_points=32; "
+            "or both: small,lanes=4.",
         ),
         click.option(
             "--width",
@@ -110,40 +151,25 @@ def core_options(
             show_default=True,
             help="McEliece's secret key: standard, or its prefix, compact.",
         ),
+        click.option(
+            "--levels",
+            metavar="1,3,5",
+            help="Let an HQC core choose among these levels at run time. SET names the highest.",
+        ),
     ]
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def with_core(
-            *,
-            name: str | None,
-            profile: str,
-            width: int,
-            ops: str,
-            no_export_key: bool,
-            key_format: str,
-            **others: Any,
-        ) -> Any:
+        def with_core(*, name: str | None, **others: Any) -> Any:
+            options = {option: others.pop(option) for option in _BUILD_OPTIONS}
             if name is None:
-                for option in ("profile", "width", "ops", "no_export_key", "key_format"):
-                    if is_given(option):
-                        raise BadInput(f"--{option.replace('_', '-')} needs {set_name}")
+                for option in filter(is_given, options):
+                    raise BadInput(f"--{option.replace('_', '-')} needs {set_name}")
                 return command(None, **others)
             try:
-                params = parameter_set(name)
-                frame_sizes(params, key_format)
-                choice = CoreChoice(
-                    params=params,
-                    config=_parse_profile(profile, profiles_of(params)),
-                    key_format=key_format,
-                    ops=_parse_ops(ops),
-                    width=width,
-                    export_key=not no_export_key,
-                )
+                choice = _choose(name, **options)
             except ValueError as error:
                 raise BadInput(str(error)) from error
-            if Op.KEYGEN in choice.ops and Op.DECAP not in choice.ops and no_export_key:
-                click.echo(_UNUSABLE_KEY, err=True)
             return command(choice, **others)
 
         decorated: Command = with_core

@@ -13,15 +13,24 @@ from .common import core_options, json_option, print_json, print_table, simulate
 def demo(choice: CoreChoice, as_json: bool) -> None:
     """Run the KEM on the simulated core, beside the reference model.
 
-    Without a SET, it takes hqc-1.
+    Without a SET, it takes hqc-1. With --levels, it runs at each of them.
     """
-    results = exercise(choice, simulate(choice))
+    driver = simulate(choice)
+    found = {level: exercise(choice, driver, level=level) for level in choice.each_level}
     if as_json:
-        print_json({**choice.facts, "results": {op: r._asdict() for op, r in results.items()}})
+        reports = {
+            level: {"results": {op: result._asdict() for op, result in results.items()}}
+            for level, results in found.items()
+        }
+        highest = reports[choice.each_level[-1]]
+        print_json({**choice.facts, **highest, "by_level": choice.by_level(reports)})
     else:
-        click.echo(f"{choice.title}\n")
-        print_table(
-            ["command", "cycles", "reference model"],
-            [(op, r.cycles, "agrees" if r.matches else "DIFFERS") for op, r in results.items()],
-        )
-    require_agreement(results)
+        click.echo(choice.title)
+        for level, results in found.items():
+            click.echo(f"\nAt level {level}, as {choice.at(level).params.name}:\n" if level else "")
+            print_table(
+                ["command", "cycles", "reference model"],
+                [(op, r.cycles, "agrees" if r.matches else "DIFFERS") for op, r in results.items()],
+            )
+    for results in found.values():
+        require_agreement(results)

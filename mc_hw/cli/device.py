@@ -31,7 +31,7 @@ def open_target(
 ) -> Iterator[Target]:
     """The simulator of ``choice``, or a board that can stand in for it in the operations ``needs``.
 
-    A board is wiped afterwards.
+    A board with levels stands in for the set of each. A board is wiped afterwards.
     """
     if device == SIMULATOR:
         yield Target(simulate(choice), choice.title, choice.facts)
@@ -47,6 +47,7 @@ def open_target(
                 key_format=board.key_format,
             )
             _check_board(f"the board on {device}", built, choice, tuple(needs))
+            _check_levels(f"the board on {device}", board.levels, choice)
             title = (
                 f"{built.params.name} ({built.params.revision}) on {device}, width {built.width}"
             )
@@ -54,6 +55,7 @@ def open_target(
             facts = built.facts | {
                 "profile": None,
                 "config": None,
+                "levels": list(board.levels),
                 "device": device,
                 "baud": board.baud,
             }
@@ -82,3 +84,9 @@ def _check_board(board: str, built: CoreChoice, choice: CoreChoice, needs: tuple
         raise BadInput(
             f"{board} was built with --key-format {built.key_format}, not {choice.key_format}"
         )
+
+
+def _check_levels(board: str, levels: tuple[int, ...], choice: CoreChoice) -> None:
+    if missing := [str(level) for level in choice.levels if level not in levels]:
+        built = f"with --levels {','.join(map(str, levels))}" if levels else "without --levels"
+        raise BadInput(f"{board} has no level {' or '.join(missing)}: it was built {built}")

@@ -23,6 +23,13 @@ from .device import Target, open_target
 from .files import Output, check_outputs, read_frame, write_outputs
 
 force_option = click.option("--force", is_flag=True, help="Overwrite files that exist.")
+level_option = click.option(
+    "--at-level",
+    "level",
+    type=int,
+    metavar="N",
+    help="With --levels, the one to run at.  [default: the highest]",
+)
 
 
 def _to_path(_context: click.Context, option: click.Parameter, name: str) -> Path:
@@ -52,31 +59,59 @@ def _padding_of(path: Path, choice: CoreChoice, kind: str) -> Iterator[None]:
         ) from error
 
 
+def _at_level(choice: CoreChoice, level: int | None) -> CoreChoice:
+    """The core whose keys and ciphertexts the files hold."""
+    if level is not None and not choice.levels:
+        raise BadInput("--at-level needs --levels; on a board, name that level's set instead")
+    if level is not None and level not in choice.levels:
+        raise BadInput(f"--at-level takes one of --levels {choice.level_list}, not {level}")
+    return choice.at(level)
+
+
+@contextmanager
+def _open(
+    choice: CoreChoice, level: int | None, device: str, baud: int, op: Op
+) -> Iterator[Target]:
+    with open_target(choice, device, baud, [op]) as target:
+        if level is not None:
+            target.driver.set_level(level)
+        yield target
+
+
 def _report(target: Target, op: Op, as_json: bool) -> None:
-    cycles = target.driver.cycles
+    cycles, level = target.driver.cycles, getattr(target.driver.device, "level", None)
     if as_json:
-        print_json({**target.facts, "op": op.name.lower(), "cycles": cycles})
+        print_json({**target.facts, "op": op.name.lower(), "level": level, "cycles": cycles})
     else:
-        click.echo(f"{target.title}: {op.name.lower()} took {cycles:,} cycles", err=True)
+        command = op.name.lower() + (f" at level {level}" if level else "")
+        click.echo(f"{target.title}: {command} took {cycles:,} cycles", err=True)
 
 
 @click.command()
 @core_options()
 @_file("--pk", "Where to write the public key.")
 @_file("--sk", "Where to write the secret key.")
+@level_option
 @device_options
 @force_option
 @json_option
 def keygen(
-    choice: CoreChoice, pk: Path, sk: Path, device: str, baud: int, force: bool, as_json: bool
+    choice: CoreChoice,
+    pk: Path,
+    sk: Path,
+    level: int | None,
+    device: str,
+    baud: int,
+    force: bool,
+    as_json: bool,
 ) -> None:
     """Generate a key pair on the core."""
     require(choice, Op.KEYGEN)
-    if not choice.export_key:
+    if not _at_level(choice, level).export_key:
         raise BadInput("with --no-export-key the secret key would be lost when the command ends")
     outputs = [Output(sk, secret=True), Output(pk)]
     check_outputs(outputs, force=force)
-    with open_target(choice, device, baud, [Op.KEYGEN]) as target:
+    with _open(choice, level, device, baud, Op.KEYGEN) as target:
         if not target.facts["export_key"]:
             raise BadInput(
                 f"the board on {device} keeps secret keys: it was built with --no-export-key"
@@ -92,6 +127,7 @@ def keygen(
 @_file("--pk", "The public key, raw or in hex.")
 @_file("--ct", "Where to write the ciphertext.")
 @_file("--ss", "Where to write the shared secret.")
+@level_option
 @device_options
 @force_option
 @json_option
@@ -100,6 +136,7 @@ def encap(
     pk: Path,
     ct: Path,
     ss: Path,
+    level: int | None,
     device: str,
     baud: int,
     force: bool,
@@ -107,12 +144,13 @@ def encap(
 ) -> None:
     """Make a shared secret and its ciphertext."""
     require(choice, Op.ENCAP)
-    public_key = read_frame(pk, choice, "public_key")
+    in_use = _at_level(choice, level)
+    public_key = read_frame(pk, in_use, "public_key")
     outputs = [Output(ct), Output(ss, secret=True)]
     check_outputs(outputs, inputs=[pk], force=force)
     with (
-        open_target(choice, device, baud, [Op.ENCAP]) as target,
-        _padding_of(pk, choice, "public_key"),
+        _open(choice, level, device, baud, Op.ENCAP) as target,
+        _padding_of(pk, in_use, "public_key"),
     ):
         results = target.driver.encap(public_key)
     write_outputs(outputs, results, force=force)
@@ -124,6 +162,7 @@ def encap(
 @_file("--sk", "The secret key, raw or in hex.")
 @_file("--ct", "The ciphertext, raw or in hex.")
 @_file("--ss", "Where to write the shared secret.")
+@level_option
 @device_options
 @force_option
 @json_option
@@ -132,6 +171,7 @@ def decap(
     sk: Path,
     ct: Path,
     ss: Path,
+    level: int | None,
     device: str,
     baud: int,
     force: bool,
@@ -142,13 +182,14 @@ def decap(
     A wrong key or a damaged ciphertext is no error: it gives a different secret.
     """
     require(choice, Op.DECAP)
-    secret_key = read_frame(sk, choice, "secret_key")
-    ciphertext = read_frame(ct, choice, "ciphertext")
+    in_use = _at_level(choice, level)
+    secret_key = read_frame(sk, in_use, "secret_key")
+    ciphertext = read_frame(ct, in_use, "ciphertext")
     outputs = [Output(ss, secret=True)]
     check_outputs(outputs, inputs=[sk, ct], force=force)
     with (
-        open_target(choice, device, baud, [Op.DECAP]) as target,
-        _padding_of(ct, choice, "ciphertext"),
+        _open(choice, level, device, baud, Op.DECAP) as target,
+        _padding_of(ct, in_use, "ciphertext"),
     ):
         target.driver.load_key(secret_key)
         shared_secret = target.driver.decap(ciphertext)

@@ -121,7 +121,7 @@ def _measure_core(
 @click.option(
     "--seed", type=click.IntRange(0, 2**64 - 1), default=0, metavar="N", help="For all choices."
 )
-@click.option("--tests", default="*", metavar="GLOB", help="Such as 'decap/*'.")
+@click.option("--tests", default="*", metavar="GLOB", help="Such as 'decap/*' or '*/level-1'.")
 @click.option(
     "--stall",
     type=click.FloatRange(0, 0.9),

@@ -36,6 +36,12 @@ def _rows(designs: list[dict[str, Any]]) -> list[list[object]]:
     return [row for row in rows if any(cell is not None for cell in row[1:])]
 
 
+def _print_levels(by_level: list[dict[str, Any]]) -> None:
+    """The area and the clock rate are the same at all, so only the times are left."""
+    click.echo("\nThat is the highest level. The same core at each of its levels:\n")
+    print_table(["", *(each["set"] for each in by_level)], _rows(by_level))
+
+
 @click.command()
 @core_options(default_width=128)
 @click.option("--no-area", is_flag=True, help="Skip synthesis, which takes minutes the first time.")
@@ -62,7 +68,9 @@ def report(
     for option in ("part", "seed"):
         if is_given(option) and not routed:
             raise BadInput(f"--{option} needs --route")
-    cycles = measure_cycles(choice, simulate(choice))
+    driver = simulate(choice)
+    counted = {level: measure_cycles(choice, driver, level) for level in choice.each_level}
+    cycles = counted[choice.each_level[-1]]
     ours: dict[str, Any] = {"cycles": cycles, "area": None, "fmax_mhz": None, "part": None}
     if not no_area:
         with working("Synthesizing", announce=True):
@@ -74,12 +82,20 @@ def report(
         ours |= {"critical_path": timing.critical_path, "log": str(timing.log)}
 
     ours["microseconds"] = microseconds(cycles, ours["fmax_mhz"])
+    ours["by_level"] = choice.by_level(
+        {
+            level: {"cycles": each, "microseconds": microseconds(each, ours["fmax_mhz"])}
+            for level, each in counted.items()
+        }
+    )
     others, notes = published(choice.params)
     if as_json:
         print_json({**choice.facts, **ours, "published": others})
         return
     click.echo(f"{choice.title}\n")
     print_table(["", "mc-hw", *(d["design"] for d in others)], _rows([ours, *others]))
+    if choice.levels:
+        _print_levels(ours["by_level"])
     click.echo(f"{_NOTES}\n{notes}")
     if routed:
         click.echo(f"Our Fmax is by static timing of the routed design on the {ours['part']}.")

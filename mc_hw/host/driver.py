@@ -4,9 +4,9 @@ import os
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
-from ..checks import check_range, check_size, check_type
+from ..checks import check_choice, check_range, check_size, check_type
 from ..kem import Op, Status
-from ..kem.shell.ports import INPUT_OF
+from ..kem.shell.ports import INPUT_OF, LEVEL_OPS
 from ..spec import FrameSizes
 from ..spec.catalog import Parameters
 from ..spec.schemes import scheme_of
@@ -32,7 +32,7 @@ class Response:
 
 @runtime_checkable
 class Device(Protocol):
-    """A core that takes one command at a time."""
+    """A core that takes one command at a time. ``params`` and ``sizes`` follow its level."""
 
     @property
     def params(self) -> Parameters: ...
@@ -64,6 +64,7 @@ _CAUSES = {
     Status.NO_KEY: "no key is loaded",
     Status.UNSUPPORTED: "the core was built without this operation",
 }
+_NO_SUCH_LEVEL = "the core was built without this level"
 
 
 class CommandError(Exception):
@@ -74,7 +75,8 @@ class CommandError(Exception):
         self.op, self.status = op, status
 
     def __str__(self) -> str:
-        return f"{self.op.name} ended with {self.status.name}: {_CAUSES[self.status]}"
+        cause = _NO_SUCH_LEVEL if self.op in LEVEL_OPS.values() else _CAUSES[self.status]
+        return f"{self.op.name} ended with {self.status.name}: {cause}"
 
 
 class Driver:
@@ -121,7 +123,13 @@ class Driver:
         return response.shared
 
     def zeroize(self) -> None:
+        """Erase all secrets. A device with levels goes back to the set that it was opened with."""
         self._run(Op.ZEROIZE)
+
+    def set_level(self, level: int) -> None:
+        """Use level 1, 3 or 5 of a core that was built with it. This erases all secrets too."""
+        check_choice("level", level, LEVEL_OPS)
+        self._run(LEVEL_OPS[level])
 
     def _run(self, op: Op, *, random: Random = b"", frame: bytes = b"") -> Response:
         if not callable(random):

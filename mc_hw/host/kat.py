@@ -103,6 +103,12 @@ def parse_rsp(params: str | Parameters, text: str) -> list[KnownAnswer]:
     return [KnownAnswer(count=count, **fields) for _, count, fields in records]
 
 
+def first_public_key_bytes(text: str) -> int:
+    """What tells the sets of one revision apart in an ``.rsp`` file; 0 if it has no ``pk``."""
+    found = re.search(r"^[ \t]*pk[ \t]*=(.*)", text, re.IGNORECASE | re.MULTILINE)
+    return len("".join(found[1].partition("#")[0].split())) // 2 if found else 0
+
+
 def _parse_field(params: Parameters, name: str, value: str) -> bytes:
     kinds = {"pk": "public_key", "sk": "secret_key", "ct": "ciphertext", "ss": "shared_secret"}
     expected = getattr(params.sizes, kinds[name]) if name in kinds else SEED_BYTES

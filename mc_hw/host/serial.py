@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 from ..bus.identity import IDENTITY_BYTES, Identity
+from ..bus.levels import NO_LEVEL
 from ..bus.serial.wire import DEFAULT_BAUD, NO_STATUS, TARGETS, VERSION, WORD_BITS, WORD_BYTES
 from ..checks import check_range, check_type
 from ..gates.prim.logic import ceil_div
@@ -13,7 +14,9 @@ from ..gates.prim.streams import final_keep
 from ..kem import Op, Status, frame_sizes
 from ..spec import FrameSizes, parameter_set
 from ..spec.catalog import Parameters
+from ..spec.hqc.parameters import LEVELS
 from .driver import Response, code_of, input_of
+from .levels import ChosenLevel
 from .line import Line, LinkError, open_port
 from .port import Port
 from .random import Random, RandomWords
@@ -43,6 +46,9 @@ class SerialDevice:
     :class:`LinkError` or an interrupt. ``port`` is a path, or an open :class:`Port`, which the
     device closes.
 
+    On a board with ``levels``, ``params`` may be the set of any. It is the one in use at first and
+    after ZEROIZE. The attributes ``params`` and ``sizes`` follow ``level``, which outlasts a reset.
+
     The board is looked for at ``baud`` first, then at the usual rates. ``timeout`` is the seconds
     that this search may take, and that one reply may take beyond its time on the line.
     """
@@ -58,13 +64,15 @@ class SerialDevice:
         check_range("baud", baud, 1)
         if not timeout > 0:
             raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
-        self._params = parameter_set(params)
+        params = parameter_set(params)
         if isinstance(port, str | os.PathLike):
             port = open_port(os.fspath(port), timeout)
         check_type("port", port, Port, "a path or a Port")
         self._line = Line(port, baud, timeout)
         try:
             self._identity, self._depth = self._restart()
+            self._chosen = self._level_for(params)
+            self._enter_level()
         except BaseException:
             self._line.close()
             raise
@@ -72,7 +80,16 @@ class SerialDevice:
 
     @property
     def params(self) -> Parameters:
-        return self._params
+        return self._chosen.sets[self._chosen.now]
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        return self._identity.levels
+
+    @property
+    def level(self) -> int | None:
+        """That of the next command, or ``None`` if the board has no levels."""
+        return self._chosen.now or None
 
     @property
     def baud(self) -> int:
@@ -81,7 +98,7 @@ class SerialDevice:
 
     @property
     def sizes(self) -> FrameSizes:
-        return frame_sizes(self._params, self.key_format)
+        return frame_sizes(self.params, self.key_format)
 
     @property
     def ops(self) -> frozenset[Op]:
@@ -104,13 +121,11 @@ class SerialDevice:
         if not self._line.is_open:
             raise ValueError("the serial device is closed")
         code = code_of(op)
-        source = RandomWords.for_command(self._params, self.ops, code, random)
+        source = RandomWords.for_command(self.params, self.ops, code, random)
         first_words = source()
         if source.error:
             raise source.error
-        if not self._in_step and self._restart() != (self._identity, self._depth):
-            raise LinkError(f"the board on {self._line.name} now has another bitstream")
-        self._in_step = False
+        self._begin()
 
         stream = input_of(code)
         inputs = deque(_blocks(stream, frame, self._depth) if stream else [])
@@ -132,6 +147,9 @@ class SerialDevice:
 
         status = Status(report.status)
         frames = self._cut(bytes(output + body), code if status is Status.OK else Op.NONE.value)
+        self._chosen.follow(code)
+        if code == Op.ZEROIZE.value:
+            self._enter_level()
         self._in_step = True
         if source.error:
             raise source.error
@@ -160,22 +178,46 @@ class SerialDevice:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _begin(self) -> None:
+        """Make sure that the board is ready for a command, and at the chosen level."""
+        in_step, self._in_step = self._in_step, False
+        if not in_step:
+            if self._restart() != (self._identity, self._depth):
+                raise LinkError(f"the board on {self._line.name} now has another bitstream")
+            self._enter_level()
+        # Only its status tells that the board's button has reset it, and so changed the level.
+        elif self._chosen.command is not None and self._line.ask().report.status == NO_STATUS:
+            self._enter_level()
+
+    def _enter_level(self) -> None:
+        """Bring the board from its highest level to the chosen one."""
+        if (command := self._chosen.command) is not None:
+            report = self._line.ask(start=1, op=command.value).report
+            if not report.finished or report.status != Status.OK.value:
+                raise LinkError(f"the board on {self._line.name} did not run {command.name}")
+
+    def _level_for(self, params: Parameters) -> ChosenLevel:
+        identity = self._identity
+        sets: dict[int, Parameters] = {level: LEVELS[level] for level in identity.levels}
+        names = {each.name: level for level, each in sets.items()} or {identity.name: NO_LEVEL}
+        if params.name not in names or params.revision != identity.revision:
+            raise LinkError(
+                f"the board on {self._line.name} has a bitstream of {' and '.join(names)} "
+                f"({identity.revision}), not of {params.name} ({params.revision})"
+            )
+        level = names[params.name]
+        return ChosenLevel(sets | {level: params}, level)
+
     def _restart(self) -> tuple[Identity, int]:
         """The board's identity, and the words that its buffer holds."""
         body, report = self._line.restart()
-        board, params = f"the board on {self._line.name}", self._params
+        board = f"the board on {self._line.name}"
         if body[:1] != bytes([VERSION]) or len(body) != 1 + IDENTITY_BYTES:
             raise LinkError(
                 f"{board} speaks version {int.from_bytes(body[:1])} of the link, not {VERSION}; "
                 "build its bitstream again"
             )
-        identity = Identity.unpack(body[1:])
-        if (identity.name, identity.revision) != (params.name, params.revision):
-            raise LinkError(
-                f"{board} has a bitstream of {identity.name} ({identity.revision}), "
-                f"not of {params.name} ({params.revision})"
-            )
-        return identity, 1 << report.address_bits
+        return Identity.unpack(body[1:]), 1 << report.address_bits
 
     def _random_blocks(self, words: list[int]) -> list[_Block]:
         data = b"".join(word.to_bytes(WORD_BYTES, "little") for word in words)

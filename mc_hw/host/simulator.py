@@ -3,7 +3,8 @@
 import os
 from typing import Self
 
-from ..kem import KEM, Op, Status
+from ..bus.levels import sets_of
+from ..kem import KEM, Op, Status, frame_sizes
 from ..kem.shell.commands import check_core
 from ..kem.shell.ports import OUTPUTS, SECRET_WIDTH
 from ..sim.bench import Bench, SimulationError, Transfer
@@ -11,6 +12,7 @@ from ..spec import FrameSizes
 from ..spec.catalog import Parameters
 from .driver import Response, code_of, input_of
 from .frames import pack_frame, unpack_frame
+from .levels import ChosenLevel
 from .random import Random, RandomWords
 
 # Key generation may retry. The chance that it needs longer than this is nil.
@@ -24,7 +26,10 @@ class Simulator:
     the streams, the reset and the state.
 
     A command that was interrupted, as by Ctrl-C, is abandoned: the next one first resets the core,
-    which wipes the loaded key too.
+    which wipes the loaded key too, and chooses its level again.
+
+    ``params`` and ``sizes`` are those of ``level``. ZEROIZE and a reset of ``bench`` make that the
+    highest.
     """
 
     def __init__(
@@ -38,15 +43,25 @@ class Simulator:
         check_core(core)
         self.core = core
         self.bench = Bench(core, stall=stall, seed=seed, vcd=vcd)
-        self._in_step = True
+        self._chosen = ChosenLevel(sets := sets_of(core), max(sets))
+        self._in_step, self._known_resets = True, 0
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        return self._chosen.offered
+
+    @property
+    def level(self) -> int | None:
+        """That of the next command, or ``None`` if the core has no levels."""
+        return self._current_level() or None
 
     @property
     def params(self) -> Parameters:
-        return self.core.params
+        return self._chosen.sets[self._current_level()]
 
     @property
     def sizes(self) -> FrameSizes:
-        return self.core.sizes
+        return frame_sizes(self.params, self.core.key_format)
 
     @property
     def ops(self) -> frozenset[Op]:
@@ -62,9 +77,9 @@ class Simulator:
             raise words.error
         stream = input_of(code)
         frame_words = [] if stream is None else pack_frame(frame, self._width(stream))
+        self._chosen.now = self._current_level()
         if not self._in_step:
-            bench.supply("random", None)
-            bench.reset()
+            self._recover()
         self._in_step = False
         bench.send("cmd", [code])
         bench.send("random", first_words)
@@ -89,7 +104,8 @@ class Simulator:
             if faults := bench.faults(name):
                 raise SimulationError(f"{name} {faults[0]}")
         frames = [bench.collect(name) for name in OUTPUTS]
-        self._in_step = True
+        self._chosen.follow(code)
+        self._in_step, self._known_resets = True, bench._resets
         if words.error:
             raise words.error
         public, secret, shared = map(self._frame, OUTPUTS, frames)
@@ -111,6 +127,19 @@ class Simulator:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _current_level(self) -> int:
+        was_reset = self._in_step and self.bench._resets != self._known_resets
+        return self._chosen.first if was_reset else self._chosen.now
+
+    def _recover(self) -> None:
+        bench = self.bench
+        bench.supply("random", None)
+        bench.reset()
+        if (command := self._chosen.command) is not None:
+            bench.send("cmd", [command.value])
+            bench.wait("status", limit=_CYCLE_LIMIT)
+            bench.collect("cmd")
 
     def _width(self, stream: str) -> int:
         return len(getattr(self.core, stream).p.data)

@@ -1,7 +1,7 @@
 """A core's arguments as a value, which can be described, sent to another process, and built."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from ..spec import FrameSizes
@@ -9,6 +9,7 @@ from ..spec.catalog import Parameters
 from ..spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme, scheme_of
 from .hqc import HQC, HQCConfig
 from .hqc.config import hqc_profiles
+from .hqc.levels import level_sets
 from .mceliece import McEliece, McElieceConfig
 from .mceliece.config import PROFILES as MCELIECE_PROFILES
 from .shell.ports import KEM_OPS, Op, frame_sizes
@@ -18,7 +19,7 @@ Config = HQCConfig | McElieceConfig
 
 class _Core(NamedTuple):
     component: Callable[..., HQC | McEliece]
-    profiles: Callable[[Any, Collection[Op]], Mapping[str, Config]]
+    profiles: Callable[[Any, Collection[Op], Collection[int]], Mapping[str, Config]]
 
 
 CORES = {
@@ -27,8 +28,11 @@ CORES = {
 }
 
 
-def profiles_of(params: Parameters, ops: Collection[Op] = KEM_OPS) -> Mapping[str, Config]:
-    return CORES[scheme_of(params)].profiles(params, ops)
+def profiles_of(
+    params: Parameters, ops: Collection[Op] = KEM_OPS, levels: Collection[int] = ()
+) -> Mapping[str, Config]:
+    """The presets, from the largest core to the smallest."""
+    return CORES[scheme_of(params)].profiles(params, ops, levels)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +73,17 @@ class CoreChoice:
             options["levels"] = self.levels
         return CORES[self.scheme].component(self.params, **options)
 
+    def at(self, level: int | None) -> Self:
+        """The core without levels that does what this one does at ``level``, if that is given."""
+        if level is None:
+            return self
+        return replace(self, params=level_sets(self.params, self.levels)[level], levels=())
+
+    @property
+    def each_level(self) -> tuple[int | None, ...]:
+        """The levels to check, with the highest last; just ``None`` if there are none."""
+        return self.levels or (None,)
+
     @property
     def scheme(self) -> Scheme:
         return scheme_of(self.params)
@@ -78,8 +93,12 @@ class CoreChoice:
         return frame_sizes(self.params, self.key_format)
 
     @property
+    def profiles(self) -> Mapping[str, Config]:
+        return profiles_of(self.params, self.ops, self.levels)
+
+    @property
     def profile(self) -> str:
-        profiles = profiles_of(self.params, self.ops)
+        profiles = self.profiles
         return next((name for name in profiles if profiles[name] == self.config), "custom")
 
     @property
@@ -88,7 +107,12 @@ class CoreChoice:
         ops = "" if self.ops == KEM_OPS else f", {' and '.join(self.facts['ops'])} only"
         key = "" if self.key_format == "standard" else f", {self.key_format} key"
         build = f"profile {self.profile}, width {self.width}{key}{ops}"
-        return f"{params.name} ({params.revision}), {build}"
+        levels = f", levels {self.level_list}" if self.levels else ""
+        return f"{params.name} ({params.revision}){levels}, {build}"
+
+    @property
+    def level_list(self) -> str:
+        return ",".join(map(str, self.levels))
 
     @property
     def options(self) -> str:
@@ -98,7 +122,13 @@ class CoreChoice:
             f"{self.params.name} ({self.params.revision}) --profile {knobs} --width {self.width} "
             f"--ops {','.join(self.facts['ops'])}{'' if self.export_key else ' --no-export-key'}"
             f"{'' if self.key_format == 'standard' else f' --key-format {self.key_format}'}"
+            f"{f' --levels {self.level_list}' if self.levels else ''}"
         )
+
+    def by_level(self, found: Mapping[int | None, Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """What was ``found`` at each level, for JSON. It is empty for a core without levels."""
+        levels = (level for level in self.levels if level in found)
+        return [{"level": n, "set": self.at(n).params.name, **found[n]} for n in levels]
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -109,6 +139,7 @@ class CoreChoice:
             "config": asdict(self.config),
             "ops": [op.name.lower() for op in self.ops],
             "key_format": self.key_format,
+            "levels": list(self.levels),
             "width": self.width,
             "export_key": self.export_key,
         }

@@ -42,11 +42,11 @@ def _retries(params: McElieceParameters, driver: Driver, first: int) -> dict[str
     }
 
 
-def measure_cycles(choice: CoreChoice, driver: Driver) -> dict[str, int]:
+def measure_cycles(choice: CoreChoice, driver: Driver, level: int | None = None) -> dict[str, int]:
     """Those of ``COMMANDS`` that the core has. Raises ``Disagreement`` on a wrong answer."""
     params: Any = choice.params
     retries = choice.scheme.retries
-    results = exercise(choice, driver, _lucky_inputs(params) if retries else None)
+    results = exercise(choice, driver, _lucky_inputs(params) if retries else None, level=level)
     require_agreement(results)
     cycles = {command: results[command].cycles for command in COMMANDS if command in results}
     if retries and "keygen" in cycles:

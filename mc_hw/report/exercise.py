@@ -1,6 +1,7 @@
 """Each command of a core, run once beside the reference model."""
 
 import secrets
+from functools import partial
 from io import BytesIO
 from random import Random
 from typing import NamedTuple
@@ -22,10 +23,15 @@ class Result(NamedTuple):
 
 
 def exercise(
-    choice: CoreChoice, driver: Driver, random: tuple[bytes, bytes] | None = None
+    choice: CoreChoice,
+    driver: Driver,
+    random: tuple[bytes, bytes] | None = None,
+    *,
+    level: int | None = None,
 ) -> dict[str, Result]:
     """Run each command of the core beside the reference model, on fresh randomness unless given."""
-    params, seed = choice.params, secrets.randbits(128)
+    params, seed = choice.at(level).params, secrets.randbits(128)
+    wipe = driver.zeroize if level is None else partial(driver.set_level, level)
 
     def draw(purpose: str) -> Draw:
         """The same bytes each time, for the model and for the core."""
@@ -37,6 +43,8 @@ def exercise(
     ciphertext, shared_secret = model.encap(params, public_key, draw("encap"))
     secret_key = secret_key[: choice.sizes.secret_key]
     results = {}
+    if level is not None:
+        driver.set_level(level)
     if Op.KEYGEN in choice.ops:
         matches = driver.keygen(draw("keygen")) == (
             public_key,
@@ -47,7 +55,7 @@ def exercise(
         matches = driver.encap(public_key, draw("encap")) == (ciphertext, shared_secret)
         results["encap"] = Result(driver.cycles, matches)
     if Op.DECAP in choice.ops:
-        driver.zeroize()
+        wipe()
         driver.load_key(secret_key)
         load_cycles = driver.cycles
         matches = driver.decap(ciphertext) == shared_secret

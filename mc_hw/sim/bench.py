@@ -58,6 +58,7 @@ class Bench:
             _Limb.from_address(self._limb(index)).value = value
         self._streams: list[str] = []
         self._groups: list[str] = []
+        self._resets = 0
         self._sources: dict[str, Callable[[], Iterable[int]] | None] = {}
         for name in (
             port.removesuffix(".valid") for port in self._ports if port.endswith(".valid")
@@ -167,6 +168,7 @@ class Bench:
         """Hold the domain's reset, and forget all words queued or not yet collected."""
         for _ in range(cycles):
             self._run(self.cycle + 1, reset=True)
+            self._resets += 1
             for name in self._streams:
                 self.cancel(name)
                 self.collect(name)

@@ -12,7 +12,7 @@ from mc_hw.bus import AXI4Lite
 from mc_hw.bus.mmio import register_map
 from mc_hw.cli import verilog
 from mc_hw.flow import companion_files
-from mc_hw.kem import McEliece, Op
+from mc_hw.kem import HQC, McEliece, Op
 
 from support import ROOT, toy_core
 
@@ -44,10 +44,10 @@ def test_the_manual_has_the_map_the_results_and_the_errors():
         f"| {name} | 0x{register_map.RESULTS[name]:02X} |" in manual
         for name in ("ABORTED", "WIPED")
     )
-    header = companion_files(unbuilt_core(), "kem.v", name="kem", bus="wishbone")["kem.h"]
-    assert set(re.findall(r"\b(?:kem_[a-z_]+|KEM_[A-Z_]+)", manual)) <= set(
-        re.findall(r"\w+", header)
-    )
+    core = HQC("hqc-5", levels=(1, 3, 5))
+    core._MustUse__silence = True
+    header = companion_files(core, "kem.v", name="kem", bus="wishbone")["kem.h"]
+    assert set(re.findall(r"\b(?:kem|KEM)_\w+", manual)) <= set(re.findall(r"\w+", header))
     assert all(f"`{call}(" in manual for call in re.findall(r"^int (kem_\w+)", header, re.M))
 
 

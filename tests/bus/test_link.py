@@ -169,6 +169,7 @@ class Shell(wiring.Component):
     """A core that is only its ports, which are ports of the design too."""
 
     params, ops, export_key = TOY, frozenset({Op.KEYGEN, Op.ENCAP, Op.DECAP}), True
+    key_format, levels, _wiping_commands = "standard", (), (Op.ZEROIZE,)
 
     def __init__(self, width):
         self.width = width

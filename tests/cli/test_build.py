@@ -202,8 +202,10 @@ def test_a_design_that_does_not_fit_is_refused(run, monkeypatch, cells, needs, r
         ("hqc-5", 0, "--profile small"),
         ("hqc-5 --profile small", 0, "--width 32"),
         ("mceliece348864f", 1, "--profile small --width 32 --key-format compact"),
-        ("hqc-5 --width 32", 1, "--profile small --ops encap,decap"),
-        ("hqc-5 --width 32 --ops keygen,encap", 1, "--profile small --ops encap"),
+        ("hqc-5 --profile small", 1, "--profile tiny --width 32"),
+        ("hqc-5 --profile tiny --width 32", 0, "--ops encap,decap"),
+        ("hqc-5 --width 32", 2, "--profile tiny --ops encap,decap"),
+        ("hqc-5 --width 32 --ops keygen,encap", 2, "--profile tiny --ops encap"),
     ],
 )
 def test_only_options_that_fit_are_advised(run, monkeypatch, core, misses, options):

@@ -31,7 +31,7 @@ _BUS = wiring.Signature(
 class AXI4Lite(FrontEnd):
     """A core behind the register map, on a 32-bit AXI4-Lite bus.
 
-    Proofs: ``constant-time/bus/axi-lite``, ``wipe/bus/*``.
+    Proofs: ``constant-time/bus/axi-lite``, ``wipe/bus/*``, ``*/bus/level*``.
     Throughput: one access at a time, of four cycles.
 
     Parameters

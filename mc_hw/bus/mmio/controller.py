@@ -1,19 +1,24 @@
 """A core with its windows, and the life of a command: start, end, abort and wipe."""
 
+from collections.abc import Iterable
 from enum import IntEnum
-from typing import Any
+from typing import Any, TypeVar
 
 from amaranth import Module, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ...gates.prim.levels import PerLevel, one_hot
 from ...gates.prim.logic import delay, gate, or_all
 from ...gates.prim.streams import transfer
-from ...kem import KEM, Op
+from ...kem import KEM, Op, frame_sizes
 from ...kem.shell.ports import INPUT_OF, INPUTS, OUTPUTS, data_members
 from ..cycles import CYCLE_BITS, count_cycles
+from ..levels import follow_level, sets_of
 from .register_map import RESULTS, WORD_BITS, port_streams, window_streams
 from .windows import COUNT_BITS, InputWindow, OutputWindow, RandomWindow
+
+_T = TypeVar("_T")
 
 # `move` writes or reads a word, and is for a window that is `open`.
 _WINDOW = wiring.Signature({"move": In(1), "open": Out(1), "count": Out(COUNT_BITS)})
@@ -36,7 +41,8 @@ def port_members(core: KEM, *, dma: bool) -> dict[str, wiring.Member]:
 class CommandController(wiring.Component):
     """``start``, ``abort`` and ``wipe`` are pulses, and ``start`` is for when it is not ``busy``.
 
-    ``ends`` is high in the final cycle of ``busy``, except after reset.
+    ``ends`` is high in the final cycle of ``busy``, except after reset. A core with levels brings
+    ``level``, with a bit for each lower one.
     """
 
     def __init__(self, core: KEM, *, dma: bool) -> None:
@@ -53,9 +59,14 @@ class CommandController(wiring.Component):
                 "written": In(WORD_BITS),
                 "readable": Out(WORD_BITS),
                 "windows": Out(wiring.Signature({name: Out(_WINDOW) for name in self._windows})),
+                **({"level": Out(len(core.levels) - 1)} if core.levels else {}),
                 **port_members(core, dma=dma),
             }
         )
+
+    def per_level(self, values: Iterable[_T]) -> PerLevel[_T]:
+        """A value for each level, the highest first."""
+        return PerLevel(tuple(values), self.level if self._core.levels else None)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -65,6 +76,7 @@ class CommandController(wiring.Component):
         inner = Module()
         inner.submodules.core = core
         inner.d.comb += self.cycles.eq(count_cycles(inner, core))
+        chosen = follow_level(inner, core, self.level) if core.levels else None
         m.submodules.kem = ResetInserter(restart)(inner)
 
         discarding = Signal(init=1)  # the frames' buffers are held in their wipe
@@ -72,7 +84,7 @@ class CommandController(wiring.Component):
         self._connect_random(m, discarding, draining)
         self._connect_inputs(m, discarding, draining)
         outputs = self._connect_outputs(m, discarding)
-        self._sequence(m, outputs, restart, discarding, draining)
+        self._sequence(m, outputs, restart, discarding, draining, level_chosen=chosen)
         return m
 
     def _sequence(
@@ -82,6 +94,8 @@ class CommandController(wiring.Component):
         restart: Signal,
         discarding: Signal,
         draining: Signal,
+        *,
+        level_chosen: Signal | None,
     ) -> None:
         cmd, status = self._core.cmd, self._core.status
         phase = Signal(_Phase)
@@ -120,6 +134,11 @@ class CommandController(wiring.Component):
             m.d.sync += [discarding.eq(1), draining.eq(1), phase.eq(_Phase.DRAIN)]
             m.d.sync += [self.result.eq(RESULTS["ABORTED"]), self.busy.eq(1)]
             m.d.comb += self.ends.eq(0)
+        if level_chosen is not None:
+            # The core wipes itself, since a reset would undo the choice. The buffers do as it does.
+            with m.If(level_chosen):
+                m.d.sync += [discarding.eq(1), draining.eq(0), phase.eq(_Phase.SWEEP)]
+                m.d.sync += self.result.eq(RESULTS["OK"])
         with m.If(self.wipe):
             m.d.sync += [discarding.eq(1), asked.eq(1), self.busy.eq(1)]
             m.d.comb += self.ends.eq(0)
@@ -149,21 +168,31 @@ class CommandController(wiring.Component):
             buffer.write.eq(self._show(m, buffer, ["random"])),
         ]
 
+    def _frame_sizes(self, op: Op) -> list[int]:
+        """The bytes that a command takes at each level, or just once if that is always the same."""
+        core, kind = self._core, _FRAME_OF[op]
+        sizes = [getattr(frame_sizes(p, core.key_format), kind) for p in sets_of(core).values()]
+        return sizes if len(set(sizes)) > 1 else sizes[:1]
+
+    def _starts(self, op: Op, sizes: int) -> Iterable[Value]:
+        """That the core takes this command, for each size of its frame."""
+        cmd = self._core.cmd
+        start = transfer(cmd) & (cmd.payload == op)
+        return [start] if sizes == 1 else [start & bit for bit in one_hot(self.level)]
+
     def _connect_inputs(self, m: Module, discarding: Signal, draining: Signal) -> None:
         core = self._core
         takers = [op for op, name in INPUT_OF.items() if name in self._windows]
-        frames = {
-            op: (INPUT_OF[op], getattr(core.sizes, _FRAME_OF[op]))
-            for op in takers
-            if op in core._commands
-        }
-        widths = {name: len(getattr(core, name).p.data) for name, _ in frames.values()}
+        sizes = {op: self._frame_sizes(op) for op in takers if op in core._commands}
+        frames = [(INPUT_OF[op], size) for op in sizes for size in sizes[op]]
+        widths = {name: len(getattr(core, name).p.data) for name, _ in frames}
         sources = {"public_in": self.public_in} if self._dma else {}
         if frames:
-            m.submodules.inputs = buffer = InputWindow(widths, list(frames.values()))
+            m.submodules.inputs = buffer = InputWindow(widths, frames)
             sources |= {name: getattr(buffer, name) for name in widths}
-            for bit, op in zip(buffer.start, frames, strict=True):
-                m.d.sync += bit.eq(transfer(core.cmd) & (core.cmd.payload == op))
+            starts = (start for op in sizes for start in self._starts(op, len(sizes[op])))
+            for bit, start in zip(buffer.start, starts, strict=True):
+                m.d.sync += bit.eq(start)
             m.d.comb += [
                 buffer.wipe.eq(discarding),
                 buffer.word.eq(self.written),
@@ -176,7 +205,7 @@ class CommandController(wiring.Component):
                 m.d.comb += [port.valid.eq(source.valid), port.payload.eq(source.payload)]
                 m.d.comb += source.ready.eq(port.ready & ~discarding)
             # The core wants a frame even for a command that it lacks; software need not send one.
-            lacked = [op for op in takers if INPUT_OF[op] == name and op not in frames]
+            lacked = [op for op in takers if INPUT_OF[op] == name and op not in sizes]
             skips = delay(m, or_all(core.cmd.payload == op for op in lacked), f"skips_{name}")
             with m.If(draining | skips):
                 m.d.comb += [port.valid.eq(1), port.p.last.eq(1)]

@@ -1,7 +1,7 @@
 
 #include "@header@"
 
-// REQUESTS are the sizes in which `random` is called; IDENTITY is the first registers.
+// SETS has a Set for each level, the highest first, or the one of a core without levels.
 @driver@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
@@ -12,6 +12,14 @@
 #define MAX_REQUESTS 512u
 // The core takes each request in whole words of 8 bytes.
 #define PADDED(size) (((size) + 7u) / 8u * 8u)
+
+typedef struct {
+  uint32_t level, op; // `op` chooses the level
+  uint16_t keygen[PREFIX_KEYGEN_REQUESTS], encap[PREFIX_ENCAP_REQUESTS]; // sizes for `random`
+  uint32_t identity[PREFIX_IDENTITY_WORDS];                              // the first registers
+} Set;
+
+static const Set SETS[] = {PREFIX_SETS};
 
 typedef struct {
   uint32_t flag, count, data;
@@ -69,6 +77,26 @@ static int control(const prefix_context *c, uint32_t action) {
   return await_idle(c);
 }
 
+// Null for a level that this driver does not have.
+static const Set *set_of(const prefix_context *c) {
+  for (size_t i = 0; c && i < COUNT_OF(SETS); i++)
+    if (!c->level || c->level == SETS[i].level) return &SETS[i];
+  return NULL;
+}
+
+// By the context, never by the core, whose level may not be the one that the buffers are for.
+static uint32_t size_of(const prefix_context *c, uint32_t size_register) {
+  return set_of(c) ? set_of(c)->identity[size_register / 4] : 0;
+}
+
+static uint32_t core_level(const prefix_context *c) {
+  return (get(c, PREFIX_REG_FEATURES) & PREFIX_FEATURES_LEVEL_MASK) >> PREFIX_FEATURES_LEVEL_SHIFT;
+}
+
+static int is_at_level(const prefix_context *c) {
+  return !set_of(c)->level || core_level(c) == set_of(c)->level;
+}
+
 // The bits of an identity register that this driver relies on.
 static uint32_t relied_on(uint32_t offset) {
   switch (offset) {
@@ -80,13 +108,22 @@ static uint32_t relied_on(uint32_t offset) {
 }
 
 int prefix_check(const prefix_context *c) {
-  static const uint32_t identity[] = {PREFIX_IDENTITY};
+  const Set *set = set_of(c);
   if (!c || !(c->base || (c->read && c->write))) return PREFIX_ERROR_ARGUMENT;
-  for (uint32_t offset = 0; offset < sizeof identity; offset += 4) {
-    if ((get(c, offset) ^ identity[offset / 4]) & relied_on(offset))
+  if (!set) return PREFIX_ERROR_UNSUPPORTED;
+  for (uint32_t offset = 0; offset < sizeof set->identity; offset += 4) {
+    // The sizes and the name are those of the level that the core is at.
+    if (offset == PREFIX_REG_PUBLIC_KEY_BYTES && !is_at_level(c)) offset = PREFIX_REG_REVISION;
+    if ((get(c, offset) ^ set->identity[offset / 4]) & relied_on(offset))
       return offset == PREFIX_REG_MAGIC ? PREFIX_ERROR_NO_DEVICE : PREFIX_ERROR_WRONG_CORE;
   }
   return PREFIX_OK;
+}
+
+int prefix_current_level(const prefix_context *c, uint32_t *level) {
+  int error = level ? prefix_check(c) : PREFIX_ERROR_ARGUMENT;
+  if (!error) *level = core_level(c);
+  return error;
 }
 
 int prefix_abort(const prefix_context *c) {
@@ -128,11 +165,11 @@ static int move(const prefix_context *c, Frame *frame, void *argument) {
 
 // Draws only when the core asks, and a whole request at a time, as the reference software does.
 static int give_random(const prefix_context *c, Job *job) {
-  static const uint16_t keygen[] = {PREFIX_KEYGEN_REQUESTS}, encap[] = {PREFIX_ENCAP_REQUESTS};
+  const Set *set = set_of(c);
   if (job->random.moved == job->random.size) {
     uint32_t index = job->requests++;
-    uint16_t size = job->op == PREFIX_OP_KEYGEN ? keygen[index % COUNT_OF(keygen)]
-                                                : encap[index % COUNT_OF(encap)];
+    uint16_t size = job->op == PREFIX_OP_KEYGEN ? set->keygen[index % COUNT_OF(set->keygen)]
+                                                : set->encap[index % COUNT_OF(set->encap)];
     if (index == MAX_REQUESTS || !c->random || c->random(c->user, job->drawn, size))
       return PREFIX_ERROR_RANDOM;
     job->random = (Frame){.window = &RANDOM, .size = PADDED(size), .from = job->drawn};
@@ -180,6 +217,15 @@ static int serve(const prefix_context *c, Job *job) {
   return PREFIX_ERROR_TIMEOUT;
 }
 
+static int enter_level(const prefix_context *c, const Job *job) {
+  if (is_at_level(c)) return PREFIX_OK;
+  // A change would bring no key for this level, and lose that of the other.
+  if (job->op == PREFIX_OP_DECAP) return PREFIX_ERROR_NO_KEY;
+  put(c, PREFIX_REG_COMMAND, set_of(c)->op);
+  if (await_idle(c)) return PREFIX_ERROR_TIMEOUT;
+  return is_at_level(c) ? prefix_check(c) : PREFIX_ERROR_CANCELLED;
+}
+
 static int prepare(const prefix_context *c, const Job *job) {
   int draws = job->op == PREFIX_OP_KEYGEN || job->op == PREFIX_OP_ENCAP;
   int error = prefix_check(c);
@@ -190,7 +236,7 @@ static int prepare(const prefix_context *c, const Job *job) {
     return PREFIX_ERROR_UNSUPPORTED;
   if (draws && !HAS(RANDOM_PORT) && !c->random) return PREFIX_ERROR_ARGUMENT;
   if (HAS(DMA) && !(c->dma_start && c->dma_finish)) return PREFIX_ERROR_ARGUMENT;
-  return await_idle(c) ? PREFIX_ERROR_BUSY : PREFIX_OK;
+  return await_idle(c) ? PREFIX_ERROR_BUSY : enter_level(c, job);
 }
 
 static int execute(const prefix_context *c, Job *job) {
@@ -222,7 +268,7 @@ static int keypair(const prefix_context *c, Frame pk, Frame sk, void *argument) 
   Job job = {.op = PREFIX_OP_KEYGEN, .public_output = pk, .secret_output = sk};
   job.argument = argument;
   job.public_output.window = &PUBLIC_OUT;
-  job.public_output.size = PREFIX_PUBLIC_KEY_BYTES;
+  job.public_output.size = size_of(c, PREFIX_REG_PUBLIC_KEY_BYTES);
   if (HAS(EXPORT_KEY) || sk.to || sk.sink) {
     job.secret_output.window = &SECRET_OUT;
     job.secret_output.size = PREFIX_SECRET_KEY_BYTES;
@@ -234,12 +280,13 @@ static int enc(const prefix_context *c, uint8_t *ct, uint8_t *ss, Frame pk, void
   Job job = {
       .op = PREFIX_OP_ENCAP,
       .input = pk,
-      .public_output = {.window = &PUBLIC_OUT, .size = PREFIX_CIPHERTEXT_BYTES, .to = ct},
+      .public_output = {.window = &PUBLIC_OUT, .to = ct},
       .secret_output = {.window = &SHARED_OUT, .size = PREFIX_SHARED_SECRET_BYTES, .to = ss},
       .argument = argument,
   };
   job.input.window = &PUBLIC_IN;
-  job.input.size = PREFIX_PUBLIC_KEY_BYTES;
+  job.input.size = size_of(c, PREFIX_REG_PUBLIC_KEY_BYTES);
+  job.public_output.size = size_of(c, PREFIX_REG_CIPHERTEXT_BYTES);
   return run(c, &job, ct && ss && (pk.from || pk.source));
 }
 
@@ -278,9 +325,10 @@ int prefix_load_key_stream(const prefix_context *c, prefix_source sk, void *argu
 int prefix_dec_loaded(const prefix_context *c, uint8_t *ss, const uint8_t *ct) {
   Job job = {
       .op = PREFIX_OP_DECAP,
-      .input = {.window = &PUBLIC_IN, .size = PREFIX_CIPHERTEXT_BYTES, .from = ct},
+      .input = {.window = &PUBLIC_IN, .from = ct},
       .secret_output = {.window = &SHARED_OUT, .size = PREFIX_SHARED_SECRET_BYTES, .to = ss},
   };
+  job.input.size = size_of(c, PREFIX_REG_CIPHERTEXT_BYTES);
   return run(c, &job, ss && ct);
 }
 

@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-// This core.
+// This core. If bit n of LEVELS is set it has level n, and the plain sizes are the highest level's.
 @core@
 
 // The registers' byte offsets, their flags and fields, and the codes in COMMAND and STATUS.
@@ -53,6 +53,10 @@ typedef struct {
 
   void *user;
   uint32_t max_polls; // 0 stands for PREFIX_DEFAULT_POLLS
+
+  // One of PREFIX_LEVELS, or 0 for PREFIX_SET. It alone sets the sizes of your keys and ciphertexts.
+  // A call that finds the core at another level changes that, which drops the loaded key.
+  uint32_t level;
 } prefix_context;
 
 // NIST's calls. `keypair` and `dec` leave their key loaded, in a core that can decapsulate.
@@ -82,6 +86,8 @@ int prefix_load_key_stream(const prefix_context *context, prefix_source sk, void
 // Compare the core's identity with this header. All other calls do that first. A core may have
 // another width, more operations, or a later minor version of the map.
 int prefix_check(const prefix_context *context);
+// The level that the core is at, whatever the context's; 0 if it has no levels.
+int prefix_current_level(const prefix_context *context, uint32_t *level);
 // Give up any command. A loaded key survives unless that command was replacing it.
 int prefix_abort(const prefix_context *context);
 // Erase all secrets in the core, whatever it is doing.

@@ -6,16 +6,19 @@ Software depends on it: add registers and bits where there are none, and change 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...kem import KEM, Op, Status
+from ...kem import KEM, Status, frame_sizes
 from ...kem.shell.ports import INPUTS, OUTPUTS
 from ..identity import Identity
+from ..levels import sets_of
 
 ADDRESS_BITS = 12
 WORD_BYTES = 4
 WORD_BITS = 8 * WORD_BYTES
 WINDOW_WORDS = 64
 MAGIC_WORD = int.from_bytes(b"MCHW", "little")
-MAJOR_VERSION, MINOR_VERSION = 1, 0
+MAJOR_VERSION = 1
+# A core tells the first version that has all which it uses.
+MINOR_VERSION, MINOR_WITH_LEVELS = 0, 1
 
 # The core's statuses, and from 0x80 on those of the front end.
 RESULTS = {status.name: status.value for status in Status} | {"ABORTED": 0x80, "WIPED": 0x81}
@@ -60,7 +63,13 @@ VERSION = Register(
     "r",
     "the version of this map",
     (
-        Field("MINOR", 0, f"{MINOR_VERSION}; it rises when registers or bits are added", 16),
+        Field(
+            "MINOR",
+            0,
+            f"{MINOR_VERSION}, or {MINOR_WITH_LEVELS} with levels; "
+            "it rises when registers or bits are added",
+            16,
+        ),
         Field("MAJOR", 16, f"{MAJOR_VERSION}", 16),
     ),
 )
@@ -75,6 +84,7 @@ FEATURES = Register(
         Field("COMPACT_KEY", 1, "secret keys have McEliece's compact format"),
         Field("RANDOM_PORT", 2, "`random` is a port, not a window"),
         Field("DMA", 3, "`public_in` and `public_out` are ports, not windows"),
+        Field("LEVEL", 8, "the current level, or 0 if the core has none", 8),
         Field("WIDTH", 16, "the core's `width`", 16),
     ),
 )
@@ -157,21 +167,25 @@ def window_streams(core: KEM, *, dma: bool) -> tuple[str, ...]:
     return tuple(name for name in STREAMS if name not in absent)
 
 
-def identity_words(core: KEM, *, dma: bool) -> Iterator[int]:
-    """What the ``IDENTITY`` registers hold, from offset 0 on."""
-    identity = Identity.of(core)
+def identity_words(core: KEM, *, dma: bool, level: int | None = None) -> Iterator[int]:
+    """What the ``IDENTITY`` registers hold from offset 0 on, at ``level`` or else the highest."""
+    identity, sets = Identity.of(core), sets_of(core)
+    level = level or max(sets)
+    params = sets[level]
     yield MAGIC_WORD
-    yield VERSION.pack(MAJOR=MAJOR_VERSION, MINOR=MINOR_VERSION)
+    minor = MINOR_WITH_LEVELS if core.levels else MINOR_VERSION
+    yield VERSION.pack(MAJOR=MAJOR_VERSION, MINOR=minor)
     yield sum(1 << code for code in supported_codes(core))
     yield FEATURES.pack(
         EXPORT_KEY=identity.export_key,
         COMPACT_KEY=identity.key_format == "compact",
         RANDOM_PORT="random" in port_streams(core, dma=dma),
         DMA=dma,
+        LEVEL=level,
         WIDTH=identity.width,
     )
-    yield from (getattr(core.sizes, kind) for kind in SIZES)
-    for register, text in ((SET, identity.name), (REVISION, identity.revision)):
+    yield from (getattr(frame_sizes(params, core.key_format), kind) for kind in SIZES)
+    for register, text in ((SET, params.name), (REVISION, params.revision)):
         size = WORD_BYTES * register.words
         padded = text.encode().ljust(size, b"\0")
         if len(padded) > size:
@@ -181,4 +195,4 @@ def identity_words(core: KEM, *, dma: bool) -> Iterator[int]:
 
 
 def supported_codes(core: KEM) -> list[int]:
-    return [op.value for op in (*core._commands, Op.ZEROIZE)]
+    return [op.value for op in (*core._commands, *core._wiping_commands)]

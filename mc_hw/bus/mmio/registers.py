@@ -13,6 +13,7 @@ from ...gates.prim.declassify import declassify
 from ...gates.prim.logic import delay, gate, or_all, select
 from ...kem import KEM
 from ...kem.shell.commands import check_core
+from ..levels import sets_of
 from .controller import CommandController, port_members
 from .register_map import (
     ADDRESS_BITS,
@@ -49,7 +50,7 @@ class RegisterFile(wiring.Component):
     """
 
     def __init__(self, core: KEM, *, dma: bool) -> None:
-        self._identity = list(identity_words(core, dma=dma))
+        self._identities = [list(identity_words(core, dma=dma, level=n)) for n in sets_of(core)]
         self._windows = window_streams(core, dma=dma)
         self.station = CommandController(core, dma=dma)
         super().__init__(
@@ -140,8 +141,9 @@ class RegisterFile(wiring.Component):
 
     def _read(self, m: Module, status: Value, enabled: Value) -> Value:
         station = self.station
-        index = delay(m, self.address[: ceil_log2(len(self._identity))], "index", reset=True)
-        identity = select(index, [Const(word, WORD_BITS) for word in self._identity])
+        identities = station.per_level(self._identities)
+        index = delay(m, self.address[: ceil_log2(len(identities.highest))], "index", reset=True)
+        identity = identities.now(lambda words: select(index, [Const(n, WORD_BITS) for n in words]))
         # The counts take a cycle of their own, in which they cannot fall.
         counts = [
             getattr(station.windows, name).count if name in self._windows else 0 for name in COUNTS

@@ -1,5 +1,8 @@
 """A core behind a serial port. ``docs/link.md`` has the protocol."""
 
+from functools import reduce
+from operator import or_
+
 from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -8,7 +11,7 @@ from ...checks import check_choice
 from ...gates.prim.logic import delay, gate
 from ...gates.prim.streams import transfer
 from ...gates.prim.wipe import address_bits
-from ...kem import KEM, Op
+from ...kem import KEM
 from ...kem.shell.ports import data_members
 from ..cycles import count_cycles, starved
 from ..identity import Identity
@@ -166,7 +169,8 @@ class _Session(wiring.Component):
                     m.next = "decode"
             with m.State("decode"):
                 m.next = "feed"
-                with m.If(request.start & (request.op == Op.ZEROIZE.value)):
+                wipes = reduce(or_, (request.op == op.value for op in core._wiping_commands))
+                with m.If(request.start & wipes):
                     m.d.sync += wiping.eq(1)
                     m.next = "wipe"
             with m.State("feed"):

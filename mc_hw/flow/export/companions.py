@@ -7,9 +7,12 @@ from collections.abc import Iterator
 from importlib import metadata, resources
 
 from ...bus import mmio
+from ...bus.levels import sets_of
 from ...bus.mmio import register_map
-from ...kem import KEM, Op
+from ...kem import KEM, Op, frame_sizes
 from ...kem.shell.commands import check_core
+from ...kem.shell.ports import LEVEL_OPS
+from ...spec.catalog import Parameters
 from .verilog import DEFAULT_NAME, check_bus, check_module_name, heading
 
 
@@ -28,28 +31,47 @@ def _register_macros() -> Iterator[tuple[str, str]]:
     yield from ((f"RESULT_{name}", f"0x{code:02X}u") for name, code in register_map.RESULTS.items())
 
 
+def _set_macros(params: Parameters, key_format: str, prefix: str = "") -> Iterator[tuple[str, str]]:
+    sizes = frame_sizes(params, key_format)
+    yield f"{prefix}SET", json.dumps(params.name)
+    for kind, register in register_map.SIZES.items():
+        yield f"{prefix}{register.name}", f"{getattr(sizes, kind)}u"
+
+
 def _core_macros(core: KEM) -> Iterator[tuple[str, str]]:
-    params = core.params
-    yield "SET", json.dumps(params.name)
-    yield "REVISION", json.dumps(params.revision)
-    yield from (
-        (size.name, f"{getattr(core.sizes, kind)}u") for kind, size in register_map.SIZES.items()
+    yield "REVISION", json.dumps(core.params.revision)
+    yield from _set_macros(core.params, core.key_format)
+    yield "LEVELS", f"0x{sum(1 << level for level in core.levels):02X}u"
+    for level in core.levels:
+        yield from _set_macros(sets_of(core)[level], core.key_format, f"LEVEL_{level}_")
+
+
+def _set_lines(core: KEM, level: int, *, dma: bool) -> Iterator[str]:
+    """The initializer of the driver's ``Set`` for a level."""
+    params, op = sets_of(core)[level], LEVEL_OPS.get(level, Op.NONE)
+    keygen, encap = (
+        ", ".join(map(str, sizes)) for sizes in (params.keygen_requests, params.encap_requests)
     )
+    words = [f"0x{word:08X}u" for word in register_map.identity_words(core, dma=dma, level=level)]
+    yield f"{{{level}u, {op.value}u, {{{keygen}}}, {{{encap}}}, {{"
+    yield from (f"  {', '.join(words[start : start + 6])}," for start in range(0, len(words), 6))
+    yield "}},"
 
 
 def _driver_macros(core: KEM, *, dma: bool) -> Iterator[tuple[str, str]]:
     """What only the driver's own source needs."""
     params = core.params
-    yield "KEYGEN_REQUESTS", ", ".join(map(str, params.keygen_requests))
-    yield "ENCAP_REQUESTS", ", ".join(map(str, params.encap_requests))
+    yield "KEYGEN_REQUESTS", f"{len(params.keygen_requests)}u"
+    yield "ENCAP_REQUESTS", f"{len(params.encap_requests)}u"
     yield "LARGEST_REQUEST", f"{max(*params.keygen_requests, *params.encap_requests)}u"
     flags = sum(field.mask for field in register_map.FEATURES.fields if field.bits == 1)
     yield "FEATURE_FLAGS", f"0x{flags:08X}u"
     words = [f"0x{word:08X}u" for word in register_map.identity_words(core, dma=dma)]
     for register in (register_map.OPS, register_map.FEATURES):
         yield f"BUILT_{register.name}", words[register.offset // register_map.WORD_BYTES]
-    lines = (", ".join(words[start : start + 6]) for start in range(0, len(words), 6))
-    yield "IDENTITY", "\\\n  " + ", \\\n  ".join(lines)
+    yield "IDENTITY_WORDS", f"{len(words)}u"
+    lines = (line for level in sets_of(core) for line in _set_lines(core, level, dma=dma))
+    yield "SETS", "\\\n  " + " \\\n  ".join(lines)
 
 
 def _c_source(template: str, name: str, **parts: str) -> str:
@@ -66,6 +88,8 @@ def _defines(name: str, macros: Iterator[tuple[str, str]]) -> str:
 
 def _core_file(core: KEM, name: str, verilog: str, c_stem: str | None) -> str:
     description = f"{core.params.name} key encapsulation, revision {core.params.revision}"
+    if core.levels:
+        description += f", levels {','.join(map(str, core.levels))}"
     filesets = {"rtl": [f"{json.dumps(verilog)}: {{file_type: verilogSource-2005}}"]}
     if c_stem is not None:
         # No target has these: a simulator would take them for part of the test bench.
