@@ -113,6 +113,6 @@ def proofs() -> Iterator[Proof]:
         method=Induction(1),
         mutants=(
             Mutant(SerialKeccak._build, "steps[ROTATIONS[index] // 8]", "steps[0]"),
-            Mutant(SerialKeccak._build, "n // STEPS - 1", "n // STEPS"),
+            Mutant(SerialKeccak._constant, "n // STEPS - 1", "n // STEPS"),
         ),
     )

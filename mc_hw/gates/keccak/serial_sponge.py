@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
+from ...checks import check_choice
 from ..prim.logic import clear_on, count_up, delay, gate, or_all
 from ..prim.streams import transfer
-from .serial_permutation import DEPTH, SerialKeccak
+from .serial_permutation import DEPTH, InPlaceKeccak, SerialKeccak
 from .sponge import HashFunction, SpongePorts
 
 
@@ -16,16 +17,24 @@ class SerialSponge(SpongePorts):
     One shift register is the block. While the permutation runs, the result of the one before leaves
     at one end, a byte a cycle, and the next block enters at the other.
 
-    Proofs: ``serial-sponge/*``, ``serial-keccak/*``.
+    ``width`` is that of the words of ``i`` and ``o``: 64, or 8. With 8, ``cmd.words`` counts bytes,
+    every word of ``i`` keeps its byte, and so no message is empty.
+
+    Proofs: ``serial-sponge/*``, ``serial-keccak/*``, ``kem/*``.
     """
 
     def __init__(
         self, *, functions: Iterable[HashFunction], max_words: int, width: int = 64
     ) -> None:
-        super().__init__(functions=functions, max_words=max_words, deepest_memory=DEPTH)
+        check_choice("width", width, (8, 64))
+        self._has_bytes = width == 8
+        super().__init__(
+            functions=functions, max_words=max_words, width=width, deepest_memory=DEPTH
+        )
 
     def _build(self, m: Module) -> None:
-        keccak = self._add(m, "keccak", SerialKeccak(self._lanes))
+        permutation = InPlaceKeccak if self._has_bytes else SerialKeccak
+        keccak = self._add(m, "keccak", permutation(self._lanes))
         busy = Signal()
         shifting = Signal()
         waiting = Signal()  # the block is whole
@@ -44,7 +53,10 @@ class SerialSponge(SpongePorts):
             keccak.start.eq(waiting & ~keccak.running),
         ]
         byte, has_byte, padded = self._pad(m, position[:3], shifting & in_rate)
-        taken, finished = self._give(m, position[:3], shifting & in_rate & giving, step)
+        if self._has_bytes:
+            taken, finished = self._give_bytes(m, shifting & in_rate & giving & busy)
+        else:
+            taken, finished = self._give(m, position[:3], shifting & in_rate & giving, step)
         m.d.comb += step.eq(shifting & (~in_rate | Mux(giving, taken, has_byte)))
 
         with m.If(keccak.start):
@@ -79,8 +91,12 @@ class SerialSponge(SpongePorts):
         i = self.i
         listening = Signal()
         suffix = Signal(16)  # the domain byte, if any, and the first byte of padding
-        kept = i.p.keep.bit_select(index, 1)
-        m.d.comb += i.ready.eq(listening & wanted & (~kept | index.all()))
+        if self._has_bytes:
+            text, kept, word_ends = i.p.data, Const(1), Const(1)
+        else:
+            text, kept = i.p.data.word_select(index, 8), i.p.keep.bit_select(index, 1)
+            word_ends = ~kept | index.all()
+        m.d.comb += i.ready.eq(listening & wanted & word_ends)
         with m.If(transfer(i) & i.p.last):
             m.d.sync += listening.eq(0)
         with m.If(wanted & ~listening):
@@ -89,7 +105,7 @@ class SerialSponge(SpongePorts):
             cmd, padding = self.cmd.p, self._padding
             m.d.sync += listening.eq(1)
             m.d.sync += suffix.eq(Mux(cmd.has_domain, Cat(cmd.domain, padding), padding))
-        byte = Mux(listening, i.p.data.word_select(index, 8), suffix[:8])
+        byte = Mux(listening, text, suffix[:8])
         return byte, ~listening | (i.valid & kept), ~listening & (suffix[8:] == 0)
 
     def _give(self, m: Module, index: Value, wanted: Value, step: Value) -> tuple[Value, Value]:
@@ -104,3 +120,14 @@ class SerialSponge(SpongePorts):
         with m.If(transfer(self.cmd)):
             m.d.sync += remaining.eq(self.cmd.p.words)
         return sent, transfer(self.o) & (remaining == 1)
+
+    def _give_bytes(self, m: Module, wanted: Value) -> tuple[Value, Value]:
+        """As ``_give``. Counting up to a copy of ``words`` takes fewer LUTs than counting down."""
+        words = Signal.like(self.cmd.p.words, name="words")
+        number = Signal.like(words, name="number", reset_less=True)
+        m.d.comb += self.o.valid.eq(wanted)
+        with m.If(self.cmd.ready):
+            m.d.sync += [words.eq(self.cmd.p.words), number.eq(1)]
+        with m.Elif(transfer(self.o)):
+            m.d.sync += number.eq(number + 1)
+        return self.o.ready, transfer(self.o) & (number == words)

@@ -65,7 +65,12 @@ class SpongePorts(Wipeable):
     """What a sponge looks like from outside, however its permutation is built."""
 
     def __init__(
-        self, *, functions: Iterable[HashFunction], max_words: int, deepest_memory: int = 1
+        self,
+        *,
+        functions: Iterable[HashFunction],
+        max_words: int,
+        width: int = 64,
+        deepest_memory: int = 1,
     ) -> None:
         functions = list(functions)
         check_range("the number of functions", len(functions), 1)
@@ -80,8 +85,8 @@ class SpongePorts(Wipeable):
         super().__init__(
             {
                 "cmd": In(stream.Signature(command)),
-                "i": In(frame_stream(64)),
-                "o": Out(stream.Signature(64)),
+                "i": In(frame_stream(width)),
+                "o": Out(stream.Signature(width)),
             },
             deepest_memory=deepest_memory,
         )
