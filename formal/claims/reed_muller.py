@@ -172,7 +172,7 @@ def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
             "The counts are the sums of a block's copies",
             partial(_count, points=points),
             Induction(1),
-            Mutant(decoder._count, "carry &= gate(~first, plane)", "carry &= plane"),
+            Mutant(decoder._count, "carry &= Mux(~first, plane, start)", "carry &= plane"),
         ),
         "rm-decoder/fold": (
             "The first levels of the transform add up the differences from the model's codeword",

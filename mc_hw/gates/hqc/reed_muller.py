@@ -1,6 +1,7 @@
 """The duplicated Reed-Muller code: encoder and decoder. A word is one copy of a codeword."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
@@ -33,8 +34,8 @@ class ReedMullerEncoder(Wipeable):
 
     Parameters
     ----------
-    code : ReedMullerCode
-        The code, such as ``hqc.HQC_1.rm``.
+    code : ReedMullerCode or PerLevel
+        The code, such as ``hqc.HQC_1.rm``. Levels differ only in ``copies``.
 
     Attributes
     ----------
@@ -47,6 +48,7 @@ class ReedMullerEncoder(Wipeable):
     """
 
     def __init__(self, code: ReedMullerCode | PerLevel[ReedMullerCode]) -> None:
+        self._copies = PerLevel.of(code).map(lambda each: each.copies)
         self._code = code = PerLevel.of(code).highest
         super().__init__(
             {"i": In(stream.Signature(code.order + 1)), "o": Out(stream.Signature(code.length))}
@@ -55,7 +57,7 @@ class ReedMullerEncoder(Wipeable):
     def _build(self, m: Module) -> None:
         code = self._code
         symbol = Signal.like(self.i.payload, name="symbol")
-        _, final = count_up(m, code.copies, transfer(self.o), "copy")
+        _, final = count_up(m, self._copies, transfer(self.o), "copy")
         m.d.comb += self.i.ready.eq(~self.o.valid | (self.o.ready & final))
         with m.If(self.i.ready):
             m.d.sync += [self.o.valid.eq(self.i.valid), symbol.eq(self.i.payload)]
@@ -87,8 +89,8 @@ class ReedMullerDecoder(Wipeable):
 
     Parameters
     ----------
-    code : ReedMullerCode
-        The code, such as ``hqc.HQC_1.rm``.
+    code : ReedMullerCode or PerLevel
+        The code, such as ``hqc.HQC_1.rm``. Levels differ only in ``copies``.
     points : int or None
         Values of the transform in a cycle: a power of two from 2 to half of ``code.length``. By
         default 16, or that half if it is less.
@@ -113,6 +115,7 @@ class ReedMullerDecoder(Wipeable):
     def __init__(
         self, code: ReedMullerCode | PerLevel[ReedMullerCode], *, points: int | None = None
     ) -> None:
+        self._copies = PerLevel.of(code).map(lambda each: each.copies)
         self._code = code = PerLevel.of(code).highest
         self._points = min(16, code.length // 2) if points is None else points
         check_choice("points", self._points, point_counts(code))
@@ -156,21 +159,26 @@ class ReedMullerDecoder(Wipeable):
         wiring.connect(m, queue.o, wiring.flipped(self.o))
 
     def _count(self, m: Module, *, taken: Value) -> tuple[Sequence[Signal], Value]:
-        """The ones at each bit over the copies, as bit planes, and that the block is complete."""
+        """The ones at each bit over the copies, as bit planes, and that the block is complete.
+
+        A level with fewer copies makes them up with as many of zeros as of ones.
+        """
         code = self._code
         counts = [Signal(code.length, name=f"count{b}") for b in range(code.copies.bit_length())]
+        made_up = self._copies.map(lambda copies: (code.copies - copies) // 2)
+        starts = [made_up.now(partial(_plane_of, code.length, b)) for b in range(len(counts))]
         counted = Signal()
         first = Signal(init=1)
-        _, final = count_up(m, code.copies, transfer(self.i), "copy")
+        _, final = count_up(m, self._copies, transfer(self.i), "copy")
         m.d.comb += self.i.ready.eq(~counted | taken)
         with m.If(self.i.ready):
             m.d.sync += counted.eq(self.i.valid & final)
         with m.If(transfer(self.i)):
             m.d.sync += first.eq(final)
             carry = self.i.payload
-            for plane in counts:
-                m.d.sync += plane.eq(gate(~first, plane) ^ carry)
-                carry &= gate(~first, plane)
+            for plane, start in zip(counts, starts, strict=True):
+                m.d.sync += plane.eq(Mux(~first, plane, start) ^ carry)
+                carry &= Mux(~first, plane, start)
         return counts, counted
 
     def _fold(self, m: Module, counts: Sequence[Value], phase: Value) -> tuple[list[Value], int]:
@@ -217,6 +225,10 @@ class ReedMullerDecoder(Wipeable):
             pairs = enumerate(zip(peaks[::2], peaks[1::2], strict=True))
             peaks = [_higher(m, left, right, f"{level}_{j}") for j, (left, right) in pairs]
         return peaks[0], 2 * levels + 1
+
+
+def _plane_of(size: int, bit: int, constant: int) -> int:
+    return (constant >> bit & 1) * ((1 << size) - 1)
 
 
 def _add_planes(a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
