@@ -1,5 +1,7 @@
 """The Reed-Solomon decoder."""
 
+from collections.abc import Callable
+
 from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
@@ -9,13 +11,29 @@ from ...spec.hqc import ReedSolomonCode
 from ..gf import arithmetic as gf
 from ..prim.fifo import Fifo
 from ..prim.levels import PerLevel
-from ..prim.logic import count_up, delay, gate, named
+from ..prim.logic import count_up, delay, gate, named, pinned, xor_all
 from ..prim.streams import drive, transfer
 from ..prim.wipe import Wipeable
+from .rs_shared import nested_codes, scaled
 
 
 def digit_sizes(bits: int) -> list[int]:
     return [size for size in range(1, bits) if bits % size == 0]
+
+
+def _sum_of(m: Module, cells: gf.Planes, members: PerLevel[range]) -> Value:
+    """The sum of the level's cells. Those that the same levels have are summed only once."""
+    masks: dict[tuple[bool, ...], int] = {}
+    for cell in sorted(set().union(*members)):
+        levels = tuple(cell in each for each in members)
+        masks[levels] = masks.get(levels, 0) | 1 << cell
+    sums = {key: Cat((plane & mask).xor() for plane in cells) for key, mask in masks.items()}
+    if members.level is None:
+        return xor_all(sums.values())
+    return xor_all(
+        gate(PerLevel(levels, members.level).now(), pinned(m, total, "part"))
+        for levels, total in sums.items()
+    )
 
 
 class ReedSolomonDecoder(Wipeable):
@@ -53,12 +71,16 @@ class ReedSolomonDecoder(Wipeable):
     evaluator (cells 0 to δ - 1) and the locator (the next δ + 1); and while ``searching``, Chien's
     search walks both. In the first and last job cell c is multiplied by α^-c at each step, so they
     share their multipliers.
+
+    A lower level uses the lowest cells and the highest level's constants. For that it gathers a
+    zero, in a cycle, for each symbol by which its message is shorter.
     """
 
     def __init__(
         self, code: ReedSolomonCode | PerLevel[ReedSolomonCode], *, digit_bits: int = 1
     ) -> None:
-        code = PerLevel.of(code).highest
+        self._codes = nested_codes(code)
+        self._has_levels, code = len(self._codes.values) > 1, self._codes.highest
         check_choice("digit_bits", digit_bits, digit_sizes(code.field.bits))
         self._code, self._digit_bits = code, digit_bits
         self._constants = gf.Constants(code.field, code.alpha)
@@ -67,27 +89,30 @@ class ReedSolomonDecoder(Wipeable):
 
     def _build(self, m: Module) -> None:
         code, field, power = self._code, self._code.field, self._constants.power
+        codes = self._codes
+        dimension = codes.map(lambda each: each.dimension)
         cells = gf.plane_registers(field, 3 * code.errors + 1, "cells", reset=False)
         listening = Signal(init=1)
         searching = Signal()
         in_message = Signal()
         m.d.comb += self.i.ready.eq(listening)
 
-        index, word_end = count_up(m, code.length, transfer(self.i), "index")
+        index, word_end = count_up(m, codes.map(lambda c: c.length), transfer(self.i), "index")
         received = transfer(self.i) & word_end
-        with m.If(transfer(self.i) & (index == code.parity - 1)):
+        with m.If(transfer(self.i) & (index == codes.now(lambda c: c.parity - 1))):
             m.d.sync += in_message.eq(1)
         with m.If(received):
             m.d.sync += [listening.eq(0), in_message.eq(0)]
         symbol = delay(m, gate(transfer(self.i), self.i.payload), "symbol", reset=True)
+        gathers, gathered = self._pad(m, transfer(self.i), received)
 
         solving, updated, update, solved = self._solve(
-            m, cells, delay(m, received, "gathered", reset=True)
+            m, cells, delay(m, gathered, "gathered", reset=True)
         )
-        _, search_end = count_up(m, code.dimension, searching, "searched")
+        _, search_end = count_up(m, dimension, searching, "searched")
         search_next = solved | (searching & ~search_end)
         m.d.sync += searching.eq(search_next)
-        step = delay(m, transfer(self.i) | search_next, "step", reset=True)
+        step = delay(m, gathers | search_next, "step", reset=True)
         clear = Signal(init=1)
         m.d.sync += clear.eq(searching & search_end)
 
@@ -106,6 +131,7 @@ class ReedSolomonDecoder(Wipeable):
                     m.d.sync += plane[: len(stepping)].eq(Mux(solving, new, moved))
                 with m.If(update):
                     m.d.sync += plane[len(stepping) :].eq(new[len(stepping) :])
+        self._clear_spare_syndromes(m, cells, solving)
 
         message = self._add(m, "message", Fifo(field.bits, code.dimension))
         errors = self._add(m, "errors", Fifo(field.bits, code.dimension))
@@ -119,9 +145,26 @@ class ReedSolomonDecoder(Wipeable):
             errors.i.payload.eq(error),
             errors.o.ready.eq(advance),
         ]
-        _, message_end = count_up(m, code.dimension, transfer(errors.o), "sent")
+        _, message_end = count_up(m, dimension, transfer(errors.o), "sent")
         with m.If(transfer(errors.o) & message_end):
             m.d.sync += listening.eq(1)
+
+    def _pad(self, m: Module, takes: Value, received: Value) -> tuple[Value, Value]:
+        """When a symbol is gathered, the level's further zeros included, and when the last is."""
+        lacking = self._codes.map(lambda code: self._code.dimension - code.dimension)
+        if not any(lacking):
+            return takes, received
+        zeros_left = Signal(range(max(lacking) + 1))
+        padding = zeros_left.any()
+        m.d.sync += zeros_left.eq(Mux(received, lacking.now(), zeros_left - padding))
+        return takes | padding, lacking.now(lambda zeros: zeros_left == 1 if zeros else received)
+
+    def _clear_spare_syndromes(self, m: Module, cells: gf.Planes, solving: Value) -> None:
+        for code in self._codes.values[1:]:
+            with m.If(self._codes.now(code.__eq__) & ~solving):
+                m.d.sync += [
+                    plane[code.parity + 1 : self._code.parity + 1].eq(0) for plane in cells
+                ]
 
     def _solve(
         self, m: Module, cells: gf.Planes, begin: Value
@@ -135,10 +178,12 @@ class ReedSolomonDecoder(Wipeable):
         solving = Signal()
         priming = Signal()
         _, update = count_up(m, field.bits // digit_bits, solving, "digit")
-        _, final = count_up(m, code.parity + 1, update, "iteration")
+        _, final = count_up(m, self._codes.map(lambda c: c.parity + 1), update, "iteration")
         theta = gf.plane_registers(field, len(cells[0]), "theta", reset=False)
         partial = gf.plane_registers(field, len(cells[0]), "partial", reset=False)
         above = [Cat(plane[1:], priming if b == 0 else 0) for b, plane in enumerate(cells)]
+        if self._has_levels:
+            above[0] = cells[0][1:] | gate(priming, self._codes.now(lambda c: 1 << 3 * c.errors))
 
         gamma = Signal(field.bits, init=1)
         gamma_digits = Signal(field.bits, init=1)
@@ -182,19 +227,19 @@ class ReedSolomonDecoder(Wipeable):
 
     def _error_value(self, m: Module, cells: gf.Planes, searching: Value) -> tuple[Value, Value]:
         """Forney's formula at the point that the cells have reached, and when it is valid."""
-        field, errors = self._code.field, self._code.errors
+        field, power = self._code.field, self._constants.power
+        errors = self._codes.map(lambda code: code.errors)
 
-        def total(name: str, start: int, stop: int, stride: int = 1) -> Value:
-            mask = sum(1 << cell for cell in range(start, stop, stride))
-            return delay(m, Cat((plane & mask).xor() for plane in cells), name)
+        def total(name: str, members: Callable[[int], range]) -> Value:
+            return delay(m, _sum_of(m, cells, errors.map(members)), name)
 
-        evaluator = total("evaluator", 0, errors)
-        even = total("locator_even", errors, 2 * errors + 1, 2)
-        odd = total("locator_odd", errors + 1, 2 * errors + 1, 2)
+        evaluator = total("evaluator", range)
+        even = total("locator_even", lambda delta: range(delta, 2 * delta + 1, 2))
+        odd = total("locator_odd", lambda delta: range(delta + 1, 2 * delta + 1, 2))
         # The point to the power 3δ + 1: 2δ + 1 from the formula, δ from the locator's place.
         twist = Signal(field.bits, init=1)
-        twisted = gf.spread(field, twist, [self._constants.power(-3 * errors - 1)])
-        m.d.sync += twist.eq(Mux(delay(m, searching, "twisting", reset=True), Cat(twisted), 1))
+        twisted = errors.now(lambda delta: scaled(field, twist, power(-3 * delta - 1)))
+        m.d.sync += twist.eq(Mux(delay(m, searching, "twisting", reset=True), twisted, 1))
 
         numerator = delay(m, gf.multiply(m, field, evaluator, twist), "numerator")
         inverse = delay(m, gf.invert(self._constants, odd), "inverse")
