@@ -122,7 +122,7 @@ def proofs() -> Iterator[Proof]:
         method=Bounded(60),
         assumptions=("the loads do not stall",),
         mutants=(
-            Mutant(SparseMultiplier._accumulate, "total[: ring.tail]", "total"),
+            Mutant(SparseMultiplier._accumulate, "total[: level.tail]", "total"),
             Mutant(SparseMultiplier._accumulate, "gate(~first_pass, sums", "gate(1, sums"),
         ),
     )

@@ -1,40 +1,64 @@
 """One lane of the sparse multiplier: a dense vector, rotated, as a stream of words."""
 
+from collections.abc import Callable
+from typing import Any
+
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from ..prim.levels import PerLevel
 from ..prim.logic import ceil_div, delay, gate, select
 from ..prim.wipe import Wipeable, address_bits
+from .bit_delay import BitDelay
 
 
 class RingLayout:
-    """How a vector of ``length`` bits lies in words. The last word holds ``tail`` of them."""
+    """How a vector of ``length`` bits lies in words. The last word holds ``tail`` of them.
 
-    def __init__(self, length: int, width: int) -> None:
-        self.length, self.width = length, width
-        self.words = ceil_div(length, width)
-        self.tail = length - (self.words - 1) * width
+    With levels, those are the greatest, and ``levels`` has the layout of each.
+    """
+
+    def __init__(self, length: int | PerLevel[int], width: int) -> None:
+        self.lengths, self.width = PerLevel.of(length), width
+        self.has_levels = len(self.lengths.values) > 1
+        self.length = self.lengths.highest
+        self.words = ceil_div(self.length, width)
+        self.tail = max((each - 1) % width + 1 for each in self.lengths)
         self.shift_bits = exact_log2(width)
         self.address_bits = address_bits(self.words)
         # Two bits of the shift make a six-input LUT. The first stage spends one on the wrap.
-        self.stages = [(0, 1)] + [
-            (low, min(low + 2, self.shift_bits)) for low in range(1, self.shift_bits, 2)
+        self.stages = [BitDelay(0, 1)] + [
+            BitDelay(low, min(low + 2, self.shift_bits)) for low in range(1, self.shift_bits, 2)
         ]
         self.job = data.StructLayout(
             {"lag": self.shift_bits, "word": self.address_bits, "wrapped": 1, "live": 1}
         )
 
+    @property
+    def levels(self) -> "PerLevel[RingLayout]":
+        return self.lengths.map(lambda length: RingLayout(length, self.width))
+
+    def now(self, function: "Callable[[RingLayout], Any]") -> Any:
+        return self.levels.now(function)
+
     def offset(self, position: Value) -> Value:
         """The bit of the vector that comes just before bit 0 of its product with X^position."""
-        return (self.length - 1 - position)[: self.shift_bits + self.address_bits]
+        top = self.now(lambda ring: ring.length - 1)
+        return (top - position)[: self.shift_bits + self.address_bits]
 
     def start(self, offset: Value, live: Value) -> Value:
         """The job of a lane whose first read must contain bit ``offset``."""
         word = offset[self.shift_bits :]
-        wrapped = word == self.words - 1
+        wrapped = word == self.now(lambda ring: ring.words - 1)
         return Cat(~offset[: self.shift_bits], gate(~wrapped, word), wrapped, live)
+
+    def tail_of(self, word: Value) -> Value:
+        """The vector's bits in its last ``word``, moved up to end where the longest tail does."""
+        if not self.has_levels:
+            return word
+        return self.now(lambda ring: word[: ring.tail].shift_left(self.tail - ring.tail))
 
 
 class Lane(Wipeable):
@@ -46,6 +70,9 @@ class Lane(Wipeable):
 
     The vector does not end on a word boundary. At the wrap the lane skips the short word, splices
     in its bits from ``tail``, and from then on runs that many bits behind the memory.
+
+    With levels that choice fills the first stage. Its bit of the lag then comes last, in a
+    multiplexer on ``o`` that can share a LUT with another lane's.
     """
 
     def __init__(self, ring: RingLayout) -> None:
@@ -68,7 +95,7 @@ class Lane(Wipeable):
         at_seam = Signal()
         live = Signal()
         lag = Signal(ring.shift_bits)
-        wraps = (self.address == ring.words - 2) & ~wrapped
+        wraps = (self.address == ring.now(lambda level: level.words - 2)) & ~wrapped
         with m.If(self.load):
             m.d.sync += [
                 self.address.eq(job.word),
@@ -81,18 +108,29 @@ class Lane(Wipeable):
             m.d.sync += wrapped.eq(wrapped | wraps)
 
         carry = delay(m, Mux(at_seam, self.tail, self.word[-ring.tail :]), "carry")
-        behind = delay(m, wrapped, "behind")
-        word = Mux(behind, Cat(carry, self.word)[: ring.width], self.word)
-        for stage, (low, high) in enumerate(ring.stages):
-            lags = range(0, 1 << high, 1 << low)
-            line = Cat(delay(m, word[-lags[-1] :], f"history{stage}"), word)
-            choice, taps = lag[low:high], [line[lags[-1] - bits :][: ring.width] for bits in lags]
-            if len(taps) == 4:
-                # In their own order, bits could share half a multiplexer, and the mapper would
-                # spend a LUT on that half.
-                choice, taps = Cat(choice[1], choice.xor()), [taps[i] for i in (0, 3, 1, 2)]
-            word = select(delay(m, choice, f"choice{stage}", stage + 1), taps)
-            if stage == len(ring.stages) - 1:
-                word = gate(delay(m, live, "counts", stage + 1), word)
-            word = delay(m, word, f"stage{stage}")
+        word = self._splice(m, wrapped, carry)
+        for number, stage in enumerate(ring.stages):
+            if number or not ring.has_levels:
+                word = _shift(m, word, stage, lag, number, number + 1)
+            if number == len(ring.stages) - 1:
+                word = gate(delay(m, live, "counts", number + 1), word)
+            word = delay(m, word, f"stage{number}")
+        if ring.has_levels:
+            word = _shift(m, word, ring.stages[0], lag, 0, len(ring.stages) + 1)
         m.d.comb += self.o.eq(word)
+
+    def _splice(self, m: Module, wrapped: Value, carry: Value) -> Value:
+        """The memory's word, which after the wrap is a tail behind."""
+        ring = self._ring
+        line = Cat(carry, self.word)
+        if not ring.has_levels:
+            return Mux(delay(m, wrapped, "behind"), line[: ring.width], self.word)
+        tails = [0, *(level.tail for level in ring.levels)]
+        choice = delay(m, gate(wrapped, ring.now(lambda level: tails.index(level.tail))), "behind")
+        return select(choice, [line[ring.tail - bits :][: ring.width] for bits in tails])
+
+
+def _shift(m: Module, word: Value, stage: BitDelay, lag: Value, number: int, behind: int) -> Value:
+    """For a ``word`` that was asked for so many cycles ago."""
+    taps = stage.taps(m, word, f"history{number}")
+    return select(delay(m, stage.choice(lag), f"choice{number}", behind), taps)

@@ -1,24 +1,22 @@
 """Sparse times dense, in GF(2)[X]/(X^n - 1)."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib import wiring
 
 from ...checks import check_choice, check_range
 from ..prim.fifo import Fifo
 from ..prim.levels import PerLevel
-from ..prim.logic import ceil_div, count_up, delay, gate, select, xor_all
+from ..prim.logic import count_up, delay, gate, select, xor_all
 from ..prim.ram import WipedMemory
 from ..prim.streams import transfer
-from ..prim.wipe import Wipeable, address_bits
 from .lane import Lane, RingLayout
+from .multiplier_base import MultiplierBase, sums_of_groups, sums_of_pairs
 
-_LUT_INPUTS = 6
 
-
-class SparseMultiplier(Wipeable):
+class SparseMultiplier(MultiplierBase):
     """A stored dense vector times a stored sparse one, in GF(2)[X]/(X^n - 1).
 
     The time depends on neither. Vectors stay until replaced, and a slot may be loaded while others
@@ -74,29 +72,18 @@ class SparseMultiplier(Wipeable):
         width: int = 128,
         dense_slots: int = 1,
     ) -> None:
-        length, weights = PerLevel.of(length).highest, [PerLevel.of(w).highest for w in weights]
+        lengths = PerLevel.of(length)
         check_choice("width", width, [1 << bits for bits in range(1, 11)])
-        check_range("length", length, 2 * width + 1)
-        check_range("the number of weights", len(weights), 1)
-        for weight in weights:
-            check_range("weight", weight, 1, length)
-        check_range("lanes", lanes, 1)
-        check_range("dense_slots", dense_slots, 1)
-        self._ring = ring = RingLayout(length, width)
-        self._weights, self._lanes, self._dense_slots = tuple(weights), lanes, dense_slots
-        self._index_bits = address_bits(max(weights))
-        self._word = data.StructLayout({"data": width, "last": 1})
-        dense_slot, sparse_slot = range(dense_slots), range(len(weights))
+        check_range("length", min(lengths), 2 * width + 1)
+        self._ring = ring = RingLayout(lengths, width)
+        self._words = ring.levels.map(lambda level: level.words)
         super().__init__(
-            {
-                "dense": In(_struct_stream(data=width, slot=dense_slot)),
-                "sparse": In(_struct_stream(position=range(length), slot=sparse_slot)),
-                "cmd": In(_struct_stream(dense=dense_slot, sparse=sparse_slot)),
-                "o": Out(stream.Signature(self._word)),
-            },
-            deepest_memory=max(
-                dense_slots << ring.address_bits, len(weights) << self._index_bits, ring.words + 1
-            ),
+            lengths,
+            weights,
+            lanes=lanes,
+            width=width,
+            dense_slots=dense_slots,
+            deepest_memory=max(dense_slots << ring.address_bits, ring.words + 1),
         )
 
     def _build(self, m: Module) -> None:
@@ -111,11 +98,12 @@ class SparseMultiplier(Wipeable):
         begin = self.cmd.valid & ~busy
         with m.If(begin):
             m.d.sync += [busy.eq(1), cmd.eq(self.cmd.p)]
-        jobs, jobs_ready, jobs_final = self._fetch_jobs(m, cmd.sparse, begin, load)
+        job_of = partial(self._job, m)
+        jobs, jobs_ready, jobs_final = self._fetch_jobs(m, cmd.sparse, begin, load, job_of)
 
         # A pass is the cycle of `load`, which overlaps the pass before, and then words + 1 reads.
-        row, row_final = count_up(m, ring.words + 1, reading, "row")
-        lanes_free = ~reading | row_final | (row == ring.words - 1)
+        row, row_final = count_up(m, self._words.map(lambda words: words + 1), reading, "row")
+        lanes_free = ~reading | row_final | (row == self._words.now(lambda words: words - 1))
         fresh = Signal()
         m.d.sync += load.eq(jobs_ready & ~load & lanes_free & ~(jobs_final & delivering))
         with m.If(load):
@@ -149,7 +137,7 @@ class SparseMultiplier(Wipeable):
         operands = self._add(
             m, "operands", WipedMemory(shape=ring.width, depth=depth, reads=self._lanes)
         )
-        word, final = count_up(m, ring.words, port.valid, "dense_word")
+        word, final = count_up(m, self._words, port.valid, "dense_word")
         m.d.comb += [
             port.ready.eq(1),
             operands.write.addr.eq(Cat(word, port.p.slot)),
@@ -159,56 +147,14 @@ class SparseMultiplier(Wipeable):
         tails = [Signal(ring.tail, name=f"tail{index}") for index in range(self._dense_slots)]
         for index, tail in enumerate(tails):
             with m.If(port.valid & final & (port.p.slot == index)):
-                m.d.sync += tail.eq(port.p.data)
+                m.d.sync += tail.eq(ring.tail_of(port.p.data))
         return operands, delay(m, select(slot, tails), "tail")
 
-    def _store_sparse(self, m: Module) -> WipedMemory:
-        port = self.sparse
-        offset = self._ring.offset(port.p.position)
-        depth = len(self._weights) << self._index_bits
-        offsets = self._add(m, "offsets", WipedMemory(shape=len(offset), depth=depth))
-        index = Signal(self._index_bits)
-        final = index == select(port.p.slot, [weight - 1 for weight in self._weights])
-        with m.If(port.valid):
-            m.d.sync += index.eq(gate(~final, index + 1))
-        m.d.comb += [
-            port.ready.eq(1),
-            offsets.write.addr.eq(Cat(index, port.p.slot)),
-            offsets.write.data.eq(offset),
-            offsets.write.en.eq(port.valid),
-        ]
-        return offsets
+    def _offset(self, position: Value) -> Value:
+        return self._ring.offset(position)
 
-    def _fetch_jobs(
-        self, m: Module, slot: Value, begin: Value, taken: Value
-    ) -> tuple[list[Signal], Value, Value]:
-        """Shift in the next pass's jobs. Returns them, when they are ready, and if it is last."""
-        offsets = self._store_sparse(m)
-        passes = ceil_div(max(self._weights), self._lanes)
-        index = Signal(max(self._index_bits, address_bits(passes * self._lanes)))
-        fetching = Signal()
-        exhausted = Signal()
-        ready = Signal()
-        _, group_end = count_up(m, self._lanes, fetching, "fetched")
-        m.d.comb += offsets.read.addr.eq(Cat(index[: self._index_bits], slot))
-        with m.If(fetching):
-            m.d.sync += [index.eq(index + 1), fetching.eq(~group_end)]
-            with m.If(index == select(slot, [weight - 1 for weight in self._weights])):
-                m.d.sync += exhausted.eq(1)
-        with m.If(taken):
-            m.d.sync += [ready.eq(0), fetching.eq(~exhausted)]
-        with m.If(begin):
-            m.d.sync += [index.eq(0), exhausted.eq(0), fetching.eq(1)]
-
-        tags = Cat(fetching, fetching & group_end, ~exhausted)
-        shift, complete, live = delay(m, tags, "fetch_tags", 2, reset=True)
-        with m.If(complete):
-            m.d.sync += ready.eq(1)
-        jobs = [Signal(self._ring.job.size, name=f"job{lane}") for lane in range(self._lanes)]
-        newest = self._ring.start(delay(m, offsets.read.data, "offset"), live)
-        with m.If(shift):
-            m.d.sync += [job.eq(new) for job, new in zip(jobs, [newest, *jobs], strict=False)]
-        return jobs, ready, exhausted
+    def _job(self, m: Module, offset: Value, live: Value) -> Value:
+        return self._ring.start(delay(m, offset, "offset"), live)
 
     def _accumulate(self, m: Module, terms: Sequence[Value], tags: Value) -> None:
         """Add the lanes to the running sum. ``tags`` describe ``terms`` in the same cycle."""
@@ -219,10 +165,7 @@ class SparseMultiplier(Wipeable):
 
         row = Signal(ring.address_bits, name="sum_row")
         m.d.sync += row.eq(gate(tags[0], row + 1))
-        groups = [
-            delay(m, xor_all(terms[start : start + _LUT_INPUTS]), f"group{start // _LUT_INPUTS}")
-            for start in range(0, len(terms), _LUT_INPUTS)
-        ]
+        groups = sums_of_groups(m, sums_of_pairs(m, terms) if ring.has_levels else terms)
         valid, first_pass, last_pass, last = delay(m, tags, "sum_tags", reset=True)
         total = xor_all([*groups, gate(~first_pass, sums.read.data)])
         m.d.comb += [
@@ -231,10 +174,6 @@ class SparseMultiplier(Wipeable):
             sums.write.data.eq(total),
             sums.write.en.eq(valid),
             product.i.valid.eq(valid & last_pass),
-            product.i.p.data.eq(Mux(last, total[: ring.tail], total)),
+            product.i.p.data.eq(Mux(last, ring.now(lambda level: total[: level.tail]), total)),
             product.i.p.last.eq(last),
         ]
-
-
-def _struct_stream(**fields: object) -> stream.Signature:
-    return stream.Signature(data.StructLayout(fields))

@@ -5,7 +5,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...checks import check_range
 from ..prim.levels import PerLevel
-from ..prim.logic import ceil_div, delay, pinned, select
+from ..prim.logic import ceil_div, delay, select
 from ..prim.wipe import Wipeable, address_bits
 from .bit_delay import BitDelay
 
@@ -71,6 +71,6 @@ class SegmentLane(Wipeable):
             return select(choice, stage.taps(m, word, f"{name}_history"))
 
         word = delay(m, delayed(self.word, COARSE, "coarse", 1), "coarse")
-        word = pinned(m, delayed(word, MIDDLE, "middle", 2), "middle")
+        word = delayed(word, MIDDLE, "middle", 2)
         word = delay(m, Mux(idle, 0, delayed(word, FINE, "fine", 2)), "fine")
         m.d.comb += self.o.eq(delayed(word, FINEST, "finest", 3))

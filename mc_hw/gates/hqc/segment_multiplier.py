@@ -7,7 +7,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 
 from ..prim.levels import PerLevel
-from ..prim.logic import count_up, delay, gate, pinned
+from ..prim.logic import count_up, delay, gate
 from ..prim.ram import WipedMemory
 from ..prim.streams import transfer
 from .multiplier_base import MultiplierBase, sums_of_groups, sums_of_pairs
@@ -141,7 +141,7 @@ class SegmentMultiplier(MultiplierBase):
 
         echo = layout.tail_bits.now(lambda bits: Cat(previous, port.p.data)[bits:][:8])
         address = Mux(echo_due, echoes | (1 << len(place)) - layout.segment_bytes, place)
-        byte, word = pinned(m, address[:4], "byte"), address[4:]
+        byte, word = address[:4], address[4:]
         m.d.comb += [
             operands.write.addr.eq(Cat(word, port.p.slot)),
             operands.write.data.eq(Mux(echo_due, echo, port.p.data).replicate(WIDTH // 8)),

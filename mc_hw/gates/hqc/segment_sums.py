@@ -78,7 +78,7 @@ class SegmentSums(Wipeable):
             m.d.sync += draining.eq(0)
 
         quarter = pinned(m, _quarter(word, byte[2:]), "quarter")
-        value = pinned(m, _quarter(quarter, byte[:2]), "value")
+        value = _quarter(quarter, byte[:2])
         last, in_ring = at_end & self.final, layout.tail_bits.now(lambda bits: (1 << bits) - 1)
         with m.If(advance):
             m.d.sync += [
