@@ -4,15 +4,25 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import xor
 
+from mc_hw.gates.prim.levels import PerLevel
 from mc_hw.spec.hqc import multiply
 
 from ...logic.word import Word, choose, lookup, select
 from ..contract import Watches
-from ..design import WORD_BITS, Design
+from ..design import Design
 from ..monitor import Monitor
 from ..ports import JOB, Job
 from ..watch import Watch
 from .lazy import Lazy
+
+
+def lengths_of(design: Design) -> PerLevel[int]:
+    return PerLevel(tuple(level.params.n for level in design.levels))
+
+
+def index_bits(design: Design) -> int:
+    """Enough to count the positions that a job's passes have room for."""
+    return (max(design.weights) + design.config.lanes).bit_length()
 
 
 class Slot:
@@ -45,14 +55,19 @@ class Term:
     The constants are any, and all else is a function of the ports' history.
     """
 
-    def __init__(self, p: Monitor, ports: Watches, design: Design, index_bits: int) -> None:
+    def __init__(self, p: Monitor, ports: Watches, design: Design) -> None:
         self._p, self._ports, self.n = p, ports, design.params.n
+        self._word_bits = design.word_bits
         self.dense, self.sparse = Slot(p, ports["dense"]), Slot(p, ports["sparse"])
         self.weight = lookup(self.sparse.number, design.weights)
-        self.index = p.constant("tracked_index", index_bits)
+        self.index = p.constant("tracked_index", index_bits(design))
         self.position = p.index("tracked_position", self.n)
-        self.place = p.index("tracked_bit", design.ring_words * WORD_BITS)
+        self.place = p.index("tracked_bit", design.ring_words * design.word_bits)
         self.in_ring = self.place < self.n
+        # Hints for the invariants: the bit is number `source` of the dense vector.
+        self.unwrapped = (self.place + self.n - self.position)[:]
+        self.wraps = self.place >= self.position
+        self.source = choose(self.wraps, self.place - self.position, self.unwrapped)[:]
 
         is_position = ports["sparse"].data == self.position
         self.has_position = self.sparse.latest("has_position", self.index, is_position)
@@ -69,7 +84,7 @@ class Term:
         p.invariant(self.in_ring, when=self.expected)
 
     def _dense_bit(self, place: Word) -> Word:
-        word, bit = divmod(place, WORD_BITS)
+        word, bit = divmod(place, self._word_bits)
         given = self.dense.latest("dense_bit", word, self._ports["dense"].data.pick(bit))
         return given & (place < self.n)
 
