@@ -1,6 +1,7 @@
 """Ghosts that run `spec.hqc.inversionless` on each received word, and the registers that follow."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mc_hw.spec.hqc import ReedSolomonCode, inversionless
 from mc_hw.spec.hqc.inversionless import State, Sums, Vector
@@ -8,7 +9,7 @@ from mc_hw.spec.hqc.inversionless import State, Sums, Vector
 from ...logic.word import Number, Word, choose, least
 from ..monitor import Monitor, Scope
 from ..watch import Watch
-from .rs_arithmetic import HornerField
+from .rs_arithmetic import HornerField, check_identity, unknowns
 from .shapes import counter, elements
 
 _ERROR_LATENCY = 2
@@ -17,22 +18,27 @@ _ERROR_LATENCY = 2
 class Timetable:
     """When the ghosts take each step, by a ``clock`` that starts after a word's last symbol.
 
-    That symbol enters the syndromes at time 0. Then come a round of ``priming``, 2δ rounds of
-    ``iterating``, each of a cycle for a digit, and a cycle of ``searching`` for each symbol.
+    That symbol enters the syndromes at time 0, or else the last of the ``zeros`` that follow it at
+    a lower level. Then come a round of ``priming``, 2δ rounds of ``iterating``, each of a cycle for
+    a digit, and a cycle of ``searching`` for each symbol.
     """
 
-    def __init__(self, p: Monitor, i: Watch, code: ReedSolomonCode, digit_bits: int) -> None:
-        self._p, self._code, self.digit_bits = p, code, digit_bits
+    def __init__(
+        self, p: Monitor, i: Watch, code: ReedSolomonCode, digit_bits: int, zeros: int
+    ) -> None:
+        self._p, self._code, self.digit_bits, self.zeros = p, code, digit_bits, zeros
         self._digits = digits = code.field.bits // digit_bits
         self._search = search = 1 + (code.parity + 1) * digits
         end = search + code.dimension + _ERROR_LATENCY
-        self.clock = clock = p.ghost("clock", end.bit_length(), end)
-        self.is_over, self.left = clock == end, (end - clock)[: end.bit_length()]
-        clock.set(clock + 1, ~self.is_over)
-        clock.set(0, i.ends)
+        elapsed = p.ghost("elapsed", (zeros + end).bit_length(), zeros + end)
+        self.clock = clock = elapsed - zeros
+        self.is_over, self.left = clock == end, (end - clock)[: len(elapsed.bits)]
+        elapsed.set(elapsed + 1, ~self.is_over)
+        elapsed.set(0, i.ends)
         p.invariant(clock <= end)
 
         self.has_symbol = p.past(i.moves)
+        self.gathers = self.has_symbol | (clock <= 0)
         self.solving = self._during(1, search - 1)
         self.priming = self._during(1, digits)
         self.iterating = self.solving & ~self.priming
@@ -41,7 +47,7 @@ class Timetable:
         self.searching = self._during(search, code.dimension)
         self.has_sums = self._during(search + 1, code.dimension)
         self.has_error = self._during(search + _ERROR_LATENCY, code.dimension)
-        self.gathering = (clock == 0) | (clock > search + code.dimension)
+        self.gathering = (clock <= 0) | (clock > search + code.dimension)
         self.errors_found = clock - least(clock, search + _ERROR_LATENCY)
 
     def _during(self, start: int, cycles: int) -> Word:
@@ -50,8 +56,10 @@ class Timetable:
     def is_kept_by(self, hw: Scope) -> None:
         p, code, clock = self._p, self._code, self.clock
         searched = choose(self.searching, clock - self._search, 0)
-        p.invariant(self.has_symbol, when=clock == 0)
-        p.invariant((clock == 0) | self.is_over, when=self.has_symbol)
+        p.invariant(self.has_symbol, when=clock == -self.zeros)
+        p.invariant((clock == -self.zeros) | self.is_over, when=self.has_symbol)
+        if "zeros_left" in hw:
+            p.invariant(hw.zeros_left == -least(clock, 0))
         p.invariant(
             hw.gathered == (clock == 0),
             hw.solving == self.solving,
@@ -60,7 +68,7 @@ class Timetable:
             counter(p, hw, "iteration", code.parity + 1) == self.round,
             hw.searching == self.searching,
             counter(p, hw, "searched", code.dimension) == searched,
-            hw.step == self.has_symbol | self.searching,
+            hw.step == self.gathers | self.searching,
             hw.clear == (clock == self._search + code.dimension),
             hw.twisting == self.has_sums,
             hw.error_valid_in1 == self.has_sums,
@@ -68,7 +76,7 @@ class Timetable:
         )
 
 
-class _Shadow:
+class Shadow:
     """Ghosts, and ``registers`` that are claimed to equal them ``when`` they are read.
 
     A step that is computed from the registers has the very gates of the hardware's step.
@@ -84,13 +92,37 @@ class _Shadow:
             ghost.set(value, when)
 
 
+def _padded(code: ReedSolomonCode, zeros: int) -> ReedSolomonCode:
+    """A longer code, in which a word with so many zeros after it has the same syndromes."""
+    longer = replace(code, length=code.length + zeros, dimension=code.dimension + zeros)
+
+    def finished(syndromes: Vector) -> Vector:
+        for _ in range(zeros):
+            syndromes = inversionless.syndrome_step(longer, syndromes, 0)
+        return syndromes
+
+    symbol, *before = unknowns(code.field, code.parity + 1)
+    check_identity(
+        "the zeros make up for the longer code's weights",
+        finished(inversionless.syndrome_step(longer, before, symbol)),
+        inversionless.syndrome_step(code, finished(before), symbol),
+    )
+    return longer
+
+
 class Algorithm:
     """The three loops of ``inversionless.decode``, on the ``Timetable``."""
 
     def __init__(self, p: Monitor, hw: Scope, code: ReedSolomonCode, time: Timetable) -> None:
         self._p, self._hw, self._code, self._time = p, hw, code, time
         self._field = HornerField(code.field, time.digit_bits)
-        self._cells = elements(hw, "cells", code.field.bits)
+        self._cells = self._row("cells", is_used=~self._hw.clear)
+
+    def _row(self, name: str, is_used: Number) -> Sequence[Word]:
+        """The level's part of a row of registers. The rest is zero."""
+        row, size = elements(self._hw, name, self._code.field.bits), 3 * self._code.errors + 1
+        self._p.invariant(*(spare == 0 for spare in row[size:]), when=is_used)
+        return row[:size]
 
     def error(self, i: Watch) -> Word:
         """The next symbol's error value, while the timetable ``has_error``."""
@@ -100,20 +132,21 @@ class Algorithm:
         """The syndromes, during ``priming``."""
         p, hw, code, time, cells = self._p, self._hw, self._code, self._time, self._cells
         in_use = time.gathering | time.priming
-        syndromes = _Shadow(p, "syndrome", cells[1 : code.parity + 1], in_use)
+        syndromes = Shadow(p, "syndrome", cells[1 : code.parity + 1], in_use)
         p.invariant(*(cell == 0 for cell in [cells[0], *cells[code.parity + 1 :]]), when=in_use)
         p.invariant(hw.symbol == choose(time.has_symbol, p.past(i.data), 0))
-        stepped = inversionless.syndrome_step(code, syndromes.registers, hw.symbol)
-        syndromes.set(stepped, time.has_symbol)
+        padded = _padded(code, time.zeros)
+        stepped = inversionless.syndrome_step(padded, syndromes.registers, hw.symbol)
+        syndromes.set(stepped, time.gathers)
         syndromes.set([0] * code.parity, ~in_use)
         return syndromes.registers
 
     def _solve(self, syndromes: Vector) -> Vector:
         """The cells after an iteration, when its round ends."""
         p, hw, code, time = self._p, self._hw, self._code, self._time
-        cells = _Shadow(p, "cell", self._cells, time.iterating)
-        theta = _Shadow(p, "theta", elements(hw, "theta", code.field.bits), time.iterating)
-        gamma = _Shadow(p, "gamma", [hw.gamma], time.iterating)
+        cells = Shadow(p, "cell", self._cells, time.iterating)
+        theta = Shadow(p, "theta", self._row("theta", time.iterating), time.iterating)
+        gamma = Shadow(p, "gamma", [hw.gamma], time.iterating)
         biased_slack = p.ghost("slack", (2 * code.parity).bit_length())
         slack = biased_slack - code.parity
         self._follow_slack(slack)
@@ -143,7 +176,7 @@ class Algorithm:
         for register, scalar in zip(shifting, scalars, strict=True):
             p.invariant(register == field.shifted(scalar, time.digit), when=time.solving)
         digits = [field.top_digit(register) for register in shifting]
-        totals = _Shadow(p, "total", elements(hw, "partial", field.bits), 1)
+        totals = Shadow(p, "total", self._row("partial", 1), 1)
         p.invariant(*(total == 0 for total in totals.registers), when=~time.iterating)
         columns = zip(totals.registers, *vectors, strict=True)
         sums = [field.accumulate(total, digits, factors) for total, *factors in columns]
@@ -152,13 +185,13 @@ class Algorithm:
 
     def _search(self, cells: Vector) -> Word:
         p, hw, code, time = self._p, self._hw, self._code, self._time
-        terms = _Shadow(p, "term", inversionless.first_terms(code, self._cells), time.searching)
+        terms = Shadow(p, "term", inversionless.first_terms(code, self._cells), time.searching)
         terms.set(inversionless.first_terms(code, cells), time.solving)
         terms.set(inversionless.chien_step(code, terms.registers), time.searching)
 
-        sums = _Shadow(p, "sum", [hw.evaluator, hw.locator_even, hw.locator_odd], time.has_sums)
+        sums = Shadow(p, "sum", [hw.evaluator, hw.locator_even, hw.locator_odd], time.has_sums)
         sums.set(inversionless.chien_sums(code, terms.registers), 1)
-        twist = _Shadow(p, "twist", [hw.twist], time.has_sums)
+        twist = Shadow(p, "twist", [hw.twist], time.has_sums)
         twist.set([choose(time.has_sums, inversionless.twist_step(code, hw.twist), 1)], 1)
 
         error = p.past(inversionless.error_value(self._field, Sums(*sums.registers), hw.twist))

@@ -4,6 +4,8 @@ A solver stalls on two multipliers of different forms. Polynomials compare them 
 """
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import xor
 from typing import Any
 
 from mc_hw.spec import Field
@@ -20,14 +22,30 @@ def check_identity(claim: str, ours: Sequence[Any], specified: Sequence[Any]) ->
         raise Refuted(f"it is not so that {claim}")
 
 
+def unknowns(field: Field, count: int) -> list[Word]:
+    """Elements over ``Polynomials``."""
+    logic = Polynomials()
+    return [Word.unknown(logic, field.bits) for _ in range(count)]
+
+
+def unreduced(field: Field, a: Any, b: Any) -> Any:
+    """The product of two elements as polynomials."""
+    return reduce(xor, ((a & -(b >> place & 1)) << place for place in range(field.bits)))
+
+
+def reduced(field: Field, polynomial: Any) -> Any:
+    """The element that a sum of ``unreduced`` products stands for."""
+    mask = (1 << field.bits) - 1
+    return polynomial & mask ^ field.multiply(field.modulus & mask, polynomial >> field.bits)
+
+
 class HornerField(Field):
     """The same field, with products by Horner's rule and inverses from a table."""
 
     def __init__(self, field: Field, digit_bits: int) -> None:
         super().__init__(field.modulus)
         self._field, self._digit_bits = field, digit_bits
-        logic = Polynomials()
-        a, b, c, d = (Word.unknown(logic, field.bits) for _ in range(4))
+        a, b, c, d = unknowns(field, 4)
         check_identity("Horner's rule multiplies", [self.multiply(a, b)], [field.multiply(a, b)])
         total = 0
         for step in range(field.bits // digit_bits):
