@@ -136,7 +136,7 @@ class SerialSampler(Wipeable):
         m.d.comb += self.i.ready.eq(self._taking & Cat(unit.i.ready for unit, _ in units).all())
         for unit, is_its_draw in units:
             m.d.comb += [
-                unit.i.valid.eq(self.i.valid & self._taking & is_its_draw),
+                unit.i.valid.eq(transfer(self.i) & is_its_draw),
                 unit.i.payload.eq(self.i.p.data),
                 unit.o.ready.eq(self._waiting),
             ]

@@ -85,12 +85,12 @@ class Scaler(Wipeable):
         upper = delay(m, self.i.payload[DIGIT_BITS:], "upper", reset=True)
         digit = delay(m, Mux(low_half, upper, self.i.payload[:DIGIT_BITS]), "digit", reset=True)
         total = Signal.like(self.o.payload, name="total")
-        summed = self._sum(m, total, digit)
+        summed = named(m, self._sum(m, total, digit)[DIGIT_BITS:], "summed")
         m.d.comb += self.o.payload.eq(total)
         with m.If(low_half & (taken == 1)):
             m.d.sync += total.eq(self.index)
         with m.Elif(adding):
-            m.d.sync += total.eq(summed >> DIGIT_BITS)
+            m.d.sync += total.eq(summed)
 
         with m.If(transfer(self.i) & final_byte):
             m.d.sync += loading.eq(0)
