@@ -79,7 +79,7 @@ class _DistinctSampler(FrameByFrame):
 
 class ConstantWeightSampler(_DistinctSampler):
     claim = "The positions are those of `spec.hqc.sample_constant_weight`, last to first"
-    mutants = (
+    mutants: tuple[Mutant, ...] = (
         Mutant(constant_weight.ConstantWeightSampler._scale, "index)[:rows]", "index | 1)[:rows]"),
         Mutant(distinct.DistinctSampler._repair, "candidate == index", "0"),
         Mutant(distinct.DistinctSampler._build, "transfer(self.o)", "self.o.valid"),
@@ -87,6 +87,13 @@ class ConstantWeightSampler(_DistinctSampler):
 
     def __init__(self, design: Design) -> None:
         self._params = params = design.params
+        self._rows, self._has_levels = (
+            design.levels[0].params.n.bit_length(),
+            len(design.levels) > 1,
+        )
+        if self._has_levels:
+            push = constant_weight.ConstantWeightSampler._push
+            self.mutants += (Mutant(push, "top.eq(pushed)", "top.eq(top.init)"),)
         name = "engine.constant_weight"
         ports = {
             "i": Port(f"{name}.i", unit="weight_draws", words=params.wr),
@@ -101,7 +108,7 @@ class ConstantWeightSampler(_DistinctSampler):
         return scale_draw(draw, self._params.n, i)
 
     def _push(self, p: Monitor, hw: Scope, i: Watch) -> Draws:
-        rows = self._params.n.bit_length()
+        rows = self._rows
         draws = Draws(p, i, rows + 1)
         for name in ("drawn", "pushed"):
             counter(p, hw, name, self._params.wr)
@@ -125,7 +132,8 @@ class ConstantWeightSampler(_DistinctSampler):
 
     def _top(self, p: Monitor, hw: Scope, draws: Draws, o: Watch) -> tuple[Word, Word]:
         top = p.word(self._params.wr - 1)
-        p.invariant(hw.index == top, when=~hw.popping)
+        if not self._has_levels:
+            p.invariant(hw.index == top, when=~hw.popping)
         return top, top
 
 

@@ -18,25 +18,22 @@ from .sampling import Draw, Draws, History, Positions, Recent, divided
 from .shapes import ahead_of, counter, stored
 
 
-class _Model:
+class Loop:
     """The loop of ``sample_rejection``, twice for each frame, a draw at a time.
 
     It has ``total`` positions, of which ``held`` are of the vector under way.
     """
 
-    def __init__(self, p: Monitor, params: HQCParameters, draw: Draw) -> None:
-        w, self.bits = params.w, (params.n - 1).bit_length()
-        self.total = p.ghost("total", (2 * w).bit_length())
-        self.held = p.ghost("held", w.bit_length())
-        entries = [p.ghost(f"vector{age}", self.bits) for age in range(w - 1)]
-        self.vector = Recent(p, entries, join([self.held > age for age in range(w - 1)]))
-        self.complete = self.total == 2 * w
+    def __init__(self, p: Monitor, params: HQCParameters) -> None:
+        self._p, self._params = p, params
+        self.bits = (params.n - 1).bit_length()
+        self.total = p.ghost("total", (2 * params.w).bit_length())
+        self.held = p.ghost("held", params.w.bit_length())
+        self.complete = self.total == 2 * params.w
 
-        data: Any = draw.data
-        self.position, good = merged(lambda: judge_draw(data, params.n, Positions(self.vector.has)))
+    def step(self, draw: Draw, good: Word) -> None:
+        p, params, w = self._p, self._params, self._params.w
         self.accepts = draw.moves & ~self.complete & good
-        for entry, newer in zip(entries, [self.position, *entries], strict=False):
-            entry.set(newer, self.accepts)
         self.held.set(choose(self.held == w - 1, 0, self.held + 1), self.accepts)
         self.total.set(self.total + 1, self.accepts)
         self.held.set(0, draw.ends)
@@ -51,9 +48,24 @@ class _Model:
         )
 
 
+class _Model(Loop):
+    """The loop, with the positions of the ``vector`` under way."""
+
+    def __init__(self, p: Monitor, params: HQCParameters, draw: Draw) -> None:
+        super().__init__(p, params)
+        ages = range(params.w - 1)
+        entries = [p.ghost(f"vector{age}", self.bits) for age in ages]
+        self.vector = Recent(p, entries, join([self.held > age for age in ages]))
+        data: Any = draw.data
+        self.position, good = merged(lambda: judge_draw(data, params.n, Positions(self.vector.has)))
+        self.step(draw, good)
+        for entry, newer in zip(entries, [self.position, *entries], strict=False):
+            entry.set(newer, self.accepts)
+
+
 class RejectionSampler(FrameByFrame):
     claim = "The positions are those of `spec.hqc.sample_rejection`, twice, if the draws suffice"
-    mutants = (
+    mutants: tuple[Mutant, ...] = (
         Mutant(rejection.RejectionSampler._filter, "longest_vector - 1", "longest_vector - 4"),
         Mutant(rejection.RejectionSampler._filter, "held.eq(0), ", ""),
         Mutant(rejection.RejectionSampler._build, "candidate < self", "candidate <= self"),
@@ -61,6 +73,10 @@ class RejectionSampler(FrameByFrame):
 
     def __init__(self, design: Design) -> None:
         self._params = params = design.params
+        self._smallest_n = design.levels[-1].params.n
+        if len(design.levels) > 1:
+            own, highest = "self._weights.now(lambda weight: weight - 2)", "self._weight - 2"
+            self.mutants += (Mutant(rejection.RejectionSampler._filter, own, highest),)
         ports = {
             "i": Port("engine.rejection.i", unit="rejection_draws", words=params.draws),
             "o": Port(
@@ -109,7 +125,7 @@ class RejectionSampler(FrameByFrame):
 
     def _reduce(self, p: Monitor, hw: Scope, i: Watch) -> Draws:
         n = self._params.n
-        steps = (((1 << len(i.data.bits)) - 1) // n).bit_length()
+        steps = (((1 << len(i.data.bits)) - 1) // self._smallest_n).bit_length()
         draws = Draws(p, i, steps + 2)
         p.invariant(counter(p, hw, "drawn", self._params.draws) == i.word)
         divided(p, hw, draws, steps, lambda _: n)

@@ -11,6 +11,18 @@ from .sampling import History, Positions
 from .shapes import Queue, ahead_of
 
 
+def repaired(candidate: Word, number: Word, is_taken: Word) -> Word:
+    """The specification's position for draw ``number``, if a later one ``is_taken`` or not."""
+
+    def has(position: Word) -> Word:
+        if position.bits != candidate.bits:
+            raise ValueError("only the candidate is looked for among the later positions")
+        return is_taken
+
+    arguments: Any = (candidate, number, Positions(has))
+    return merged(lambda: [repair_position(*arguments)])[0]
+
+
 class Repair:
     """Follows ``candidate``, which draw ``number`` of the tracked turn gave.
 
@@ -38,13 +50,7 @@ class Repair:
         p.invariant(given == self._matched_before(o.word), when=o.tracked)
 
     def _repaired(self, is_taken: Word) -> Word:
-        def has(position: Word) -> Word:
-            if position.bits != self._candidate.bits:
-                raise ValueError("only the candidate is looked for among the later positions")
-            return is_taken
-
-        arguments: Any = (self._candidate, self._number, Positions(has))
-        return merged(lambda: [repair_position(*arguments)])[0]
+        return repaired(self._candidate, self._number, is_taken)
 
     def _pop(self) -> None:
         """A frame goes down the stages without a gap."""

@@ -51,21 +51,26 @@ class ConstantWeightSampler(DistinctSampler):
     """
 
     def __init__(self, *, length: int | PerLevel[int], weight: int | PerLevel[int]) -> None:
-        length, weight = PerLevel.of(length).highest, PerLevel.of(weight).highest
-        super().__init__(stream.Signature(DRAW_BITS), length=length, weight=weight)
+        self._lengths, self._weights = PerLevel.of(length), PerLevel.of(weight)
+        super().__init__(
+            stream.Signature(DRAW_BITS), length=self._lengths.highest, weight=self._weights.highest
+        )
 
     def _push(self, m: Module, write: Any, top: Signal) -> tuple[Value, Value]:
-        drawn, final_draw = count_up(m, self._weight, transfer(self.i), "drawn")
+        drawn, final_draw = count_up(m, self._weights, transfer(self.i), "drawn")
         offset, scaled = self._scale(m, drawn)
-        pushed, final_push = count_up(m, self._weight, scaled, "pushed")
+        pushed, final_push = count_up(m, self._weights, scaled, "pushed")
         m.d.comb += [write.addr.eq(pushed), write.data.eq(pushed + offset), write.en.eq(scaled)]
+        if self._weights.level is not None:  # a reset cannot know the level
+            with m.If(scaled):
+                m.d.sync += top.eq(pushed)
         return final_draw, final_push
 
     def _scale(self, m: Module, index: Value) -> tuple[Value, Value]:
         """``draw * (length - index) >> 32``, a row a cycle, and when it is valid."""
         rows = self._length.bit_length()
         draw = delay(m, self.i.payload, "draw", reset=True)
-        factor = delay(m, (self._length - index)[:rows], "factor")
+        factor = delay(m, (self._lengths.now() - index)[:rows], "factor")
         partial: Value = Cat()
         for row in range(rows):
             partial = delay(m, scale_step(partial, draw, factor[0]), f"partial{row}")

@@ -73,15 +73,17 @@ class RejectionSampler(Wipeable):
         draws: int | PerLevel[int],
         vectors: int = 1,
     ) -> None:
-        length, weight, draws = (PerLevel.of(each).highest for each in (length, weight, draws))
-        check_range("length", length, 2, 1 << _DRAW_BITS - 1)
-        check_range("weight", weight, 2, length)
-        check_range("vectors", vectors, 1)
-        check_range("draws", draws, vectors * weight)
-        self._length, self._weight, self._draws, self._vectors = length, weight, draws, vectors
+        self._lengths, self._weights, self._all_draws = map(PerLevel.of, (length, weight, draws))
+        for n, w, count in zip(self._lengths, self._weights, self._all_draws, strict=True):
+            check_range("length", n, 2, 1 << _DRAW_BITS - 1)
+            check_range("weight", w, 2, n)
+            check_range("vectors", vectors, 1)
+            check_range("draws", count, vectors * w)
+        self._length, self._weight = self._lengths.highest, self._weights.highest
+        self._draws, self._vectors = self._all_draws.highest, vectors
         super().__init__(
-            {"i": In(stream.Signature(_DRAW_BITS)), "o": Out(position_stream(length))},
-            deepest_memory=draws,
+            {"i": In(stream.Signature(_DRAW_BITS)), "o": Out(position_stream(self._length))},
+            deepest_memory=self._draws,
         )
 
     def _build(self, m: Module) -> None:
@@ -91,16 +93,17 @@ class RejectionSampler(Wipeable):
         drawing = Signal(init=1)
         sending = Signal()
         m.d.comb += self.i.ready.eq(drawing)
-        _, final_draw = count_up(m, self._draws, transfer(self.i), "drawn")
+        _, final_draw = count_up(m, self._all_draws, transfer(self.i), "drawn")
         ends = transfer(self.i) & final_draw
         with m.If(ends):
             m.d.sync += drawing.eq(0)
 
         candidate = delay(m, self.i.payload, "draw", reset=True)
-        unbiased = candidate < self._length * ((1 << _DRAW_BITS) // self._length)
-        steps = (((1 << _DRAW_BITS) - 1) // self._length).bit_length()
+        unbiased = candidate < self._lengths.now(lambda n: n * ((1 << _DRAW_BITS) // n))
+        steps = (((1 << _DRAW_BITS) - 1) // min(self._lengths)).bit_length()
         for shift in reversed(range(steps)):
-            candidate = delay(m, reduce_step(candidate, self._length, shift), f"reduced{shift}")
+            reduced = reduce_step(candidate, self._lengths.now(), shift)
+            candidate = delay(m, reduced, f"reduced{shift}")
         self._filter(
             m,
             accepted,
@@ -113,8 +116,9 @@ class RejectionSampler(Wipeable):
             m.d.sync += sending.eq(1)
 
         advance = ~self.o.valid | self.o.ready
-        address, final = count_up(m, self._vectors * self._weight, sending & advance, "sent")
-        _, vector_end = count_up(m, self._weight, sending & advance, "sent_of_vector")
+        positions = self._weights.map(lambda weight: self._vectors * weight)
+        address, final = count_up(m, positions, sending & advance, "sent")
+        _, vector_end = count_up(m, self._weights, sending & advance, "sent_of_vector")
         m.d.comb += [
             accepted.read.addr.eq(address),
             accepted.read.en.eq(advance),
@@ -167,7 +171,7 @@ class RejectionSampler(Wipeable):
             m.d.sync += [
                 total.eq(total + 1),
                 held.eq(Mux(one_missing, 0, held + 1)),
-                one_missing.eq(held == self._weight - 2),
+                one_missing.eq(held == self._weights.now(lambda weight: weight - 2)),
             ]
         m.d.comb += [
             history.probe.eq(candidate),
