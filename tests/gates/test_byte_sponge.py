@@ -2,8 +2,8 @@ import hashlib
 import random
 
 import pytest
-
 from mc_hw.formal import check_constant_time
+
 from mc_hw.gates import HashFunction
 from mc_hw.gates.keccak.serial_sponge import SerialSponge
 from mc_hw.host import Bench, pack_frame

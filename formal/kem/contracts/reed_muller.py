@@ -4,26 +4,31 @@ from mc_hw.gates.hqc import reed_muller
 from mc_hw.mutants import Mutant
 from mc_hw.spec.hqc import rm_encode
 
-from ...logic.word import Word, join
+from ...logic.word import join
 from ..algebra import Algebra
 from ..contract import FrameByFrame, Frames, Patience, Results, Watches, follows
 from ..design import Design
 from ..monitor import Monitor, Scope
 from ..ports import Port, whole
+from .rm_block import Block
 from .rm_pipeline import Pipeline
-from .rm_transform import Candidate, Transform, search
+from .rm_transform import Transform, search
 from .shapes import counter
 
 
 class ReedMullerEncoder(FrameByFrame):
     claim = "Each symbol gives the copies of its `spec.hqc.rm_encode`"
-    mutants = (
+    mutants: tuple[Mutant, ...] = (
         Mutant(reed_muller.ReedMullerEncoder._build, "point ^ flip", "point ^ flip ^ 1"),
         Mutant(reed_muller.ReedMullerEncoder._build, "(self.o.ready & final)", "final"),
     )
 
     def __init__(self, design: Design) -> None:
         self._code = code = design.params.rm
+        if len(design.levels) > 1:
+            self.mutants += (
+                Mutant(reed_muller.ReedMullerEncoder._build, "_copies", "_code.copies"),
+            )
         ports = {
             "i": Port("engine.rm_encoder.i", words=1),
             "o": Port("engine.rm_encoder.o", gives=True, words=code.copies),
@@ -44,7 +49,7 @@ class ReedMullerEncoder(FrameByFrame):
         return Patience(2)
 
 
-class ReedMullerDecoder(FrameByFrame):
+class Decoding(FrameByFrame):
     """For any block and any two symbols: if it gives the one, the other does not rank before it.
 
     All three are constants, so their distances are the same nodes in every cycle.
@@ -57,42 +62,51 @@ class ReedMullerDecoder(FrameByFrame):
         "Parseval's identity (F. J. MacWilliams and N. J. A. Sloane, The Theory of "
         "Error-Correcting Codes, chapter 14)",
     )
-    mutants = (
+
+    def __init__(self, design: Design, word_bits: int) -> None:
+        self._code = code = design.params.rm
+        self._word_bits, self._most_copies = word_bits, design.levels[0].params.rm.copies
+        words = code.copies * code.length // word_bits
+        ports = {
+            "i": Port("engine.rm_decoder.i", unit="decoder", words=words),
+            "o": Port("engine.rm_decoder.o", gives=True, words=1),
+        }
+        super().__init__("rm_decoder", ports)
+
+    def transact(self, algebra: Algebra, frames: Frames) -> Results:
+        return {"o": [algebra.rm_decode(join(frames["i"].words, self._word_bits))]}
+
+    def _promise(self, p: Monitor, ports: Watches, block: Block) -> None:
+        o = ports["o"]
+        follows(p, o, ports, whole("i"))
+        p.promise(self.claim, block.may_give(o.data), when=o.valid & o.tracked)
+
+
+class ReedMullerDecoder(Decoding):
+    mutants: tuple[Mutant, ...] = (
         Mutant(reed_muller.ReedMullerDecoder._build, "height > height", "height >= height"),
         Mutant(reed_muller._last_butterfly, "x.any() & y.any() &", "x.any() &"),
         Mutant(reed_muller.ReedMullerDecoder._build, "in_flight < _BLOCKS", "in_flight <= _BLOCKS"),
     )
 
     def __init__(self, design: Design) -> None:
-        self._code, self._points = design.params.rm, design.config.rm_points
-        ports = {
-            "i": Port("engine.rm_decoder.i", unit="decoder", words=self._code.copies),
-            "o": Port("engine.rm_decoder.o", gives=True, words=1),
-        }
-        super().__init__("rm_decoder", ports)
-
-    def transact(self, algebra: Algebra, frames: Frames) -> Results:
-        return {"o": [algebra.rm_decode(join(frames["i"].words, self._code.length))]}
+        super().__init__(design, design.params.rm.length)
+        self._points = design.config.rm_points
+        if len(design.levels) > 1:
+            self.mutants += (
+                Mutant(reed_muller.ReedMullerDecoder._count, "copies) // 2", "copies) // 4"),
+            )
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
-        code, i, o = self._code, ports["i"], ports["o"]
-        block = p.constant("block", code.length * code.copies)
-        is_block = p.ghost("is_block", 1)  # the tracked frame, as far as it has come
-        agrees = i.data == block.pick(i.word, code.length)
-        is_block.set(agrees & (is_block | (i.word == 0)), i.moves & i.tracked)
-
-        winner, rival = (Candidate(p, code, self._points, block, n) for n in ("winner", "rival"))
-        pipeline = Pipeline(p, hw, ports, code, self._points, is_block)
-        transform = Transform(p, hw, code, pipeline)
-        transform.counts(block)
-        transform.measures(winner)
-        transform.measures(rival)
-        search(p, hw, pipeline, winner, rival)
-
-        def is_right(symbol: Word) -> Word:
-            return ~is_block | (symbol != winner.symbol) | (winner.rank <= rival.rank)
-
-        pipeline.queue.each(lambda ahead, symbol: ~pipeline.is_tracked(ahead) | is_right(symbol))
-        follows(p, o, ports, whole("i"))
-        p.promise(self.claim, is_right(o.data), when=o.valid & o.tracked)
+        block = Block(p, ports["i"], self._code, self._points)
+        pipeline = Pipeline(p, hw, ports, self._code, self._points, block.is_tracked)
+        transform = Transform(p, hw, self._code, self._most_copies, pipeline)
+        transform.counts(block.bits)
+        transform.measures(block.winner)
+        transform.measures(block.rival)
+        search(p, hw, pipeline, block.winner, block.rival)
+        pipeline.queue.each(
+            lambda ahead, symbol: ~pipeline.is_tracked(ahead) | block.may_give(symbol)
+        )
+        self._promise(p, ports, block)
         return Patience(4, pipeline.work_left)

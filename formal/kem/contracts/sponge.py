@@ -9,7 +9,7 @@ from ..design import Design
 from ..monitor import Monitor, Scope
 from ..ports import JOB, Need, Place, Port, whole
 from .sponge_reference import Reference
-from .sponge_serial import Serial
+from .sponge_serial import Bytes, Serial
 from .sponge_wide import Wide
 
 
@@ -24,15 +24,17 @@ class Sponge(Contract):
             "o": Port("engine.sponge.o", gives=True, job=JOB, words=lambda job: job["words"]),
         }
         super().__init__("sponge", ports)
-        self._config = design.config
+        self._config, self._bits = design.config, design.datapath.hash_bits
+        self._serial = Bytes if self._bits == 8 else Serial
         if design.config.keccak_slices != 64:
-            self.mutants = Serial.mutants
+            self.mutants = self._serial.mutants
 
     def transact(self, algebra: Algebra, frames: Frames) -> Results:
         job, frame = frames[JOB].settings, frames["i"]
-        message = join(frame.words, 64).pieces(8)[: frame.size]
+        message = join(frame.words, self._bits).pieces(8)[: frame.size]
         message += [job["domain"]] * job["has_domain"]
-        return {"o": algebra.sponge(job["function"], message, 8 * job["words"]).pieces(64)}
+        output = algebra.sponge(job["function"], message, job["words"] * self._bits // 8)
+        return {"o": output.pieces(self._bits)}
 
     def needs(self, role: str, at: Place) -> Iterator[Need]:
         yield whole("o", turn=-1)
@@ -42,11 +44,11 @@ class Sponge(Contract):
             yield whole("i")
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
-        reference = Reference(p, ports)
+        reference = Reference(p, ports, self._bits // 8)
         if self._config.keccak_slices == 64:
             patience = Wide(p, hw, reference, self._config.keccak_rounds_per_cycle).prove()
         else:
-            patience = Serial(p, hw, reference).prove()
+            patience = self._serial(p, hw, reference).prove()
         follows(p, reference.o, ports, whole("i"))
         reference.promise_output(self.claim)
         return patience

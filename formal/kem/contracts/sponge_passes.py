@@ -1,6 +1,6 @@
 """Why each pass of the serial Keccak shows the reference's state, a byte of each lane at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import xor
 
@@ -60,24 +60,36 @@ class Passes:
         p.invariant(
             hw.working,
             hw.steps == 1 << self._step,
-            hw.address == now[:4],
             hw.constant == self._byte(ref.constant(-1)),
-            *(hw[f"source{lag}"] == (now - lag)[:3] | ~now[3] << 3 for lag in range(STEPS)),
+            *self._addresses(now),
             when=self._live,
         )
+
+    def _addresses(self, now: Word) -> Iterator[Word]:
+        yield self._hw.address == now[:4]
+        for lag in range(STEPS):
+            yield self._hw[f"source{lag}"] == (now - lag)[:3] | ~now[3] << 3
+
+    def _word(self, lag: int, step: int, age: int) -> Word:
+        """What a step wrote to a memory, ``age`` passes before this one."""
+        halves = (self._hw(f"lag{lag}", step + first) for first in (0, STEPS))
+        return select(self._ref.round[0] ^ age, halves)
+
+    def _will_show(self, lane: Word, expected: Word) -> None:
+        self._p.invariant(lane == expected, when=self._busy)
 
     def _byte(self, lane: Word) -> Word:
         """That of this step."""
         return lane[:64].pick(self._step, 8)
 
-    def _stored(self, half: Word) -> list[Word]:
-        """The lanes in one half of the memories. A bit's memory is by how far ρ moves it."""
+    def _stored(self, age: int) -> list[Word]:
+        """The lanes of ``age`` passes ago. A bit's memory is by how far ρ moves it."""
         homes = [(n, bit) for n in range(LANES) for bit in range(8)]
         bits: dict[tuple[int, int], Word] = {}
         for lag in range(STEPS):
             here = [(n, bit) for n, bit in homes if (keccak.ROTATIONS[n] + bit) // 8 % STEPS == lag]
             for step in range(STEPS):
-                word = select(half, (self._hw(f"lag{lag}", step + first) for first in (0, STEPS)))
+                word = self._word(lag, step, age)
                 bits |= {(n, 8 * step + bit): word[k] for k, (n, bit) in enumerate(here)}
         return [join([bits[n, place] for place in range(64)]) for n in range(LANES)]
 
@@ -93,18 +105,18 @@ class Passes:
 
         carries = hw["$signal"]  # Amaranth finds no name for it
         p.invariant(carries == join([self._byte(column << 1)[0] for column in columns]), when=live)
-        for stored, lane in zip(self._stored(self._ref.round[0]), mixed, strict=True):
+        for stored, lane in zip(self._stored(age=0), mixed, strict=True):
             for step, differences in enumerate((stored ^ lane).pieces(8)[:-1]):
                 p.invariant(differences == 0, when=live & (self._step > step))
 
     def _reading(self) -> None:
-        p, hw, ref = self._p, self._hw, self._ref
-        stored = self._stored(~ref.round[0])
+        hw, ref = self._hw, self._ref
+        stored = self._stored(age=1)
         mixed = [lane ^ hw.late[(n + 1) % 5] for n, lane in enumerate(stored)]
         finished = keccak.after_theta(mixed, ref.constant(-1))
         shown = keccak.add_block([choose(hw.blank, 0, lane) for lane in finished], self._added)
         for lane, expected in zip(shown, ref.state, strict=True):
-            p.invariant(lane == expected, when=self._busy)
+            self._will_show(lane, expected)
 
     def _exchange(self, block: Sequence[Word]) -> None:
         """The block leaves its register at the low end of each lane, as the state comes in."""
@@ -115,3 +127,20 @@ class Passes:
             p.invariant(ghost == 0, when=~self.exchanging)
             both = join([ghost, state], 64)
             p.invariant(lane == (both >> 8 * self._step)[:64], when=self.exchanging)
+
+
+class PassesInPlace(Passes):
+    """Each memory has what this pass has written, and what it has yet to read."""
+
+    def _addresses(self, now: Word) -> Iterator[Word]:
+        for lag in range(STEPS):
+            yield self._hw[f"address{lag}"] == (now - now[3:6] * lag)[:3]
+
+    def _word(self, lag: int, step: int, age: int) -> Word:
+        places = ((step - lag * (number - age)) % STEPS for number in range(STEPS))
+        return select(self._ref.round[:3], (self._hw(f"lag{lag}", place) for place in places))
+
+    def _will_show(self, lane: Word, expected: Word) -> None:
+        for step, differences in enumerate((lane ^ expected)[:64].pieces(8)):
+            is_to_come = self._busy & (~self._live | (self._step <= step))
+            self._p.invariant(differences == 0, when=is_to_come)

@@ -13,6 +13,7 @@ from ...logic.word import Number, Word, choose, join, select
 from ..contract import Watches
 from ..monitor import Monitor
 from ..ports import JOB
+from ..watch import Watch
 
 LANES = 25
 ROUNDS = len(keccak.ROUND_CONSTANTS)
@@ -22,11 +23,13 @@ _FUNCTIONS = [keccak.FUNCTIONS[HashFunction(n).name] for n in range(len(keccak.F
 class Reference:
     """The hash for the latest job. It is ``closed`` once the final block has been added.
 
-    The blocks so far had ``absorbed`` words. The result of the latest permutation, if that is
-    output, comes after ``squeezed`` words. A block has ``rate`` words, and at most ``widest``.
+    The blocks so far had ``absorbed`` lanes. The result of the latest permutation, if that is
+    output, comes after ``squeezed`` lanes. A block has ``rate`` lanes, and at most ``widest``.
+    A word of a port has ``word_bytes``: a lane's, or one.
     """
 
-    def __init__(self, p: Monitor, ports: Watches) -> None:
+    def __init__(self, p: Monitor, ports: Watches, word_bytes: int) -> None:
+        self._word_bytes = word_bytes
         self._p, self.jobs, self.i, self.o = p, ports[JOB], ports["i"], ports["o"]
         self.job, listed = self.jobs.latest_job, self.jobs.port.jobs or ()
         self.function = keccak.Function(
@@ -35,30 +38,31 @@ class Reference:
         )
         self.rate: Word = self.function.rate // 8
         self.widest: int = max(_FUNCTIONS[job["function"]].rate for job in listed) // 8
-        most_words = max(job["words"] for job in listed)
+        most_lanes = -(-max(job["words"] for job in listed) * word_bytes // 8)
+        self._most_bytes = word_bytes * self.i.port.longest
 
         self.state = [p.ghost(f"lane{n}", 64) for n in range(LANES)]
         self.permuting = p.ghost("permuting", 1)
         self.round = p.ghost("round", (ROUNDS - 1).bit_length())
         self.closed = p.ghost("closed", 1, initial=1)
-        self.absorbed = p.ghost("absorbed", (self.i.port.longest + LANES).bit_length())
-        self.squeezed = p.ghost("squeezed", (most_words + LANES).bit_length())
+        self.absorbed = p.ghost("absorbed", (self._most_bytes // 8 + LANES).bit_length())
+        self.squeezed = p.ghost("squeezed", (most_lanes + LANES).bit_length())
         self.tracked_byte = p.index("tracked_byte", 8)
         self._follow_message()
-        self._follow_output(most_words)
+        self._follow_output(most_lanes)
         self._restart()
 
     def _follow_message(self) -> None:
         """``size`` bytes of the frame have come. With the domain byte, that makes ``length``.
 
-        One byte is tracked: in ``tracked_lane`` of a block that starts at word ``tracked_start``.
+        One byte is tracked: in ``tracked_lane`` of a block that starts at lane ``tracked_start``.
         """
         p, i, job = self._p, self.i, self.job
-        self.size = p.ghost("size", (8 * i.port.longest).bit_length())
-        self.size.set(8 * i.word + sum(i["keep"]), i.moves)
+        self.size = p.ghost("size", self._most_bytes.bit_length())
+        self.size.set(self._word_bytes * i.word + sum(i["keep"]), i.moves)
         self.length = self.size + job["has_domain"]
-        p.invariant(self.jobs.lead(i) == i.has_job, self.size <= 8 * i.port.longest)
-        p.invariant(self.size == 8 * i.word, ~self.closed, when=i.has_job)
+        p.invariant(self.jobs.lead(i) == i.has_job, self.size <= self._most_bytes)
+        p.invariant(self.size == self._word_bytes * i.word, ~self.closed, when=i.has_job)
         p.invariant(self.size != 0, when=~i.has_job & ~self.closed)
         p.invariant(
             8 * self.absorbed <= choose(i.has_job, self.size, self.length), when=~self.closed
@@ -69,16 +73,17 @@ class Reference:
         self.tracked_word = self.tracked_start + self.tracked_lane
         self.tracked_place = 8 * self.tracked_lane | self.tracked_byte
         self.frame_byte = p.ghost("frame_byte", 8)
-        self.frame_byte.set(self.byte_of(i.data), i.moves & (i.word == self.tracked_word))
+        is_here, byte = self._on_port(i, self.tracked_word)
+        self.frame_byte.set(byte, i.moves & is_here)
 
-    def _follow_output(self, most_words: int) -> None:
-        """``output_byte`` is in the word ``tracked_output``, once that has been ``produced``."""
+    def _follow_output(self, most_lanes: int) -> None:
+        """``output_byte`` is in the lane ``tracked_output``, once that has been ``produced``."""
         p = self._p
         at_rest = self.closed & ~self.permuting
         self.produced = self.squeezed + choose(at_rest, self.rate, 0)
         p.invariant(self.squeezed == 0, when=~self.closed)
 
-        self.tracked_output = p.index("tracked_output", most_words)
+        self.tracked_output = p.index("tracked_output", most_lanes)
         shown, lane = self.output_among(self.squeezed)
         kept = p.ghost("output_byte", 8)
         self.output_byte = choose(at_rest & shown, self.byte_of(select(lane, self.state)), kept)
@@ -94,7 +99,7 @@ class Reference:
 
     @property
     def is_complete(self) -> Word:
-        return self.closed & (self.produced >= self.job["words"])
+        return self.closed & (self._words_in(self.produced) >= self.job["words"])
 
     @property
     def is_final(self) -> Word:
@@ -117,8 +122,17 @@ class Reference:
     def byte_of(self, word: Word) -> Word:
         return word[:64].pick(self.tracked_byte, 8)
 
+    def _words_in(self, lanes: Word) -> Word:
+        return lanes * (8 // self._word_bytes)
+
+    def _on_port(self, port: Watch, lane: Word) -> tuple[Word, Word]:
+        """That a port is at the word with the tracked byte of a frame's ``lane``, and that byte."""
+        if self._word_bytes == 1:
+            return port.word == 8 * lane | self.tracked_byte, port.data
+        return port.word == lane, self.byte_of(port.data)
+
     def output_among(self, start: Word) -> tuple[Word, Word]:
-        """Whether this job has the tracked output in the block at word ``start``, and its lane."""
+        """Whether this job has the tracked output in the block at lane ``start``, and its lane."""
         lane = self.tracked_output - start
         return (self.jobs.turns_since_tracked == 1) & (lane >= 0) & (lane < self.rate), lane[:5]
 
@@ -130,7 +144,7 @@ class Reference:
     def add(self, block: Sequence[Word], *, when: Word) -> None:
         """Add a block, which starts a permutation. Any byte of it may be the tracked one."""
         p, absorbs = self._p, when & ~self.closed
-        has_come = ~self.i.has_job | (self.i.word >= self.absorbed + self.rate)
+        has_come = ~self.i.has_job | (self.i.word >= self._words_in(self.absorbed + self.rate))
         p.require("blocks come between permutations", ~self.permuting, ~self.jobs.moves, when=when)
         p.require("a block is added only after its words have come", has_come, when=when)
         is_right = self.byte_of(select(self.tracked_lane, block)) == self.block_byte
@@ -164,10 +178,10 @@ class Reference:
 
     def promise_output(self, claim: str) -> None:
         p, o = self._p, self.o
-        is_known = (self.jobs.lead(o) > 1) | (o.word < self.produced)
+        is_known = (self.jobs.lead(o) > 1) | (o.word < self._words_in(self.produced))
         p.promise("a word is offered only after its permutation", is_known, when=o.valid)
-        is_tracked = o.valid & o.tracked & (o.word == self.tracked_output)
-        p.promise(claim, self.byte_of(o.data) == self.output_byte, when=is_tracked)
+        is_here, byte = self._on_port(o, self.tracked_output)
+        p.promise(claim, byte == self.output_byte, when=o.valid & o.tracked & is_here)
 
     def rank(self, filled: Word, cycles_left: Word) -> Number:
         """Falls with each block, as the next is ``filled``, and as a permutation goes on."""

@@ -23,12 +23,13 @@ class SerialReedMullerDecoder(Wipeable):
     Model: ``spec.hqc.rm_decode``.
     Proofs: ``kem/*``.
     Latency, last input to output: ``2 * code.length + code.order + 7`` cycles if it was idle.
-    Throughput: a block takes ``code.length + 1`` cycles, with up to seven copies.
+    Throughput: a block takes ``code.length + 1`` cycles.
 
     Parameters
     ----------
     code : ReedMullerCode or PerLevel
-        The code, such as ``hqc.HQC_1.rm``, of order 4 to 7. Levels differ only in ``copies``.
+        The code, such as ``hqc.HQC_1.rm``, of order 4 to 7 and with at most 7 copies. Levels differ
+        only in ``copies``.
 
     Attributes
     ----------
@@ -51,6 +52,7 @@ class SerialReedMullerDecoder(Wipeable):
         self._codes = PerLevel.of(code)
         self._code = code = self._codes.highest
         check_range("order", code.order, 4, 7)
+        check_range("the serial decoder's copies", code.copies, 1, 7)
         super().__init__(
             {"i": In(stream.Signature(8)), "o": Out(stream.Signature(code.order + 1))},
             deepest_memory=code.length,  # two in a row of half that depth
