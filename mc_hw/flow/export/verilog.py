@@ -24,6 +24,8 @@ BUSES = ("stream", *_FRONT_ENDS)
 
 # The wipe after power-up or reset zeroes every memory, and these lines make some tools crawl.
 _MEMORY_CONTENTS = re.compile(r"^  initial begin\n(?:    \S+ ?\[\d+\] = \S+;\n)+  end\n", re.M)
+# `keep` marks the LUT boundaries of `pinned`, and `parallel_case` a choice that needs no priority.
+_OTHER_ATTRIBUTES = re.compile(r"^ *\(\* (?!keep |parallel_case ).*\*\)\n", re.M)
 
 
 def check_module_name(name: str) -> None:
@@ -72,6 +74,7 @@ def heading(core: KEM, bus: str, *, dma: bool, comment: str = "//") -> str:
         f"{core.params.name}, revision {core.params.revision}",
         f"profile: {','.join(f'{knob}={value}' for knob, value in knobs.items())}",
         f"ops: {ops}; width: {core.width}; export_key: {core.export_key}",
+        *([f"levels: {', '.join(map(str, core.levels))}"] if core.levels else []),
         *([f"key_format: {core.key_format}"] if scheme_of(core.params).has_key_formats else []),
         *([f"bus: {bus}; dma: {dma}"] if bus in _FRONT_ENDS else []),
         f"{GENERATED} {metadata.version('mc-hw')}.",
@@ -92,6 +95,18 @@ def stream_design(core: wiring.Component, name: str, *, resetn: bool = False) ->
     return rtlil.convert(m, name, ports=[clock, reset, *_ports(m, core)], emit_src=False)
 
 
+def verilog_of(design: str) -> str:
+    """A design in RTLIL as Verilog that synthesizes to the same area."""
+    # Full `proc` leaves no `always @*`, which some simulators leave at X at time 0. There is no
+    # `opt`: it reshapes multiplexers so that synthesis finds fewer enables and resets in them.
+    commands = ["proc -norom", "setattr -unset full_case", "opt_clean", "memory_collect"]
+    with tempfile.TemporaryDirectory() as scratch:
+        run_yosys(Path(scratch), design, *commands, "write_verilog core.v")
+        _banner, text = Path(scratch, "core.v").read_text().split("\n", 1)
+    text = _MEMORY_CONTENTS.sub("", _OTHER_ATTRIBUTES.sub("", text))
+    return text.replace("(* keep = 1 *)", '(* keep = "true" *)')  # as Vivado's manual spells it
+
+
 def to_verilog(
     core: KEM,
     *,
@@ -110,10 +125,4 @@ def to_verilog(
     check_module_name(name)
     check_bus(bus, dma=dma)
     top = _FRONT_ENDS[bus](core, dma=dma) if bus in _FRONT_ENDS else core
-    design = stream_design(top, name, resetn=resetn)
-    with tempfile.TemporaryDirectory() as scratch:
-        # Full `proc` leaves no `always @*`, which some simulators leave at X at time 0.
-        commands = ["proc -norom", "opt -nosdff -nodffe", "memory_collect"]
-        run_yosys(Path(scratch), design, *commands, "write_verilog -noattr core.v")
-        _banner, text = Path(scratch, "core.v").read_text().split("\n", 1)
-    return heading(core, bus, dma=dma) + _MEMORY_CONTENTS.sub("", text)
+    return heading(core, bus, dma=dma) + verilog_of(stream_design(top, name, resetn=resetn))

@@ -15,7 +15,8 @@ from ...tools.cache import cached
 from ...tools.netlist import flat_ports
 from ...tools.programs import run_yosys, yosys
 
-SYNTHESIS = "synth_xilinx -family xc7 -flatten -abc9 -nowidelut -nosrl -nodsp -top top"
+_SYNTH_XILINX = "synth_xilinx -family xc7 -flatten -abc9 -nowidelut -nosrl -nodsp"
+SYNTHESIS = f"{_SYNTH_XILINX} -top top"
 # The same, but without the cascades of block RAM that nextpnr drops an address bit of.
 _UNCASCADED = [
     f"{SYNTHESIS} -run :map_memory",
@@ -81,15 +82,22 @@ class Synthesized:
 
 def run_synthesis(design: str, files: Mapping[str, str | bytes] | None = None) -> Synthesized:
     """Synthesize the module ``top`` of a design in RTLIL. It may use Verilog among ``files``."""
-    netlist = _run(design, dict(files or {}), [SYNTHESIS])
+    files = dict(files or {})
+    reads = [f'read_verilog -sv -defer "{name}"' for name in files if name.endswith((".v", ".sv"))]
+    netlist = _run(design, files, [*reads, SYNTHESIS])
     if "RAMB36E1" in netlist.cells and '"RAM_EXTENSION_A": "LOWER"' in netlist.json():
-        return _run(design, dict(files or {}), _UNCASCADED)
+        return _run(design, files, [*reads, *_UNCASCADED])
     return netlist
+
+
+def verilog_area(verilog: str, top: str) -> Area:
+    """The area of the module ``top`` of a Verilog file, by the two commands that a user gives."""
+    steps = ["read_verilog core.v", f"{_SYNTH_XILINX} -top {top}"]
+    return _run("", {"core.v": verilog}, steps).area
 
 
 def _run(design: str, files: Mapping[str, str | bytes], steps: Sequence[str]) -> Synthesized:
     commands = [
-        *(f'read_verilog -sv -defer "{name}"' for name in files if name.endswith((".v", ".sv"))),
         *steps,
         "hierarchy -purge_lib",
         "tee -q -o synthesis/area.json stat -json",
