@@ -1,4 +1,5 @@
 # amaranth: UnusedElaboratable=no
+
 import io
 import random
 from contextlib import suppress
@@ -8,8 +9,8 @@ from operator import attrgetter
 import pytest
 from amaranth import Module, Signal
 from amaranth.lib import wiring
-
 from mc_hw.formal import check_constant_time
+
 from mc_hw.gates import ConstantWeightSampler, RejectionSampler
 from mc_hw.gates.prim.levels import PerLevel
 from mc_hw.gates.sampling.serial import SerialSampler

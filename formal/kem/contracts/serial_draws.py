@@ -35,7 +35,7 @@ class Intake:
         p.require("only a whole draw arrives", self.whole, when=arrives)
 
     def steady(self, value: Word, bits: int) -> None:
-        """The lemma that ``value`` stays, if it is made of the draw's low ``bits`` and ``index``."""
+        """The lemma that ``value`` stays, if made of the draw's low ``bits`` and ``index``."""
         p = self._p
         p.invariant(value == p.past(value), when=p.past((self.filled * 8 >= bits) & ~self.arrives))
 

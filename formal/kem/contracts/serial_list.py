@@ -32,6 +32,8 @@ class Listing:
         self.matches = [
             (self.slot > slot) & (entry == hw.position) for slot, entry in enumerate(self.current)
         ]
+        if vectors == 1:
+            p.invariant(~hw.full)
         p.invariant(self._list.writing == 0, when=~hw.waiting)
         p.invariant(self._list.hits == 0, hw.rows == 0, when=~self.busy)
         p.invariant(self._points_at(self.slot >> self.bank_bits), ~hw.spoiled, when=hw.fetching)

@@ -6,7 +6,6 @@ from typing import Any
 
 from mc_hw.gates.sampling import serial
 from mc_hw.gates.sampling.position_list import PositionList
-from mc_hw.gates.sampling.serial_arithmetic import Scaler
 from mc_hw.mutants import Mutant
 from mc_hw.spec.hqc.parameters import ROUND_4
 from mc_hw.spec.hqc.samplers import reduce_draw
@@ -54,8 +53,8 @@ class SerialSampler(FrameByFrame):
         self._is_round_4 = params.revision == ROUND_4
         self._may_reject = 1 in self._kinds and not self._is_round_4
         if len(design.levels) > 1:
-            own, highest = "self._sets.now(for_noise)", "for_noise(self._sets.highest)"
-            self.mutants += (Mutant(serial.SerialSampler._by_kind, own, highest),)
+            own, highest = 'self._sets.map(attrgetter("n"))', "PerLevel.of(self._sets.highest.n)"
+            self.mutants += (Mutant(serial.SerialSampler._draw, own, highest),)
         i = Port(
             "engine.sampler.i",
             unit="draws",
