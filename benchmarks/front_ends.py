@@ -1,4 +1,4 @@
-"""hqc-1 behind a bus on the Arty A7-100, with a shift register in place of the processor."""
+"""hqc-1 with 16 lanes behind a bus on the Arty A7-100, with a shift register for a processor."""
 
 from dataclasses import asdict
 from typing import Any
@@ -10,7 +10,7 @@ from amaranth_boards.arty_a7 import ArtyA7_100Platform
 
 from mc_hw import bus
 from mc_hw.flow import build_bitstream
-from mc_hw.kem import HQC
+from mc_hw.kem import HQC, HQCConfig
 from mc_hw.tools.netlist import flat_ports
 
 
@@ -34,7 +34,7 @@ class OnPins(Elaboratable):
 
 
 def measure(front_end: str) -> dict[str, Any]:
-    top = OnPins(getattr(bus, front_end)(HQC("hqc-1")))
+    top = OnPins(getattr(bus, front_end)(HQC("hqc-1", profile=HQCConfig())))
     built = build_bitstream(top, ArtyA7_100Platform())
     return {
         **asdict(built.timing.area),

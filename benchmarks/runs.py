@@ -7,8 +7,13 @@ from typing import Any
 
 RECORDS = Path(__file__).parent / "records"
 
-_PROFILES = {"fast": "--profile fast --width 128", "small": "--profile small --width 32"}
+_PROFILES = {
+    "fast": "--profile fast --width 128",
+    "small": "--profile small --width 32",
+    "tiny": "--profile tiny --width 32",
+}
 _COMPACT, _ROUTE, _NO_AREA = "--key-format compact", "--route", "--no-area"
+_LEVELS = "--levels 1,3,5"
 
 
 def _reports(name: str, options: str = "", **extents: str) -> list[str]:
@@ -19,12 +24,13 @@ def _reports(name: str, options: str = "", **extents: str) -> list[str]:
 
 # A run is the arguments of `mc-hw`, or the name of a module here and those of its `measure`.
 HQC = [
-    *_reports("hqc-1", fast=_ROUTE, small=_ROUTE),
-    *_reports("hqc-128", fast=_ROUTE, small=_ROUTE),
-    *_reports("hqc-3", fast=_ROUTE, small=_ROUTE),
-    *_reports("hqc-192", fast=_NO_AREA, small=_NO_AREA),
-    *_reports("hqc-5", fast=_ROUTE, small=_ROUTE),
-    *_reports("hqc-256", fast=_NO_AREA, small=_NO_AREA),
+    *_reports("hqc-1", fast=_ROUTE, small=_ROUTE, tiny=_ROUTE),
+    *_reports("hqc-128", fast=_ROUTE, small=_ROUTE, tiny=""),
+    *_reports("hqc-3", fast=_ROUTE, small=_ROUTE, tiny=""),
+    *_reports("hqc-192", fast=_NO_AREA, small=_NO_AREA, tiny=_NO_AREA),
+    *_reports("hqc-5", fast=_ROUTE, small=_ROUTE, tiny=""),
+    *_reports("hqc-256", fast=_NO_AREA, small=_NO_AREA, tiny=_NO_AREA),
+    *_reports("hqc-5", _LEVELS, fast=_ROUTE, small=""),
 ]
 # The papers have no `f`, so the sets without it come first, and are the ones compared with them.
 MCELIECE = [
@@ -38,8 +44,10 @@ MCELIECE = [
 ]
 BOARDS = [
     "build arty-a7-100 hqc-1 --width 128",
+    f"build arty-a7-100 hqc-5 {_LEVELS} --width 128",
     f"build arty-a7-100 mceliece348864f {_COMPACT} --width 128",
     f"build arty-a7-35 hqc-1 {_PROFILES['small']}",
+    f"build arty-a7-35 hqc-1 {_PROFILES['tiny']}",
     f"build arty-a7-35 mceliece348864f {_COMPACT} {_PROFILES['small']}",
 ]
 FRONT_ENDS = {"AXI4-Lite": "front_ends AXI4Lite", "Wishbone": "front_ends Wishbone"}
@@ -55,7 +63,7 @@ RUNS += [KNOBS, SYSTEMIZER, T_TEST]
 
 
 def path_of(run: str) -> Path:
-    return RECORDS / f"{re.sub(r'[ /-]+', '-', run)}.json"
+    return RECORDS / f"{re.sub(r'[ /,-]+', '-', run)}.json"
 
 
 def record(run: str) -> dict[str, Any]:

@@ -9,10 +9,10 @@ from typing import Any
 from benchmarks import runs
 from mc_hw.report.published import published
 from mc_hw.spec import parameter_set
+from mc_hw.spec.hqc.parameters import ROUND_4
 
+from .dominance import Design, closest
 from .markdown import cell, table
-
-Design = dict[str, Any]
 
 HQC_COMMANDS = {"keygen": "KEYGEN", "encap": "ENCAP", "load_key": "LOAD_KEY", "decap": "DECAP"}
 MCELIECE_COMMANDS = {
@@ -30,7 +30,7 @@ HQC_TIMES = {c: (HQC_COMMANDS | BOTH_STEPS)[c] for c in ("keygen", "encap", "dec
 MCELIECE_TIMES = {c: MCELIECE_COMMANDS[c] for c in ("keygen_mean", "encap")} | BOTH_STEPS
 
 # The rows of the README.
-_HQC_HEADLINES = ("hqc-1, fast", "hqc-1, small", "hqc-3, fast", "hqc-5, fast")
+_HQC_HEADLINES = ("hqc-1, fast", "hqc-1, small", "hqc-1, tiny", "hqc-3, fast", "hqc-5, fast")
 _MCELIECE_HEADLINES = ("348864, fast", "348864f, fast", "348864f, small")
 _HEADLINE_RIVALS = (
     "hqc-1: Deshpande et al., HighSpeed",
@@ -39,12 +39,17 @@ _HEADLINE_RIVALS = (
 )
 
 
+def _at_each_level(core: Design) -> list[Design]:
+    return [core | level for level in core.get("by_level") or [{}]]
+
+
 def designs_of(reports: Iterable[str]) -> list[Design]:
     """Our cores, with the published designs of each size after the last core of that size."""
     groups: dict[str, list[Design]] = {}
-    for core in map(runs.record, reports):
+    for core in (each for run in reports for each in _at_each_level(runs.record(run))):
         notes = ", compact key" * (core["key_format"] == "compact")
         notes += ", ENCAP only" * (core["ops"] == ["encap"])
+        notes += ", level at run time" * bool(core.get("levels"))
         core["design"] = f"**{short_name(core)}, {core['profile']}**{notes}"
         core["published"], _ = published(parameter_set(core["set"]))
         groups.setdefault(json.dumps(core["published"]), []).append(core)
@@ -89,31 +94,20 @@ def area_and_time(designs: list[Design], commands: dict[str, str]) -> str:
     )
 
 
-def figures(design: Design, commands: dict[str, str]) -> dict[str, float]:
-    """All that is known of a design, by label."""
-    found = {f"{label} cycles": design["cycles"].get(c) for c, label in commands.items()}
-    found |= {f"{label} µs": design["microseconds"].get(c) for c, label in commands.items()}
-    found |= {label: (design["area"] or {}).get(key) for key, label in RESOURCES.items()}
-    found["MHz"] = design["fmax_mhz"]
-    return {label: value for label, value in found.items() if value is not None}
-
-
-def losses(designs: list[Design], commands: dict[str, str]) -> Iterator[str]:
-    """Each published figure that beats our first core of its size and profile to have one."""
+def dominance(designs: list[Design], commands: dict[str, str]) -> Iterator[list[object]]:
+    """A row for each published design. Like the papers, ours has no `f` and one level."""
     for other in (design for design in designs if "published" not in design):
-        theirs = figures(other, commands)
-        for core in designs:
-            if other not in core.get("published", ()) or core["profile"] != other["compares_with"]:
-                continue
-            ours = figures(core, commands)
-            compared = {label: theirs.pop(label) for label in ours if label in theirs}
-            better = [
-                f"{label} {value:,} against {ours[label]:,}".replace(".0 ", " ").removesuffix(".0")
-                for label, value in compared.items()
-                if (value > ours[label] if label == "MHz" else value < ours[label])
-            ]
-            if better:
-                yield f"- {other['design']} beats {core['design']}: {'; '.join(better)}."
+        cores = [d for d in designs if other in d.get("published", ()) and _is_comparable(d)]
+        core, losses = closest(cores, other, commands)
+        verdict = [None, f"{core['design']}: {'; '.join(map(str, losses))}"]
+        yield [row_name(other, designs), *(verdict if losses else [core["design"], None])]
+
+
+def _is_comparable(core: Design) -> bool:
+    is_round_4 = core["revision"] == ROUND_4
+    return not (
+        core["set"].endswith("f") or is_round_4 or core.get("levels") or core["ops"] == ["encap"]
+    )
 
 
 def _knobs() -> str:
@@ -135,7 +129,7 @@ def _headlines(designs: list[Design], ours: Sequence[str], commands: dict[str, s
         return [name, design["area"]["lut"], design["area"]["bram"], design["fmax_mhz"], *both]
 
     names = [*(f"**{name}**" for name in ours), *_HEADLINE_RIVALS]
-    routed = [design for design in designs if design["fmax_mhz"]]
+    routed = [design for design in designs if design["fmax_mhz"] and not design.get("levels")]
     chosen = (d for name in names for d in routed if row_name(d, designs).startswith(name))
     return known_rows(["LUT", "BRAM36", "MHz", *commands.values()], map(row, chosen))
 
@@ -151,7 +145,10 @@ def pages() -> dict[str, str]:
         mceliece_area=area_and_time(mceliece, MCELIECE_TIMES),
         sponge_of_two_rounds=cell(runs.record(runs.KNOBS)["sponge_of_two_rounds"]["lut"]),
         knobs=_knobs(),
-        losses="\n".join([*losses(hqc, hqc_commands), *losses(mceliece, mceliece_commands)]),
+        dominance=table(
+            ["published design", "is dominated by", "or our nearest core, and where it loses"],
+            [*dominance(hqc, hqc_commands), *dominance(mceliece, mceliece_commands)],
+        ),
     )
     return {"docs/results.md": page}
 

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 from benchmarks import runs
 
 from . import ROOT
-from .results import HQC_TIMES, MCELIECE_TIMES, Design, designs_of, short_name
+from .dominance import Design
+from .results import HQC_TIMES, MCELIECE_TIMES, designs_of, short_name
 
 
 def plot(panels: dict[str, tuple[list[Design], Sequence[str]]]) -> Figure:
@@ -29,7 +30,11 @@ def plot(panels: dict[str, tuple[list[Design], Sequence[str]]]) -> Figure:
 
 
 def main() -> None:
-    hqc = [design for design in designs_of(runs.HQC) if design.get("set", "hqc-1") == "hqc-1"]
+    hqc = [
+        design
+        for design in designs_of(runs.HQC)
+        if design.get("set", "hqc-1") == "hqc-1" and not design.get("levels")
+    ]
     panels: dict[str, tuple[list[Design], Sequence[str]]] = {
         "HQC, level 1": (hqc, list(HQC_TIMES)[:3]),
         "Classic McEliece 348864": (designs_of(runs.MCELIECE), list(MCELIECE_TIMES)),

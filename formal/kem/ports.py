@@ -65,6 +65,12 @@ class Port:
         fields = {"data" if name in _DATA_NAMES else name: f"{payload}.{name}" for name in members}
         return fields or {"data": payload}
 
+    def is_last(self, index: Any, job: Job) -> Any:
+        """That word ``index`` has ``last``, in a frame whose length is known."""
+        length = self.length(job)
+        ends = range(self.last_every, length + 1, self.last_every) if self.last_every else [length]
+        return some(index + 1 == end for end in ends)
+
     def well_formed(self, index: Any, word: Job, job: Job, all_kept: int) -> Any:
         """That ``word`` may be the frame's word number ``index``, whatever its data."""
         if self.jobs is not None:
@@ -75,9 +81,7 @@ class Port:
             kept = choose(word["last"], low_bytes, keep == all_kept) if "keep" in word else True
             ends_in_time = choose(word["last"], True, index + 1 < self.longest)
             return kept & ends_in_time & self.also(index, word, job)
-        final = last = index + 1 == length
-        if self.last_every:
-            last = some(index + 1 == end for end in range(0, length + 1, self.last_every))
+        final, last = index + 1 == length, self.is_last(index, job)
         return (
             (index < length)
             & self.also(index, word, job)

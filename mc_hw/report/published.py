@@ -37,6 +37,12 @@ def _design(
 
 
 _hqc, _mceliece = partial(_design, _HQC_COMMANDS), partial(_design, _MCELIECE_COMMANDS)
+
+
+def _compact(name: str, area: Sequence[float], mhz: int, times: Sequence[int]) -> dict[str, Any]:
+    return _hqc(name, (), area, mhz, times=times, compares_with="tiny")
+
+
 _BALANCED, _HIGH_SPEED = "Deshpande et al., Balanced", "Deshpande et al., HighSpeed"
 _CHEN, _MCKEYCUTTER = "Chen et al., single modules", "Mckeycutter, UltraScale+, batched"
 _DESIGNS = {
@@ -44,6 +50,13 @@ _DESIGNS = {
         _hqc(_HIGH_SPEED, (15759, 22423, 37197), (15214, 24, 7293, 8), 178),
         _hqc(_BALANCED, (15759, 33438, 48212), (13865, 22, 6897, 8), 164, compares_with="small"),
         _hqc("Parameterizable HQC", times=(20, 40, 81)),
+        _compact("Aguilar-Melchor et al., HighSpeed", (20169, 25, 16374, 0), 148, (270, 590, 1270)),
+        _compact(
+            "Aguilar-Melchor et al., LightWeight", (8876, 28, 6405, 0), 132, (5010, 11850, 17210)
+        ),
+        _compact("HQC team, HighSpeed", (20000, 12.5, 16000, 0), 148, (300, 600, 1200)),
+        _compact("HQC team, LightWeight", (8900, 14, 6400, 0), 132, (4800, 12000, 16000)),
+        _compact("Schöffel et al., co-design", (8000, 3, 2400, 0), 100, (560, 1300, 5600)),
     ],
     "hqc-3": [_hqc(_HIGH_SPEED, (42106, 57314, 92773), times=(220, 290, 500))],
     "hqc-5": [_hqc(_HIGH_SPEED, (82331, 108527, 179711), times=(440, 550, 970))],

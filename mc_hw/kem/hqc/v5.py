@@ -6,7 +6,7 @@ same in plain Python. The bytes are those of the reference code v5.1.0.
 
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import chain, count
+from itertools import count
 
 from ...gates import HashFunction
 from ...spec import HQCParameters
@@ -117,9 +117,12 @@ class V5Programs(Programs):
         else:
             yield from self._expand_h(self.own_key)  # now, while the sponge is idle
         yield from multiply(self.other, self.y)
-        reads = [move(self.salt, self.fresh_salt), add(stored=self.v, low=True, to=units.DECODER)]
-        # A byte at a time, the salt comes in too late for v to wait behind it.
-        yield from chain(*(reversed(reads) if self._config.datapath_bits == 8 else reads))
+        salt_is_late = self._config.datapath_bits == 8  # so v must not wait behind it
+        if not salt_is_late:
+            yield from move(self.salt, self.fresh_salt)
+        yield from add(stored=self.v, low=True, to=units.DECODER)
+        if salt_is_late:
+            yield from move(self.salt, self.fresh_salt)
         yield from move(units.DECODED, self.message)
 
         yield from self._hash_g(self.own_hash, self.fresh_salt, CANDIDATES)
