@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from mc_hw.formal import check_constant_time
 from mc_hw.gates.hqc.segment_multiplier import SegmentMultiplier
 from mc_hw.host import Bench
 from mc_hw.spec.hqc import multiply
@@ -50,7 +51,7 @@ def test_queued_products_of_all_slots_under_stalls(length, weights, lanes):
         assert [product(bench, length) for _ in expected] == expected
 
 
-@pytest.mark.parametrize("lanes", [1, pytest.param(4, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("lanes", [1, pytest.param(9, marks=pytest.mark.exhaustive)])
 def test_every_rotation_takes_the_stated_time(lanes):
     length, rows = 1027, 8
     bench = Bench(SegmentMultiplier(length=length, weights=[1], lanes=lanes))
@@ -60,6 +61,15 @@ def test_every_rotation_takes_the_stated_time(lanes):
         start = bench.cycle
         bench.send("cmd", [0])
         words = bench.wait("o", 129)
-        assert words[0].cycle - start == rows + 1 + lanes + 10 + (lanes > 3)
+        assert words[0].cycle - start == rows + 1 + lanes + 10 + (lanes > 8)
         value = int.from_bytes(bytes(word.payload & 0xFF for word in words), "little")
         assert value == multiply(length, dense, [position])
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("lanes", [1, 3])
+def test_no_operand_reaches_a_handshake(lanes, tmp_path):
+    dut = SegmentMultiplier(length=1283, weights=(3, 5), lanes=lanes, dense_slots=2)
+    secret = ["dense.payload.data", "sparse.payload.position"]
+    outcome = check_constant_time(dut, secret=secret, watch=["o.payload.last"], workdir=tmp_path)
+    assert outcome.result == "pass"

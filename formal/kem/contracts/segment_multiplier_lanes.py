@@ -11,8 +11,8 @@ from .multiplier_term import Term
 from .segment_multiplier_passes import ROTATED, SegmentPasses
 from .shapes import stored
 
-_STAGES = {"coarse": COARSE, "middle": MIDDLE, "fine": FINE, "finest": FINEST}
-_CYCLES = {"coarse": 1, "middle": 2, "fine": 2, "finest": ROTATED}
+_STAGES = {"coarse": COARSE, "fine": FINE, "middle": MIDDLE, "finest": FINEST}
+_CYCLES = {"coarse": 1, "fine": 2, "middle": 2, "finest": ROTATED}
 """From a lane's address to each stage."""
 
 
@@ -103,7 +103,7 @@ class SegmentRoute(Route):
         p, hw = self._p, self._hw / f"lane{lane}"
         address = (self._start + self._passes.stages[0].row)[: self._address_bits]
         p.invariant(hw.address == address, when=self._holds(lane, 0) & self._matters)
-        p.invariant(hw.idle != self._live, when=self._holds(lane, _CYCLES["fine"]))
+        p.invariant(hw.idle != self._live, when=self._holds(lane, _CYCLES["middle"]))
         for name, stage in _STAGES.items():
             is_term = self._holds(lane, _CYCLES[name]) & self._matters
             p.invariant(hw[f"{name}_choice"] == self._choice(stage), when=is_term)
@@ -113,12 +113,12 @@ class SegmentRoute(Route):
         for number, (name, cycles) in enumerate(_CYCLES.items()):
             self._in_history(lane, cycles + 1, hw[f"{name}_history"], stages[number:])
         self._in_word(lane, 1, hw.word, stages)
-        self._in_word(lane, 2, hw.coarse, [MIDDLE, FINE, FINEST])
-        self._in_word(lane, ROTATED, hw.fine, [FINEST])
+        self._in_word(lane, 2, hw.coarse, [FINE, MIDDLE, FINEST])
+        self._in_word(lane, ROTATED, hw.middle, [FINEST])
 
     def _output(self, lane: int) -> Word:
         p, hw, added, idle = self._p, self._hw / f"lane{lane}", self._passes.added, ~self._live
-        p.invariant(hw.fine == 0, when=self._holds(lane, ROTATED) & idle)
+        p.invariant(hw.middle == 0, when=self._holds(lane, ROTATED) & idle)
         p.invariant(hw.finest_history == 0, when=self._holds(lane, ROTATED + 1) & idle)
         words, counts = p.past(hw.o, added - ROTATED), self._passes.stages[added].makes_word
         self._in_word(lane, added, words, [])

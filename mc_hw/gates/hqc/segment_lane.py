@@ -71,6 +71,7 @@ class SegmentLane(Wipeable):
             return select(choice, stage.taps(m, word, f"{name}_history"))
 
         word = delay(m, delayed(self.word, COARSE, "coarse", 1), "coarse")
-        word = delayed(word, MIDDLE, "middle", 2)
-        word = delay(m, Mux(idle, 0, delayed(word, FINE, "fine", 2)), "fine")
+        # The mapper spends about 20 more LUTs on the next two in the other order.
+        word = delayed(word, FINE, "fine", 2)
+        word = delay(m, Mux(idle, 0, delayed(word, MIDDLE, "middle", 2)), "middle")
         m.d.comb += self.o.eq(delayed(word, FINEST, "finest", 3))

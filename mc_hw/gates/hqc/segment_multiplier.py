@@ -14,8 +14,8 @@ from .multiplier_base import MultiplierBase, sums_of_groups, sums_of_pairs
 from .segment_lane import LAG_BITS, WIDTH, SegmentLane, SegmentLayout
 from .segment_sums import SegmentSums
 
-DIRECT_LANES = 3
-"""So many are added to the running sum in two LUTs. More need a register between."""
+DIRECT_LANES = 8
+"""So many are added to the running sum in two levels of LUTs. More need a register between."""
 
 
 class SegmentMultiplier(MultiplierBase):
@@ -31,7 +31,7 @@ class SegmentMultiplier(MultiplierBase):
     Model: ``spec.hqc.multiply``.
     Proofs: ``kem/*``.
     Latency, ``cmd.valid`` to first output: the passes of a segment and ``lanes + 10`` cycles, or
-    one more with over three lanes.
+    one more with over eight lanes.
     """
 
     def __init__(
