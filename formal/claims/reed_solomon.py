@@ -222,6 +222,8 @@ def proofs() -> Iterator[Proof]:
 
 def proofs_for(params: HQCParameters, config: HQCConfig) -> Iterator[Proof]:
     code, digit = params.rs, config.rs_digit_bits
+    if not digit:  # the serial parts have their contracts in `kem/*` only
+        return
     steps: dict[str, tuple[str, Callable[..., None], *tuple[Mutant, ...]]] = {
         "rs-encoder/steps": (
             "k steps of division by the model's generator, then the parity and the message go out",

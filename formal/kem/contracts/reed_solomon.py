@@ -137,9 +137,10 @@ class ReedSolomonEncoder(FrameByFrame):
         code = self._code
         message = unknowns(code.field, code.dimension)
         zero: Sequence[Number] = [0] * code.parity
+        symbols: list[Number] = [*message, *[0] * self._turns]
         check_identity(
             "division from the lowest symbol up gives `rs_parity`",
-            reduce(self._step, [*message, *[0] * self._turns], zero),
+            reduce(self._step, symbols, zero),
             rs_parity(code, message),
         )
 
