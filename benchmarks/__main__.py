@@ -8,10 +8,11 @@ from fnmatch import fnmatchcase
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from . import front_ends, knobs, systemizer, t_test
+from . import exports, front_ends, knobs, systemizer, t_test
 from .runs import POWER, RUNS, path_of
 
 _MODULES: dict[str, Callable[..., dict[str, Any]]] = {
+    "exports": exports.measure,
     "front_ends": front_ends.measure,
     "knobs": knobs.measure,
     "systemizer": systemizer.measure,

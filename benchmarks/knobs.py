@@ -12,8 +12,8 @@ from mc_hw.kem import HQC, HQCConfig, McEliece
 
 _PARTS = {
     (HQC, "hqc-1"): {
-        "sponge": "keccak_slices",
-        "multiplier": "lanes",
+        "sponge": "keccak_slices datapath_bits",
+        "multiplier": "lanes datapath_bits",
         "rm_decoder": "rm_points",
         "rs_decoder": "rs_digit_bits",
     },

@@ -30,7 +30,7 @@ HQC = [
     *_reports("hqc-192", fast=_NO_AREA, small=_NO_AREA, tiny=_NO_AREA),
     *_reports("hqc-5", fast=_ROUTE, small=_ROUTE, tiny=""),
     *_reports("hqc-256", fast=_NO_AREA, small=_NO_AREA, tiny=_NO_AREA),
-    *_reports("hqc-5", _LEVELS, fast=_ROUTE, small=""),
+    *_reports("hqc-5", _LEVELS, fast=_ROUTE, small="", tiny=""),
 ]
 # The papers have no `f`, so the sets without it come first, and are the ones compared with them.
 MCELIECE = [
@@ -56,10 +56,10 @@ POWER = [
     f"leakage mceliece348864f --width 128 {_COMPACT} --samples 100 --power --tests decap/key",
 ]
 CONTROLS = "leakage hqc-1 --samples 10 --tests decap/key --controls"
-KNOBS, SYSTEMIZER, T_TEST = "knobs", "systemizer", "t_test"
+EXPORTS, KNOBS, SYSTEMIZER, T_TEST = "exports", "knobs", "systemizer", "t_test"
 
 RUNS = [*HQC, *MCELIECE, *BOARDS, *FRONT_ENDS.values(), *POWER, CONTROLS]
-RUNS += [KNOBS, SYSTEMIZER, T_TEST]
+RUNS += [EXPORTS, KNOBS, SYSTEMIZER, T_TEST]
 
 
 def path_of(run: str) -> Path:

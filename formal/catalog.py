@@ -116,8 +116,8 @@ _CLAIMS: dict[Scheme, Callable[[CoreChoice, Any, Any], Iterator[Proof]]] = {
 
 def _has_only_contracts(core: CoreChoice) -> bool:
     """The proofs of single parts are about one level, and about parts that work on wide words."""
-    config = core.config
-    return bool(core.levels) or (isinstance(config, HQCConfig) and config.datapath_bits == 8)
+    config: Any = core.config
+    return core.scheme == HQC_SCHEME and (bool(core.levels) or config.datapath_bits == 8)
 
 
 def _about(core: CoreChoice) -> Iterator[Proof]:
@@ -133,7 +133,8 @@ def _about(core: CoreChoice) -> Iterator[Proof]:
 def _parts_lacking(core: CoreChoice) -> set[str]:
     ops, standard = set(core.ops), core.key_format == "standard"
     lacking = [parts for needs, parts in _PARTS_OF.items() if ops.isdisjoint(needs)]
-    if isinstance(config := core.config, HQCConfig):
+    if core.scheme == HQC_SCHEME:
+        config = cast(HQCConfig, core.config)
         lacking += ["rejection constant-weight remainder"] * config.serial_sampler
         lacking += ["rs-encoder rs-decoder"] * (config.rs_digit_bits == 0)
         lacking += ["rm-decoder"] * (config.rm_points == 1)
@@ -193,7 +194,8 @@ def catalog(chosen: Sequence[CoreChoice], *, generic: bool = True) -> list[Proof
 def listed_catalog() -> list[Proof]:
     """All about the smallest set of each scheme in each profile, and the largest's constant time.
 
-    That includes the HQC core with levels. Of HQC's round 4, it has the constant time and the sampler of the smallest set.
+    That includes the HQC core with levels. Of HQC's round 4, it has the constant time and the
+    sampler of the smallest set.
     """
     largest = catalog(_LARGEST, generic=False)
     chosen = catalog(_SMALLEST) + [proof for proof in largest if proof.kind == "constant-time"]

@@ -121,6 +121,18 @@ def _knobs() -> str:
     return known_rows(headings, map(row, runs.record(runs.KNOBS)["parts"]))
 
 
+def _exports(designs: list[Design]) -> str:
+    def row(export: dict[str, Any]) -> list[object]:
+        def is_same(core: Design) -> bool:
+            built = core.get("set"), core.get("profile"), core.get("levels") or []
+            return built == (export["set"], export["profile"], export["levels"])
+
+        core = next(filter(is_same, designs))
+        return [core["design"], *(export["area"][key] for key in ("lut", "ff", "bram"))]
+
+    return known_rows(["LUT", "FF", "BRAM36"], map(row, runs.record(runs.EXPORTS)["cores"]))
+
+
 def _headlines(designs: list[Design], ours: Sequence[str], commands: dict[str, str]) -> str:
     def row(design: Design) -> list[object]:
         name = row_name(design, designs).removesuffix(", compact key")
@@ -144,6 +156,7 @@ def pages() -> dict[str, str]:
         mceliece_cycles=cycles(mceliece, mceliece_commands),
         mceliece_area=area_and_time(mceliece, MCELIECE_TIMES),
         sponge_of_two_rounds=cell(runs.record(runs.KNOBS)["sponge_of_two_rounds"]["lut"]),
+        exports=_exports(hqc),
         knobs=_knobs(),
         dominance=table(
             ["published design", "is dominated by", "or our nearest core, and where it loses"],

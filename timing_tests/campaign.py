@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mc_hw.checks import check_choice, check_range
-from mc_hw.host import CommandError, Device, Simulator
+from mc_hw.host import CommandError, Device, Driver, Simulator
 from mc_hw.kem import HQC, McEliece, Op, Status
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.text import matches
@@ -204,6 +204,8 @@ class Campaign:
                 device, bench = simulator, stack.enter_context(simulator).bench
             parts = bench.count_toggles(_part_of) if self.power else []
             tally = Tally(name, list(contrast.classes), parts, order=self.order)
+            if contrast.level is not None:
+                Driver(device).set_level(contrast.level)
             if contrast.key is not None:
                 device.execute(Op.LOAD_KEY, frame=contrast.key)
             for side in interleaved(min(_CHUNK, self._samples(name) - start), rng):

@@ -23,6 +23,7 @@ class Contrast:
 
     ``key`` is loaded once for all. If ``op`` retries by design, ``attempts`` counts its attempts.
     ``samples`` is how many runs of each class a campaign takes unless it is told otherwise.
+    ``level`` is chosen first, on a core that has levels.
     """
 
     op: Op
@@ -31,7 +32,9 @@ class Contrast:
     key: bytes | None = field(default=None, repr=False)
     attempts: Callable[[Stimulus, Response], int] = lambda stimulus, response: 1
     samples: int = 200
+    level: int | None = None
 
     @property
     def name(self) -> str:
-        return f"{self.op.name.lower()}/{self.topic}"
+        level = "" if self.level is None else f"/level-{self.level}"
+        return f"{self.op.name.lower()}/{self.topic}{level}"

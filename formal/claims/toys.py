@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 from mc_hw.gates import BenesControlBits, Sponge
 from mc_hw.gates.keccak.serial_sponge import SerialSponge
@@ -141,7 +142,7 @@ _TOYS = {HQC_SCHEME: (HQC_TOY, SMALL_HQC_TOY), MCELIECE_SCHEME: (MCELIECE_TOY, S
 
 
 def toy_of(core: CoreChoice) -> Toy:
-    if isinstance(core.config, HQCConfig) and core.config.serial_sampler:
+    if core.scheme == HQC_SCHEME and cast(HQCConfig, core.config).serial_sampler:
         return TINY_HQC_TOY
     if core.params.revision == ROUND_4:
         return ROUND_4_TOY

@@ -172,7 +172,11 @@ class Execution:
             raise self._fault(f"{port.name} gives {count} words")
         final = (port.final_keep(job) & (1 << full) - 1).bit_count()
         words = [
-            _Word(word, final if end == count else full, end == count or bool(port.is_last(end - 1, job)))
+            _Word(
+                word,
+                final if end == count else full,
+                end == count or bool(port.is_last(end - 1, job)),
+            )
             for end, word in enumerate(data, 1)
         ]
         self.turns[port].append(Turn(count, job, self._step))

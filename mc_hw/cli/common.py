@@ -73,9 +73,12 @@ def _parse_levels(text: str | None, params: Parameters) -> tuple[int, ...]:
 
 
 def _parse_profile(text: str, profiles: Mapping[str, Config]) -> Config:
-    """A profile's name, ``knob=value`` settings, or the one followed by the others."""
+    """A profile's name, ``knob=value`` settings, or the one followed by the others.
+
+    Settings alone start from the defaults, which stay when a preset is tuned.
+    """
     parts = [part.strip().lower() for part in text.split(",")]
-    base = profiles[parts.pop(0) if parts[0] in profiles else "fast"]
+    base = profiles[parts.pop(0)] if parts[0] in profiles else type(profiles["fast"])()
     knobs = asdict(base)
     flags = [knob for knob, value in knobs.items() if isinstance(value, bool)]
     for part in parts:

@@ -92,8 +92,11 @@ def report(
     if as_json:
         print_json({**choice.facts, **ours, "published": others})
         return
+    # All of them would not fit a terminal.
+    peers = [d for d in others if (d["compares_with"] == "tiny") == (choice.profile == "tiny")]
+    shown = peers or others
     click.echo(f"{choice.title}\n")
-    print_table(["", "mc-hw", *(d["design"] for d in others)], _rows([ours, *others]))
+    print_table(["", "mc-hw", *(d["design"] for d in shown)], _rows([ours, *shown]))
     if choice.levels:
         _print_levels(ours["by_level"])
     click.echo(f"{_NOTES}\n{notes}")

@@ -1,8 +1,8 @@
 import random
 
 import pytest
-
 from mc_hw.formal import check_constant_time
+
 from mc_hw.gates.hqc.segment_multiplier import SegmentMultiplier
 from mc_hw.host import Bench
 from mc_hw.spec.hqc import multiply

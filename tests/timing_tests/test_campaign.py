@@ -88,7 +88,7 @@ def test_mceliece_with_its_retries(profile):
 
 @pytest.mark.parametrize(
     "control",
-    cases(controls.CONTROLS, quick=controls.CONTROLS[:2]),
+    cases(controls.CONTROLS, quick=[c for c in controls.CONTROLS if c.samples < 1000]),
     ids=lambda control: control.name,
 )
 def test_a_control_is_flagged_only_with_its_leak(control):

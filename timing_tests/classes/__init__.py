@@ -1,6 +1,7 @@
 """The classes of input of each scheme."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from random import Random
 from typing import Any
 
@@ -17,5 +18,9 @@ _CLASSES: dict[Scheme, Callable[[Any, str, Random], Iterator[Contrast]]] = {
 
 
 def contrasts(core: CoreChoice, rng: Random) -> list[Contrast]:
-    """All tests of a core. ``rng`` picks their keys and their fixed inputs."""
-    return list(_CLASSES[core.scheme](core.params, core.key_format, rng))
+    """All tests of a core, at each level. ``rng`` picks their keys and their fixed inputs."""
+    return [
+        replace(contrast, level=level)
+        for level in core.each_level
+        for contrast in _CLASSES[core.scheme](core.at(level).params, core.key_format, rng)
+    ]

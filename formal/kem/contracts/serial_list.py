@@ -52,18 +52,23 @@ class Listing:
         return entry
 
     def search(self, *, was_made: Word, biased: Word) -> None:
-        """A position is spoiled if it is ``biased``, or matches in a row that has been searched."""
+        """A position is spoiled just if it is ``biased``, or matches in a row that was read."""
         p, hw, banks = self._p, self._hw, len(self._list.live.bits)
         first, bank = self.slot >> self.bank_bits, self.slot[: self.bank_bits]
         live = choose((first > 0) & (hw.rows > 0), (1 << banks) - 1, (1 << bank) - 1)
         row = choose(first > hw.rows, first - hw.rows, 0)
         p.invariant(self._points_at(row), self._list.live == live, when=self.searching)
         p.invariant(*(each == p.past(each) for each in self.matches), when=p.past(self.searching))
-        found = some(
-            match & (hw.deciding | (hw.rows + (slot >> self.bank_bits) > first))
-            for slot, match in enumerate(self.matches)
-        )
-        p.invariant(hw.is_spoiled == biased | found, when=self.busy & was_made)
+        is_made = self.busy & was_made
+        for slot, match in enumerate(self.matches):
+            its_row, its_bank = divmod(slot, banks)
+            is_read = self.searching & self._points_at(p.word(its_row))
+            p.invariant(self._list.hitting[its_bank] == match, when=is_read)
+            was_read = hw.deciding | (hw.rows + its_row > first)
+            p.invariant(hw.is_spoiled, when=is_made & was_read & match)
+        p.invariant(hw.is_spoiled, when=is_made & biased)
+        p.invariant(some(self.matches), when=self._list.hitting)
+        p.invariant(biased | some(self.matches), when=is_made & hw.is_spoiled)
 
 
 class Rejection:

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from amaranth import Cat, Mux, Value
 
-_T = TypeVar("_T", covariant=True)  # noqa: PLC0105
+_T = TypeVar("_T", covariant=True)
 _U = TypeVar("_U")
 
 

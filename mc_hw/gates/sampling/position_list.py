@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
-from ..prim.logic import ceil_div, delay, gate, pinned, select
+from ..prim.logic import ceil_div, delay, gate, named, pinned, select
 from ..prim.ram import asynchronous_ram
 from ..prim.wipe import Wipeable, address_bits
 
@@ -76,7 +76,8 @@ class PositionList(Wipeable):
             ]
             row.append(read.data)
         equal = Cat(self._is_position(m, entry, f"same{each}") for each, entry in enumerate(row))
-        hits = delay(m, pinned(m, gate(self.search, live), "compared") & equal, "hits", reset=True)
+        hitting = named(m, pinned(m, gate(self.search, live), "compared") & equal, "hitting")
+        hits = delay(m, hitting, "hits", reset=True)
         chosen = pinned(m, select(bank, row), "chosen")
         m.d.comb += [self.entry.eq(chosen), self.found.eq(hits.any())]
 

@@ -70,7 +70,7 @@ _FASTEST = HQCConfig(lanes=26, rm_points=32, queue_draws=True, keep_h=True)
 def hqc_profiles(
     params: HQCParameters, ops: Collection[Op] = KEM_OPS, levels: Collection[int] = ()
 ) -> Mapping[str, HQCConfig]:
-    """More lanes would push a core without DECAP off an xc7a35t, and larger sets off an xc7a100t."""
+    """More lanes would push a core without DECAP off an xc7a35t, and hqc-3 off an xc7a100t."""
     has_room = params == HQC_1 and Op.DECAP in ops
     return {
         "fast": _FASTEST if has_room else HQCConfig(),
