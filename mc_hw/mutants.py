@@ -10,6 +10,7 @@ from types import CodeType
 from typing import Any, ClassVar
 
 from .gates import RejectionSampler
+from .gates.sampling.serial import SerialSampler
 from .kem.engine.rejection import ImplicitRejection
 from .workers import ELABORATING
 
@@ -50,6 +51,7 @@ class Mutant:
 EARLY_EXIT = Mutant(
     ImplicitRejection._build, "~comparing & ~checking", "((~comparing & ~checking) | rejected)"
 )
+SHORT_SEARCH = Mutant(SerialSampler._schedule, "searched = ", "searched = self._list.found | ")
 EARLY_STOP = Mutant(
     RejectionSampler._build,
     "ends = transfer(self.i) & final_draw",

@@ -14,7 +14,7 @@ from mc_hw.gates.hqc.serial_rm_decoder import SerialReedMullerDecoder
 from mc_hw.gates.hqc.serial_rs_decoder import SerialReedSolomonDecoder
 from mc_hw.gates.sampling.serial import SerialSampler
 from mc_hw.kem.engine.rejection import ImplicitRejection
-from mc_hw.mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, Mutant
+from mc_hw.mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, SHORT_SEARCH, Mutant
 from mc_hw.spec.hqc import HQC_1
 
 from .component import Inputs, measure_timing
@@ -102,7 +102,7 @@ CONTROLS = (
     # The parts of the profiles `small` and `tiny`.
     Control(
         name="short-search",
-        leak=Mutant(SerialSampler._schedule, "searched = ", "searched = self._list.found | "),
+        leak=SHORT_SEARCH,
         build=partial(SerialSampler, HQC_1, keys=False, noise=True),
         classes={"repeats": _repeats, "random": _zero_or_random(4 * HQC_1.wr)["random"]},
         outputs={"o": HQC_1.wr},

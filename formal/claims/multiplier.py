@@ -159,5 +159,5 @@ def proofs_for(params: HQCParameters) -> Iterator[Proof]:
         config=f"n = {params.n}",
         build=partial(_sum, params=params),
         method=Induction(1),
-        mutants=(Mutant(Adder._build, "low_words - 2", "low_words - 3"),),
+        mutants=(Mutant(Adder._build, "// width - 2", "// width - 3"),),
     )

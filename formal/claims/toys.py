@@ -14,7 +14,7 @@ from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.mceliece.config import PROFILES
 from mc_hw.kem.mceliece.pivot_tracker import PivotTracker
 from mc_hw.kem.mceliece.retries import RetryController
-from mc_hw.mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, Mutant
+from mc_hw.mutants import EARLY_EXIT, EARLY_STOP, ONE_CYCLE, SHORT_SEARCH, Mutant
 from mc_hw.spec import Field, HQCParameters, McElieceParameters, hqc
 from mc_hw.spec.hqc.parameters import ROUND_4, as_round_4
 from mc_hw.spec.schemes import HQC_SCHEME, MCELIECE_SCHEME
@@ -127,7 +127,7 @@ TINY_HQC_TOY = replace(
     HQC_TOY,
     description="n = 1283, profile `tiny`",
     build=partial(HQC, _HQC, profile="tiny"),
-    leaks=(EARLY_EXIT, ONE_CYCLE),
+    leaks=(EARLY_EXIT, ONE_CYCLE, SHORT_SEARCH),
 )
 SMALL_MCELIECE_TOY = _small(
     MCELIECE_TOY,

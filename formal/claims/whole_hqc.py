@@ -74,7 +74,7 @@ _SKIPS_A_WORD = Mutant(
 )
 _LOADS_NO_KEY = Mutant(KEM._commands.fget, "Op.DECAP if op", "None if op")  # type: ignore[attr-defined]
 # None of these shows at the highest level.
-_LEVEL_MUTANTS = {
+LEVEL_MUTANTS = {
     Mutant(
         Crossbar._job, "settings.now(partial(steps_with, bit))", "steps_with(bit, settings.highest)"
     ): SEQUENCER,
@@ -124,7 +124,7 @@ def _mutants(choice: CoreChoice, design: Design) -> dict[Mutant, str]:
         mutants[_SKIPS_A_WORD] = "verdict"
         mutants[_LOADS_NO_KEY] = _PROGRAMS
     if len(design.levels) > 1:
-        mutants |= _LEVEL_MUTANTS
+        mutants |= LEVEL_MUTANTS
     return mutants
 
 

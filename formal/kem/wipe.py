@@ -130,7 +130,10 @@ class _Run:
         counters = {port.memory: sweeps.counters(port.inputs["ADDR"]) for port in self._writes}
         if stray := [memory for memory, bits in counters.items() if bits is None]:
             raise Refuted(f"the wipe does not step through the addresses of {_listed(stray)}")
-        self.counters = {bit for bits in counters.values() for bit in bits or ()}
+        counting = {bit for bits in counters.values() for bit in bits or ()}
+        # A counter may have more bits than the address that it gives.
+        registers = (cell.outputs["Q"] for cell in core.cells if cell.type == REGISTER)
+        self.counters = {bit for bits in registers if counting.intersection(bits) for bit in bits}
         self._zeros_in_a_row = dict.fromkeys(self._memories, 0)
         self._blank: set[str] = set()
 

@@ -1,7 +1,7 @@
 """One run of the whole core under all its monitors, which shows that no claim is empty.
 
-It starts where the wipe after power-up ends, or that which chooses the level, and gives each command
-once, with stalls. Every claim must come to apply, and no claim or assumption may break.
+It starts where the wipe after power-up ends, or that which chooses the level, and gives each
+command once, with stalls. Every claim must come to apply, and no claim or assumption may break.
 """
 
 from collections.abc import Mapping, Sequence

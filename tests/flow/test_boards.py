@@ -15,7 +15,7 @@ from designs import need_artix7_tools
 pytestmark = pytest.mark.exhaustive
 
 MCELIECE = "mceliece348864f --key-format compact"
-SMALL, FAST = "--profile small --width 32", "--width 128"
+TINY, SMALL, FAST = "--profile tiny --width 32", "--profile small --width 32", "--width 128"
 
 
 @pytest.fixture(autouse=True)
@@ -32,8 +32,10 @@ def build(run, line):
 @pytest.mark.parametrize(
     ("board", "core", "options"),
     [
+        ("arty-a7-35", "hqc-1", TINY),
         ("arty-a7-35", "hqc-1", SMALL),
         ("arty-a7-100", "hqc-1", FAST),
+        ("arty-a7-100", "hqc-5 --levels 1,3,5", FAST),
         ("arty-a7-35", MCELIECE, SMALL),
     ],
 )

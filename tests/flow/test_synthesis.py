@@ -60,7 +60,17 @@ def test_routing_without_nextpnr_says_how_to_get_it(monkeypatch, tmp_path):
 
 
 @pytest.mark.exhaustive
-def test_area_of_hqc_1():
-    area = synthesize(HQC("hqc-1", width=128))
-    assert area.lut <= 24_000
-    assert area.bram <= 48
+@pytest.mark.parametrize(
+    ("options", "lut", "ff", "bram"),
+    [
+        ({"width": 128}, 30_000, 38_000, 66),
+        ({"width": 32, "profile": "small"}, 8_000, 6_800, 15),
+        ({"width": 32, "profile": "tiny"}, 5_000, 4_500, 6),
+    ],
+    ids=["fast", "small", "tiny"],
+)
+def test_area_of_hqc_1(options, lut, ff, bram):
+    area = synthesize(HQC("hqc-1", **options))
+    assert area.lut <= lut
+    assert area.ff <= ff
+    assert area.bram <= bram

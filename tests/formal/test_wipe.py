@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 from mc_hw.formal.catalog import ALL_CORES
-from mc_hw.formal.claims.toys import SMALL_HQC_TOY
+from mc_hw.formal.claims.toys import SMALL_HQC_TOY, TINY_HQC_TOY
 from mc_hw.formal.kem import wipe
 from mc_hw.formal.kem.core import Core
 from mc_hw.formal.kem.verdicts import Refuted
@@ -106,9 +106,10 @@ def test_zeroize_needs_all_that_it_assumes(toy, name, monkeypatch):
     ("prove", "mutant"),
     [(after_reset, m) for m in RESET_MUTANTS] + [(after_zeroize, m) for m in ZEROIZE_MUTANTS],
 )
-def test_mutants_are_caught(prove, mutant):
+@pytest.mark.parametrize("toy", [SMALL_HQC_TOY, TINY_HQC_TOY], ids=["words", "bytes"])
+def test_mutants_are_caught(toy, prove, mutant):
     with mutant.planted():
-        core = Core.of(SMALL_HQC_TOY.build())
+        core = Core.of(toy.build())
     with pytest.raises(Refuted):
         prove(core, math.inf)
 

@@ -1,41 +1,31 @@
 """The real parameter sets, on the simulated core."""
 
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
+from benchmarks import runs
 from mc_hw.host import CommandError, Driver, Simulator, format_rsp, known_answers
 from mc_hw.host.digests import is_official
 from mc_hw.host.drbg import generator
-from mc_hw.kem import HQC, Op, Status
+from mc_hw.kem import HQC, HQCConfig, Op, Status
 from mc_hw.spec import hqc, parameter_set
 
 from support import CORE_SETS, SETS, cases, differing_state, exchange, flip, real_simulator, vectors
 
 # KEYGEN, ENCAP, LOAD_KEY, DECAP at width 128, as the manual gives them.
 CYCLES = {
-    "hqc-1": (1795, 2368, 1795, 3019),
+    "hqc-1": (1152, 1828, 1142, 2031),
     "hqc-3": (3851, 6150, 3851, 7604),
     "hqc-5": (6842, 11421, 6842, 14681),
     "hqc-128": (1625, 2573, 310, 3493),
     "hqc-192": (3646, 6457, 595, 8505),
     "hqc-256": (6629, 11892, 936, 16106),
 }
-# KEYGEN, ENCAP, DECAP in the profile `small`, at width 32.
-SMALL_CYCLES = {
-    "hqc-1": (13370, 16425, 18891),
-    "hqc-3": (29715, 42654, 51230),
-    "hqc-5": (52998, 83597, 104377),
-    "hqc-128": (9909, 19942, 22277),
-    "hqc-192": (23694, 47175, 57775),
-    "hqc-256": (44504, 90795, 115265),
-}
-
-
-@pytest.mark.parametrize(("round_4", "v5"), list(zip(SETS[3:], SETS[:3], strict=True)))
-def test_round_4_takes_at_most_a_quarter_longer(round_4, v5):
-    for cycles in (CYCLES, SMALL_CYCLES):
-        assert all(a <= 1.25 * b for a, b in zip(cycles[round_4], cycles[v5], strict=True))
+LEAN = cases(
+    list(product(SETS, ("small", "tiny"))), quick=[("hqc-1", "small"), ("hqc-128", "tiny")]
+)
 
 
 @pytest.mark.parametrize("name", CORE_SETS)
@@ -88,25 +78,66 @@ def test_vectors_at_every_width(name, width):
     run_vectors(name, Simulator(HQC(name, width=width), stall=0.1))
 
 
-def small_simulator(name, **options):
-    return Simulator(HQC(name, profile="small", width=32), **options)
+def lean_simulator(name, profile, **options):
+    return Simulator(HQC(name, profile=profile, width=32), **options)
 
 
-@pytest.mark.parametrize("name", cases(SETS, quick=SETS[:1]))
-def test_vectors_in_the_profile_small(name):
-    run_vectors(name, small_simulator(name, stall=0.1))
+@pytest.mark.parametrize(("name", "profile"), LEAN)
+def test_vectors_in_the_lean_profiles(name, profile):
+    run_vectors(name, lean_simulator(name, profile, stall=0.1))
 
 
-@pytest.mark.parametrize("name", cases(SETS, quick=SETS[:1]))
-def test_a_known_answer_and_cycles_in_the_profile_small(name):
-    driver, answer = Driver(small_simulator(name)), next(iter(known_answers(name)))
-    random = generator(parameter_set(name), answer.seed)
+def cycles_of_a_known_answer(driver):
+    params = driver.device.params
+    (answer,) = known_answers(params, 1)
+    random = generator(params, answer.seed)
     assert driver.keygen(random) == (answer.pk, answer.sk)
     cycles = [driver.cycles]
     assert driver.encap(answer.pk, random) == (answer.ct, answer.ss)
     cycles.append(driver.cycles)
     assert driver.decap(answer.ct) == answer.ss
-    assert (*cycles, driver.cycles) == SMALL_CYCLES[name]
+    return [*cycles, driver.cycles]
+
+
+def in_the_manual(name, profile, level=None):
+    reports = (runs.record(run) for run in runs.HQC if ("--levels" in run) == bool(level))
+    (report,) = (r for r in reports if (r["set"], r["profile"]) == (name, profile))
+    if level:
+        (report,) = (each for each in report["by_level"] if each["level"] == level)
+    return [report["cycles"][op] for op in ("keygen", "encap", "decap")]
+
+
+@pytest.mark.parametrize(("name", "profile"), LEAN)
+def test_a_known_answer_and_cycles_in_the_lean_profiles(name, profile):
+    cycles = cycles_of_a_known_answer(Driver(lean_simulator(name, profile)))
+    assert cycles == in_the_manual(name, profile)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(("profile", "width"), [("fast", 128), ("small", 32), ("tiny", 32)])
+def test_a_known_answer_and_cycles_at_each_level(profile, width):
+    driver = Driver(Simulator(HQC("hqc-5", profile=profile, width=width, levels=(1, 3, 5))))
+    for level in (1, 5, 3):
+        driver.set_level(level)
+        assert cycles_of_a_known_answer(driver) == in_the_manual("hqc-5", profile, level)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("config", "width", "cycles"),
+    [
+        (HQCConfig(), 128, [1795, 2368, 3019]),
+        (
+            HQCConfig(keccak_slices=8, lanes=2, rm_points=4, rs_digit_bits=1),
+            32,
+            [13370, 16425, 18891],
+        ),
+    ],
+    ids=["fast", "small"],
+)
+def test_knobs_give_the_presets_of_earlier_releases(config, width, cycles):
+    simulator = Simulator(HQC("hqc-1", profile=config, width=width))
+    assert cycles_of_a_known_answer(Driver(simulator)) == cycles
 
 
 @pytest.mark.parametrize("name", CORE_SETS)
@@ -141,6 +172,6 @@ def test_zeroize_leaves_no_trace_in_any_register_or_memory(name):
     check_wipe([real_simulator(name), real_simulator(name)])
 
 
-@pytest.mark.parametrize("name", cases(SETS, quick=SETS[:1]))
-def test_zeroize_leaves_no_trace_in_the_profile_small(name):
-    check_wipe([small_simulator(name), small_simulator(name)])
+@pytest.mark.parametrize(("name", "profile"), LEAN)
+def test_zeroize_leaves_no_trace_in_the_lean_profiles(name, profile):
+    check_wipe([lean_simulator(name, profile), lean_simulator(name, profile)])

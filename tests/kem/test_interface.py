@@ -77,7 +77,7 @@ def test_signature_and_sizes():
         ({"params": "hqc-2"}, "one of hqc-1, hqc-3, hqc-5.*not 'hqc-2'"),
         ({"params": 1}, "one of hqc-1.*not 1"),
         ({"params": replace(TOY, wr=7)}, "wr must be even"),
-        ({"profile": "tiny"}, "'fast'.*not 'tiny'"),
+        ({"profile": "huge"}, "'fast'.*not 'huge'"),
         ({"width": 48}, "32, 64, 128, 256, 512, not 48"),
         ({"width": 64.0}, "not 64.0"),
         ({"ops": set()}, "non-empty subset"),

@@ -1,5 +1,8 @@
 """The rules of the ports, on the toy set."""
 
+from itertools import product
+from random import Random
+
 import pytest
 
 from mc_hw.host import Driver, Simulator, pack_frame, pack_words
@@ -48,11 +51,41 @@ def test_mixed_commands_with_other_knobs_and_a_key_that_stays_inside():
 
 
 @pytest.mark.parametrize(
-    "params", cases([TOY, ROUND_4_TOY], quick=[ROUND_4_TOY]), ids=lambda params: params.revision
+    ("params", "profile"),
+    cases(
+        list(product([TOY, ROUND_4_TOY], ["small", "tiny"])),
+        quick=[(ROUND_4_TOY, "small"), (TOY, "tiny")],
+    ),
+    ids=lambda value: getattr(value, "revision", value),
 )
-def test_mixed_commands_in_the_profile_small(params):
-    simulator = toy_simulator(params=params, profile="small", width=32)
+def test_mixed_commands_in_the_lean_profiles(params, profile):
+    simulator = toy_simulator(params=params, profile=profile, width=32)
     assert run_mixed_commands(simulator) == set(Status)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("ops", SUBSETS[:-1], ids=lambda ops: "+".join(op.name for op in ops))
+@pytest.mark.parametrize("params", [TOY, ROUND_4_TOY], ids=lambda params: params.revision)
+def test_mixed_commands_on_every_subset_of_ops_in_tiny(params, ops):
+    assert Status.OK in run_mixed_commands(toy_simulator(params=params, profile="tiny", ops=ops))
+
+
+@pytest.mark.parametrize("seed", cases(range(24), quick=[0]))
+def test_mixed_commands_with_any_knobs(seed):
+    choice = Random(seed).choice
+    config = HQCConfig(
+        keccak_slices=choice([8, 64]),
+        lanes=choice([1, 2, 3, 5]),
+        rm_points=choice([1, 2, 16]),
+        rs_digit_bits=choice([0, 1, 4]),
+        datapath_bits=choice([8, 128]),
+        serial_sampler=choice([False, True]),
+        store_readers=choice([1, 2]),
+        queue_draws=choice([False, True]),
+        keep_h=choice([False, True]),
+    )
+    options = {"params": choice([TOY, TOY, ROUND_4_TOY]), "width": choice([32, 64, 256])}
+    assert Status.OK in run_mixed_commands(toy_simulator(profile=config, **options), 60)
 
 
 def test_unneeded_logic_is_not_built():

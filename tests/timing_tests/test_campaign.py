@@ -18,7 +18,13 @@ from public_interface import checked_json, recorded
 from support import MCELIECE_TOY, SETS, TOY, TOY_CONFIG, cases, toy_core
 
 
-@pytest.mark.parametrize("profile", ["fast --width 128", "small --width 32"])
+@pytest.mark.parametrize(
+    "profile",
+    cases(
+        ["fast --width 128", "small --width 32", "tiny --width 32"],
+        quick=["fast --width 128", "small --width 32"],
+    ),
+)
 @pytest.mark.parametrize("name", cases(SETS, quick=["hqc-1"]))
 def test_every_timing_test_of_hqc_is_identical(run, name, profile):
     line = f"leakage {name} --profile {profile} --samples 6 --json --plot t.png"

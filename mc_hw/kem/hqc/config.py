@@ -63,7 +63,9 @@ _TINY = HQCConfig(
     store_readers=1,
 )
 _SMALL = replace(_TINY, lanes=4, store_readers=2, queue_draws=True)
-_SMALL_WITH_LEVELS = replace(_SMALL, lanes=3, rm_points=4, rs_digit_bits=1, serial_sampler=False)
+_SMALL_WITH_LEVELS = replace(
+    _SMALL, lanes=3, rm_points=4, rs_digit_bits=1, serial_sampler=False, queue_draws=False
+)
 _FASTEST = HQCConfig(lanes=26, rm_points=32, queue_draws=True, keep_h=True)
 
 
