@@ -7,6 +7,7 @@ import re
 import shutil
 import tomllib
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,14 @@ from mc_hw.host import Bench, Simulator, pack_frame, pack_words
 from mc_hw.kem import HQC, HQCConfig
 from mc_hw.spec import Field, hqc, mceliece
 from mc_hw.spec.hqc.parameters import as_round_4
+
+
+def pairs(firsts, seconds, *, quick):
+    """As ``cases``, for two arguments."""
+    return [
+        pytest.param(*pair, marks=() if pair in quick else pytest.mark.exhaustive)
+        for pair in product(firsts, seconds)
+    ]
 
 
 def cases(values, *, quick):

@@ -1,7 +1,6 @@
 """The real parameter sets, on the simulated core."""
 
 from dataclasses import replace
-from itertools import product
 
 import pytest
 
@@ -12,7 +11,16 @@ from mc_hw.host.drbg import generator
 from mc_hw.kem import HQC, HQCConfig, Op, Status
 from mc_hw.spec import hqc, parameter_set
 
-from support import CORE_SETS, SETS, cases, differing_state, exchange, flip, real_simulator, vectors
+from support import (
+    CORE_SETS,
+    SETS,
+    differing_state,
+    exchange,
+    flip,
+    pairs,
+    real_simulator,
+    vectors,
+)
 
 # KEYGEN, ENCAP, LOAD_KEY, DECAP at width 128, as the manual gives them.
 CYCLES = {
@@ -23,9 +31,7 @@ CYCLES = {
     "hqc-192": (3646, 6457, 595, 8505),
     "hqc-256": (6629, 11892, 936, 16106),
 }
-LEAN = cases(
-    list(product(SETS, ("small", "tiny"))), quick=[("hqc-1", "small"), ("hqc-128", "tiny")]
-)
+LEAN = pairs(SETS, ["small", "tiny"], quick=[("hqc-1", "small"), ("hqc-128", "tiny")])
 
 
 @pytest.mark.parametrize("name", CORE_SETS)

@@ -1,6 +1,5 @@
 """The rules of the ports, on the toy set."""
 
-from itertools import product
 from random import Random
 
 import pytest
@@ -19,6 +18,7 @@ from support import (
     differing_state,
     exchange,
     flip,
+    pairs,
     reset_during,
     toy_simulator,
 )
@@ -52,10 +52,7 @@ def test_mixed_commands_with_other_knobs_and_a_key_that_stays_inside():
 
 @pytest.mark.parametrize(
     ("params", "profile"),
-    cases(
-        list(product([TOY, ROUND_4_TOY], ["small", "tiny"])),
-        quick=[(ROUND_4_TOY, "small"), (TOY, "tiny")],
-    ),
+    pairs([TOY, ROUND_4_TOY], ["small", "tiny"], quick=[(ROUND_4_TOY, "small"), (TOY, "tiny")]),
     ids=lambda value: getattr(value, "revision", value),
 )
 def test_mixed_commands_in_the_lean_profiles(params, profile):
