@@ -5,8 +5,18 @@ from itertools import product
 
 import pytest
 
+from mc_hw.gates import HashFunction
 from mc_hw.kem import Op
-from mc_hw.kem.engine.microcode import Endpoint, Step, into, move, published, squeeze, take_random
+from mc_hw.kem.engine.microcode import (
+    Endpoint,
+    Step,
+    absorb,
+    into,
+    move,
+    published,
+    squeeze,
+    take_random,
+)
 from mc_hw.kem.engine.stores import Region, Store
 from mc_hw.kem.engine.units import (
     PUBLIC_IN,
@@ -139,3 +149,11 @@ def test_what_mceliece_publishes(suffix):
             Op.LOAD_KEY: [],
             Op.DECAP: [],
         }
+
+
+def test_only_the_last_part_of_a_message_may_end_inside_a_word():
+    whole, ragged = (Region(Store("bytes"), 0, size) for size in (16, 13))
+    assert len(list(absorb(HashFunction.SHAKE256, [whole, ragged], None, 1))) == 3
+    assert len(list(absorb(HashFunction.SHAKE256, [ragged, whole], None, 1, width=8))) == 3
+    with pytest.raises(ValueError, match="whole words of 64 bits"):
+        list(absorb(HashFunction.SHAKE256, [ragged, whole], None, 1))

@@ -67,7 +67,7 @@ def test_mixed_commands_on_every_subset_of_ops_in_tiny(params, ops):
     assert Status.OK in run_mixed_commands(toy_simulator(params=params, profile="tiny", ops=ops))
 
 
-@pytest.mark.parametrize("seed", cases(range(24), quick=[0]))
+@pytest.mark.parametrize("seed", cases(range(24), quick=[7]))
 def test_mixed_commands_with_any_knobs(seed):
     choice = Random(seed).choice
     config = HQCConfig(

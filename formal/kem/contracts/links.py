@@ -144,7 +144,7 @@ class Link:
         slots, full = flow.sink // flow.source, hw["o.valid"]
         p.invariant(self.active & ~self._fresh, when=full)
         p.invariant(hw.slot == choose(self.taking, taken % slots, 0))
-        packed = choose(self.taking, taken // slots, (taken + slots - 1) // slots)
+        packed = choose(self.taking, taken // slots, (taken + (slots - 1)) // slots)
         p.invariant(made + full == packed, when=self.active)
         p.invariant(hw.slot == 0, when=full)
         word = {field: hw[f"o.payload.{field}"] for field in ("data", "keep", "last")}

@@ -152,9 +152,11 @@ def into(place: Destination, size: int | None = None) -> Output:
 
 
 def absorb(
-    function: HashFunction, parts: Sequence[Region], domain: int | None, words: int
+    function: HashFunction, parts: Sequence[Region], domain: int | None, words: int, width: int = 64
 ) -> Steps:
-    """Start a hash that will give ``words`` words. All parts but the last are whole words."""
+    """Start a hash that will give ``words`` words, in a sponge with words of ``width`` bits."""
+    if any(8 * part.size % width for part in parts[:-1]):
+        raise ValueError(f"all parts of a message but the last must be whole words of {width} bits")
     job = {"function": function, "has_domain": domain is not None, "domain": domain or 0}
     yield Step(None, Endpoint(SPONGE_CMD, {**job, "words": words}))
     for index, part in enumerate(parts, 1):
@@ -185,5 +187,5 @@ def hash_(
     width: int = 64,
 ) -> Steps:
     """``width`` is that of the sponge's words."""
-    yield from absorb(function, parts, domain, words_of(*to, width=width))
+    yield from absorb(function, parts, domain, words_of(*to, width=width), width)
     yield from squeeze(*to, width=width)

@@ -9,7 +9,7 @@ from functools import partial
 
 from ...spec import HQCParameters
 from ...spec.hqc.parameters import SALT_BYTES, V5
-from ..engine.microcode import Endpoint, Step, Steps, hash_, published, squeeze, words_of
+from ..engine.microcode import Endpoint, Step, Steps, absorb, hash_, published, squeeze, words_of
 from ..engine.stores import Region
 from ..engine.units import Sink, Source
 from ..shell.ports import Op
@@ -42,9 +42,10 @@ class Programs(ABC):
         self._params, self._config, self._export_key = params, config, export_key
         datapath = Datapath.of(config)
         self._public, self._secret = datapath.public, datapath.secret
-        self._hash, self._squeeze, self._words_of = (
-            partial(word, width=datapath.hash_bits) for word in (hash_, squeeze, words_of)
+        self._hash, self._absorb, self._squeeze, self._words_of = (
+            partial(word, width=datapath.hash_bits) for word in (hash_, absorb, squeeze, words_of)
         )
+        self._hash_bytes = datapath.hash_bits // 8
         self._keeps_key = Op.DECAP in ops
         sizes = params.sizes
 

@@ -17,7 +17,6 @@ from ..engine.microcode import (
     Destination,
     Endpoint,
     Steps,
-    absorb,
     cut,
     into,
     move,
@@ -154,9 +153,9 @@ class Round4Programs(Programs):
 
         # ss = K(m ‖ u ‖ v), with v = Code(m) + low(s·r2 + e)
         shared = into(SHARED_OUT, self._params.sizes.shared_secret)
-        seam = self.v.words.start * self._public.word_bytes
+        seam = self.v.start - self.v.start % max(self._public.word_bytes, self._hash_bytes)
         parts = [self.message, self.u_and_v[:seam], self.u_and_v[seam:]]
-        *absorb_u, absorb_v = absorb(SHAKE256, parts, DOMAIN_K, self._words_of(shared))
+        *absorb_u, absorb_v = self._absorb(SHAKE256, parts, DOMAIN_K, self._words_of(shared))
         yield from absorb_u
         yield from multiply(self.other, self.r2_tail)
         yield from add(scattered=True, stored=self.v_head, low=True, to=self._as_ciphertext(self.v))

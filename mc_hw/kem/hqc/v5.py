@@ -14,7 +14,6 @@ from ...spec.hqc.parameters import SALT_BYTES
 from ..engine.microcode import (
     Destination,
     Steps,
-    absorb,
     into,
     move,
     take_random,
@@ -173,7 +172,7 @@ class V5Programs(Programs):
         draws, positions = self._sampler(units.WEIGHT_DRAWS, units.CONSTANT_WEIGHT, key=False)
         r2 = into(draws, 4 * self._params.wr)
         e, r1 = (into(self.e_draws), into(self.r1_draws)) if queues else (r2, r2)
-        yield from absorb(XOF, [self.theta], None, self._words_of(r2, e, r1))
+        yield from self._absorb(XOF, [self.theta], None, self._words_of(r2, e, r1))
         yield from self._squeeze(r2)
         yield from move(positions, self.r2)
         yield from self._squeeze(e)
