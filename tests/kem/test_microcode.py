@@ -6,7 +6,8 @@ from itertools import product
 import pytest
 
 from mc_hw.gates import HashFunction
-from mc_hw.kem import Op
+from mc_hw.kem import HQCConfig, Op
+from mc_hw.kem.choice import profiles_of
 from mc_hw.kem.engine.microcode import (
     Endpoint,
     Step,
@@ -106,22 +107,25 @@ def stored(source, size, reason):
 
 
 @pytest.mark.parametrize("export_key", [True, False])
-def test_what_hqc_v5_publishes(export_key):
-    programs = V5Programs(hqc.HQC_1, KEM_OPS, export_key=export_key)
+@pytest.mark.parametrize("profile", ["fast", "small", "tiny"])
+def test_what_hqc_v5_publishes(profile, export_key):
+    config = profiles_of(hqc.HQC_1)[profile]
+    programs = V5Programs(hqc.HQC_1, config, KEM_OPS, export_key=export_key)
+    kept_h = ("secret_reader", *EXPAND_H[1:]) if config.keep_h else EXPAND_H
     seed, s = stored("sponge_out", 32, KEY), stored("adder", 2209, KEY)
     salt = stored("secret_reader", 16, CIPHERTEXT)
     u, v = stored("adder", 2209, CIPHERTEXT), stored("adder", 2208, CIPHERTEXT)
     assert {op: publications(programs.of(op)) for op in COMMANDS} == {
-        Op.KEYGEN: [seed, EXPAND_H, s],
+        Op.KEYGEN: [seed, kept_h, s],
         Op.ENCAP: [salt, EXPAND_H, v, u],
-        Op.LOAD_KEY: [seed, EXPAND_H, s],
-        Op.DECAP: [EXPAND_H],
+        Op.LOAD_KEY: [seed, kept_h, s],
+        Op.DECAP: [kept_h],
     }
 
 
 @pytest.mark.parametrize("export_key", [True, False])
 def test_what_hqc_round_4_publishes(export_key):
-    programs = Round4Programs(hqc.HQC_128, KEM_OPS, export_key=export_key, lanes=8)
+    programs = Round4Programs(hqc.HQC_128, HQCConfig(), KEM_OPS, export_key=export_key)
     seed, s = stored("secret_reader", 40, KEY), stored("adder", 2209, KEY)
     salt = stored("secret_reader", 16, CIPHERTEXT)
     u, v = stored("adder", 2209, CIPHERTEXT), stored("adder", 2208, CIPHERTEXT)
