@@ -30,7 +30,7 @@ HQC = [
     *_reports("hqc-192", fast=_NO_AREA, small=_NO_AREA, tiny=_NO_AREA),
     *_reports("hqc-5", fast=_ROUTE, small=_ROUTE, tiny=""),
     *_reports("hqc-256", fast=_NO_AREA, small=_NO_AREA, tiny=_NO_AREA),
-    *_reports("hqc-5", _LEVELS, fast=_ROUTE, small="", tiny=""),
+    *_reports("hqc-5", _LEVELS, fast="", small="", tiny=""),
 ]
 # The papers have no `f`, so the sets without it come first, and are the ones compared with them.
 MCELIECE = [
