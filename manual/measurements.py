@@ -11,6 +11,10 @@ _LEAKS = {
     "early-exit": "the comparison gives up at the first difference",
     "early-stop": "the key sampler stops when it has enough positions",
     "one-cycle": "a rejection takes one cycle more, while all streams stall 10% of the time",
+    "short-search": "the serial sampler stops its search at a duplicate",
+    "short-pass": "the segment multiplier cuts a pass short for an odd position",
+    "early-peak": "the serial Reed-Muller decoder stops at a high peak",
+    "zero-discrepancy": "the serial Reed-Solomon decoder skips an iteration that changes nothing",
 }
 # Table 4 of Chen et al.: the check and the finish, at the widths 32, 64 and 128.
 _PAPER = {

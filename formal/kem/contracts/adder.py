@@ -25,7 +25,7 @@ class Adder(Contract):
         Mutant(
             adder.Adder._build,
             "gate(used, port.payload)",
-            "gate(used & (port.payload != 0x5EC2E7), port.payload)",
+            "gate(used & (port.payload != 0x5EC2E7 % (1 << width)), port.payload)",
         ),
     )
 
