@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import runs
@@ -16,15 +17,20 @@ def plot(panels: dict[str, tuple[list[Design], Sequence[str]]]) -> Figure:
     for axes, (title, (designs, commands)) in zip(
         figure.subplots(1, 2), panels.items(), strict=True
     ):
+        points: list[tuple[float, float]] = []
         for design in designs:
             if design["area"] and all(command in design["microseconds"] for command in commands):
                 point = design["area"]["lut"], sum(map(design["microseconds"].get, commands))
                 ours = "published" in design
                 axes.plot(*point, "o" if ours else "s", color="tab:blue" if ours else "tab:gray")
                 label = f"{short_name(design)}, {design['profile']}" if ours else design["design"]
-                axes.annotate(label, point, xytext=(6, 3), textcoords="offset points", size=8)
+                is_taken = any(np.allclose(point, other, rtol=0.1) for other in points)
+                offset = 6, -8 if is_taken else 3
+                axes.annotate(label, point, xytext=offset, textcoords="offset points", size=8)
+                points.append(point)
         axes.set(title=title, yscale="log", xlabel="LUTs: blue from Yosys, grey from Vivado")
         axes.set(ylabel="keygen + encap + decap, µs", xlim=(0, 1.35 * axes.get_xlim()[1]))
+        axes.margins(y=0.1)
         axes.grid(alpha=0.3, which="both")
     return figure
 

@@ -70,7 +70,7 @@ _LOSES_A_BYTE = Mutant(
     "UnitPort(port=outer.o, data=outer.o.payload & ~(outer.o.payload == 0xA5), ",
 )
 _SKIPS_A_WORD = Mutant(
-    HQCEngine._add_decryption, "words=words, key_words", "words=words - 1, key_words"
+    HQCEngine._add_decryption, "words=words, key_words", "words=words.map(lambda n: n - 1), key_words"
 )
 _LOADS_NO_KEY = Mutant(KEM._commands.fget, "Op.DECAP if op", "None if op")  # type: ignore[attr-defined]
 # None of these shows at the highest level.

@@ -51,11 +51,14 @@ def monitors(whole):
     return whole.compose()
 
 
+def design_with(whole, programs):
+    [level] = whole.design._levels
+    return replace(whole.design, _levels=[replace(level, programs=programs)])
+
+
 def with_program(whole, op, change):
     programs = {**whole.design.programs, op: change(list(whole.design.programs[op]))}
-    [level] = whole.design._levels
-    design = replace(whole.design, _levels=[replace(level, programs=programs)])
-    return Network(design, whole.core)
+    return Network(design_with(whole, programs), whole.core)
 
 
 def step_into(program, unit, nth=0):
@@ -193,7 +196,7 @@ def test_a_read_must_not_wait_beyond_its_bytes(whole):
 
 def test_random_is_never_ready_in_a_core_that_needs_none(whole):
     programs = {op: whole.design.programs[op] for op in (Op.LOAD_KEY, Op.DECAP)}
-    shell = Shell(replace(whole.design, programs=programs))
+    shell = Shell(design_with(whole, programs))
     with pytest.raises(Refuted, match="no command needs `random`"):
         whole.monitor(shell, replace(whole.core, markers=[]))
 

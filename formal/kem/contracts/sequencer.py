@@ -35,7 +35,7 @@ class Sequencer(Part):
             "m.Elif(transfer(link) & link.p.last)",
             "m.Elif(link.valid & link.p.last)",
         ),
-        Mutant(Splitter._build, "i.ready.eq(o.ready & (", "i.ready.eq((o.ready | last) & ("),
+        Mutant(Splitter._build, "word_spent | last", "word_spent"),
     )
 
     def __init__(
