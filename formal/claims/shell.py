@@ -6,6 +6,7 @@ from typing import Any
 
 from amaranth import Cat, Fragment, Module, Mux, Signal, Value
 
+from mc_hw.gates.prim.levels import PerLevel
 from mc_hw.gates.prim.logic import ceil_div, gate, or_all
 from mc_hw.gates.prim.streams import SkidBuffer, transfer
 from mc_hw.kem import KEM, Op, Status
@@ -138,7 +139,7 @@ def _row_ends(h: Harness, core: CoreChoice, period: int) -> None:
     """The frame check knows, for each word of a public key, how far off the end of its row is."""
     whole = core.build()
     whole._MustUse__silence = True
-    dut, s = h.add(FrameCheck(core.width, [whole._input_frames()[Op.ENCAP]]))
+    dut, s = h.add(FrameCheck(core.width, PerLevel.of(whole._input_frames()[Op.ENCAP]).values))
     h.free(dut.start, dut.i.valid, dut.i.payload, dut.o.ready)
     h.assume(~dut.start, when=dut.busy)
     size = core.width // 8

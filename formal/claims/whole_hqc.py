@@ -13,7 +13,7 @@ from mc_hw.kem.hqc.engine import HQCEngine
 from mc_hw.kem.hqc.round4 import Round4Programs
 from mc_hw.kem.hqc.v5 import V5Programs
 from mc_hw.mutants import Mutant
-from mc_hw.spec.hqc.parameters import LEVELS, ROUND_4
+from mc_hw.spec.hqc.parameters import ROUND_4
 from mc_hw.workers import ELABORATING
 
 from ..kem.contracts.sequencer import Sequencer
@@ -70,7 +70,9 @@ _LOSES_A_BYTE = Mutant(
     "UnitPort(port=outer.o, data=outer.o.payload & ~(outer.o.payload == 0xA5), ",
 )
 _SKIPS_A_WORD = Mutant(
-    HQCEngine._add_decryption, "words=words, key_words", "words=words.map(lambda n: n - 1), key_words"
+    HQCEngine._add_decryption,
+    "words=words, key_words",
+    "words=words.map(lambda n: n - 1), key_words",
 )
 _LOADS_NO_KEY = Mutant(KEM._commands.fget, "Op.DECAP if op", "None if op")  # type: ignore[attr-defined]
 # None of these shows at the highest level.
@@ -100,7 +102,7 @@ def whole_core(choice: CoreChoice, seconds: float, mutant: Mutant | None = None)
         design.export_key,
         set(design.programs),
     )
-    sets = [LEVELS[level] for level in reversed(choice.levels)] or [choice.params]
+    sets = [choice.at(level).params for level in reversed(choice.each_level)]
     if built != (sets, choice.width, choice.export_key, commands):
         raise Refuted("the core has other parameters or commands than were asked for")
     return whole

@@ -22,7 +22,7 @@ PROOFS = {proof.name: proof for proof in catalog(ALL_CORES)}
 QUICK = ["field/arithmetic", "sponge/pad", "verdict/hqc-5"]
 
 
-@pytest.mark.parametrize("name", cases(PROOFS, quick=[*QUICK, "constant-time/hqc-1"]))
+@pytest.mark.parametrize("name", cases(PROOFS, quick=[*QUICK, "constant-time/hqc-1/tiny"]))
 def test_proof_passes(name, tmp_path):
     outcome = run_proof(PROOFS[name], tmp_path, seconds=1800)
     assert outcome.result == "pass", outcome.detail

@@ -42,10 +42,12 @@ class Programs(ABC):
         self._params, self._config, self._export_key = params, config, export_key
         datapath = Datapath.of(config)
         self._public, self._secret = datapath.public, datapath.secret
-        self._hash, self._absorb, self._squeeze, self._words_of = (
-            partial(word, width=datapath.hash_bits) for word in (hash_, absorb, squeeze, words_of)
+        width, self._hash_bytes = datapath.hash_bits, datapath.hash_bits // 8
+        self._hash, self._absorb = partial(hash_, width=width), partial(absorb, width=width)
+        self._squeeze, self._words_of = (
+            partial(squeeze, width=width),
+            partial(words_of, width=width),
         )
-        self._hash_bytes = datapath.hash_bits // 8
         self._keeps_key = Op.DECAP in ops
         sizes = params.sizes
 

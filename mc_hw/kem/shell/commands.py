@@ -244,7 +244,7 @@ class KEM(wiring.Component, metaclass=ABCMeta):
     ) -> FrameCheck:
         port = getattr(self, name)
         consumers = [op for op, stream in INPUT_OF.items() if stream == name]
-        frames, starts = [], []
+        frames, starts = list[Frame](), []
         for op in (op for op in consumers if op in runs):
             sizes = PerLevel.of(self._input_frames()[op]).values
             frames += sizes
