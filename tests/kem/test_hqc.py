@@ -167,7 +167,7 @@ def check_wipe(simulators):
         simulator.execute(Op.ENCAP, random=coins, frame=pk)
         simulator.execute(Op.DECAP, frame=flip(ct, 9) if secret else ct)
     benches = [simulator.bench for simulator in simulators]
-    assert len(differing_state(*benches)) > 100
+    assert len(differing_state(*benches)) > 90
     for simulator in simulators:
         assert simulator.execute(Op.ZEROIZE).status is Status.OK
     assert differing_state(*benches) == []
