@@ -2,23 +2,40 @@
 
 from typing import NamedTuple
 
-from amaranth import Cat, ClockDomain, Elaboratable, Module, Signal
+from amaranth import Cat, ClockDomain, Const, Elaboratable, Module, Signal
+from amaranth.build import Attrs
 from amaranth.lib import io
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.vendor import XilinxPlatform
 from amaranth_boards.arty_a7 import ArtyA7_35Platform, ArtyA7_100Platform
 from amaranth_boards.nexys4ddr import Nexys4DDRPlatform
+from amaranth_boards.nitefury import NitefuryIIPlatform
+from amaranth_boards.resources import UARTResource
 
 from mc_hw.bus.serial.wire import DEFAULT_BAUD
 from mc_hw.kem import KEM
 
 from .top import BoardTop
 
+CLOCK_HZ = 100e6  # of the core, on every board
+
+
+class _NitefuryII(NitefuryIIPlatform):
+    """It has no serial port of its own. An adapter goes on two pins of the connector P2."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        uart = UARTResource(0, rx="J2", tx="K2", attrs=Attrs(IOSTANDARD="LVCMOS33"))
+        self.add_resources([uart])
+
+
 BOARDS: dict[str, type[XilinxPlatform]] = {
     "arty-a7-35": ArtyA7_35Platform,
     "arty-a7-100": ArtyA7_100Platform,
     "nexys4-ddr": Nexys4DDRPlatform,
+    "nitefury-ii": _NitefuryII,
 }
+WITHOUT_PROGRAMMER = ("nitefury-ii",)
 
 # Configuration releases the registers at no particular point of our clock. A chain of registers
 # that all start in reset outlasts that, and also synchronizes the button.
@@ -26,24 +43,27 @@ _RESET_STAGES = 8
 
 
 class BoardPins(NamedTuple):
-    """The package's pins that a host can reach, and the level of a reset button left alone."""
+    """The package's pins that a host can reach, and the levels of those that it leaves alone."""
 
     clock: str
     rx: str
     tx: str
-    reset: str
-    released: int
+    resting: dict[str, int]
 
 
 def pins_of(platform: XilinxPlatform) -> BoardPins:
-    uart = {signal.name: signal for signal in platform.lookup("uart", 0).ios}
-    clock, reset = (platform.lookup(name) for name in (platform.default_clk, platform.default_rst))
-    pins = [each.ios[0] for each in (clock, uart["rx"], uart["tx"], reset)]
-    return BoardPins._make([*(each.names[0] for each in pins), int(pins[-1].invert)])
+    rx, tx = (next(s for s in platform.lookup("uart").ios if s.name == n) for n in ("rx", "tx"))
+    clock = platform.lookup(platform.default_clk).ios[0]
+    resting = {rx.ios[0].names[0]: 1}
+    if platform.default_rst:
+        button = platform.lookup(platform.default_rst).ios[0]
+        resting[button.names[0]] = int(button.invert)
+    pins = (getattr(clock, "p", clock), rx.ios[0], tx.ios[0])
+    return BoardPins._make([*(each.names[0] for each in pins), resting])
 
 
 class OnBoard(Elaboratable):
-    """A :class:`BoardTop` on the platform's clock, reset button, first UART and first LEDs."""
+    """A :class:`BoardTop` on the platform's clock, any reset button, first UART and first LEDs."""
 
     def __init__(self, core: KEM, baud: int = DEFAULT_BAUD) -> None:
         self._core, self._baud = core, baud
@@ -57,12 +77,22 @@ class OnBoard(Elaboratable):
 
         # The platform's own domain would assert its reset asynchronously.
         m.domains.sync = domain = ClockDomain()
-        m.d.comb += domain.clk.eq(buffer("i", platform.request(platform.default_clk, dir="-")))
-        button = buffer("i", platform.request(platform.default_rst, dir="-"))
+        clock = buffer("i", platform.request(platform.default_clk, dir="-"))
+        if platform.default_clk_frequency == 2 * CLOCK_HZ:
+            # A register halves it, since the bitstream's check has no model of a PLL.
+            m.domains.oscillator = oscillator = ClockDomain(reset_less=True)
+            m.d.comb += oscillator.clk.eq(clock)
+            # The clock is a copy, or the loop would run through the whole clock tree.
+            phase, clock = Signal(name="phase"), Signal(name="halved")
+            m.d.oscillator += [phase.eq(~phase), clock.eq(phase)]
+            platform.add_clock_constraint(clock, CLOCK_HZ)
+        m.d.comb += domain.clk.eq(clock)
+        button = Const(0)
+        if platform.default_rst:
+            button = buffer("i", platform.request(platform.default_rst, dir="-"))
         m.submodules.reset = FFSynchronizer(button, domain.rst, init=1, stages=_RESET_STAGES)
 
-        clock_hz = platform.default_clk_frequency
-        m.submodules.board = top = BoardTop(self._core, clock_hz=clock_hz, baud=self._baud)
+        m.submodules.board = top = BoardTop(self._core, clock_hz=CLOCK_HZ, baud=self._baud)
         uart = platform.request("uart", 0, dir="-")
         leds = [buffer("o", platform.request("led", n, dir="-")) for n in range(len(top.leds))]
         m.d.comb += [

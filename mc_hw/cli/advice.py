@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..flow.xc7.parts import DEVICES, DoesNotFit, Part
+from ..flow.xc7.parts import DoesNotFit, Part
 from ..kem import Op
 from ..kem.choice import CoreChoice
 from ..kem.shell.ports import WIDTHS
@@ -13,8 +13,7 @@ from ..kem.shell.ports import WIDTHS
 def larger_boards(error: DoesNotFit, boards: Mapping[str, Part]) -> str:
     if larger := [name for name, part in boards.items() if not part.shortages(error.netlist)]:
         return f"It would fit {' or '.join(larger)}."
-    devices = [name for name in DEVICES if not Part(name, "", "").shortages(error.netlist)]
-    return f"It fits none of the boards{f', but an {devices[0]}' if devices else ''}."
+    return "It fits none of the boards."
 
 
 def _steps(choice: CoreChoice) -> Iterator[dict[str, Any]]:
@@ -25,7 +24,7 @@ def _steps(choice: CoreChoice) -> Iterator[dict[str, Any]]:
     yield {name: value for name, value in narrow.items() if value != getattr(choice, name)}
     if "tiny" in choice.profiles and choice.profile != "tiny":
         yield {"profile": "tiny"}
-    for wanted in ({Op.ENCAP, Op.DECAP}, {Op.ENCAP}):
+    for wanted in () if choice.batch else ({Op.ENCAP, Op.DECAP}, {Op.ENCAP}):
         if (ops := tuple(op for op in choice.ops if op in wanted)) and ops != choice.ops:
             yield {"ops": ops}
 

@@ -96,9 +96,11 @@ def build(
     for option, given in {"--program": load, "--output": output, "--keep": keep}.items():
         if until and given:
             raise BadInput(f"--until synth makes no bitstream for {option}")
+    if load and name in catalog.WITHOUT_PROGRAMMER:
+        raise BadInput(f"{name} has no programmer of its own: load the file with your JTAG cable")
     platform = catalog.BOARDS[name]()
     try:
-        divisor_for(platform.default_clk_frequency, baud)
+        divisor_for(catalog.CLOCK_HZ, baud)
     except ValueError as error:
         raise BadInput(f"--{error}") from error
     file = Output(output or Path(f"{choice.params.name}-{name}.bit"))
@@ -142,8 +144,7 @@ def build(
         result |= {"critical_path": timing.critical_path, "log": str(timing.log)}
         lines += [
             *(["Verified: the decoded bitstream equals the design"] if bitstream.verified else []),
-            f"It reaches {timing.fmax_mhz} MHz; "
-            f"the board runs at {platform.default_clk_frequency / 1e6:g} MHz",
+            f"It reaches {timing.fmax_mhz} MHz; the board runs at {catalog.CLOCK_HZ / 1e6:g} MHz",
             f"The critical path takes {timing.critical_path}",
             f"Wrote {file.path}",
         ]

@@ -23,11 +23,9 @@ def simulated_port(path: Path) -> SimulatedPort:
         for platform in (kind() for kind in catalog.BOARDS.values()):
             pins = catalog.pins_of(platform)
             if part_of(platform).folder() == part.folder() and pins.tx in chip.circuit.cells:
-                simulation = Simulation(chip.circuit, {pins.rx: 1, pins.reset: pins.released})
-                if {
-                    pins.clock,
-                    pins.rx,
-                } <= simulation.inputs.keys() and pins.tx in simulation.outputs:
+                simulation = Simulation(chip.circuit, pins.resting)
+                listens = {pins.clock, pins.rx} <= simulation.inputs.keys()
+                if listens and pins.tx in simulation.outputs:
                     clock = {"clock": pins.clock, "clock_hz": platform.default_clk_frequency}
                     return SimulatedPort(str(path), simulation, rx=pins.rx, tx=pins.tx, **clock)
         raise ValueError(

@@ -79,7 +79,8 @@ def fake_programmer(monkeypatch, name, status=0):
 def test_list_shows_the_boards(run):
     assert "xc7a35tcsg324-1" in run("list").stdout
     boards = json.loads(run("list --json").stdout)["boards"]
-    assert [board["name"] for board in boards] == ["arty-a7-35", "arty-a7-100", "nexys4-ddr"]
+    names = ["arty-a7-35", "arty-a7-100", "nexys4-ddr", "nitefury-ii"]
+    assert [board["name"] for board in boards] == names
 
 
 @pytest.mark.parametrize(
@@ -98,6 +99,17 @@ def test_build(run, board):
     early = checked_json("build --until synth", printed.stdout)
     area = {"lut": result["lut"], "ff": 13, "bram": 0}
     assert early == {"bitstream": None, **area, "fmax_mhz": None, "verified": False}
+
+
+@pytest.mark.exhaustive
+def test_a_board_with_a_differential_clock_of_twice_the_rate(run):
+    need_artix7_tools()
+    result = json.loads(run("build nitefury-ii hqc-1 -o top.bit --json").stdout)
+    assert result["verified"]
+    port = simulated_port(Path("top.bit"))
+    port.set_baud(4_000_000)
+    port.write(b"\x5a")
+    assert port.read(1e-4) == b"\x5a"
 
 
 def test_keep_leaves_the_files_also_from_the_cache(run):
@@ -182,10 +194,11 @@ def test_program(run, monkeypatch, programmer, status):
 @pytest.mark.parametrize(
     ("cells", "needs", "room"),
     [
-        ({"LUT6": 20_801}, "20,801 LUTs of 20,800", "would fit arty-a7-100 or nexys4-ddr"),
+        ({"LUT6": 20_801}, "20,801 LUTs of 20,800", "fit arty-a7-100 or nexys4-ddr or nitefury"),
         ({"RAM32M": 1601}, "6,404 LUTs as RAM of 6,400", "would fit arty-a7-100"),
         ({"FDRE": 41_601}, "41,601 flip-flops of 41,600", "would fit arty-a7-100"),
-        ({"RAMB18E1": 301}, "150.5 block RAMs of 50", "none of the boards, but an xc7a200t"),
+        ({"RAMB18E1": 301}, "150.5 block RAMs of 50", "would fit nitefury-ii"),
+        ({"RAMB18E1": 731}, "365.5 block RAMs of 50", "fits none of the boards"),
     ],
 )
 def test_a_design_that_does_not_fit_is_refused(run, monkeypatch, cells, needs, room):
@@ -225,7 +238,8 @@ def test_a_failed_build_keeps_an_older_file_and_says_so(run, monkeypatch):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("build basys3 hqc-1", "one of arty-a7-35, arty-a7-100, nexys4-ddr, not 'basys3'"),
+        ("build basys3 hqc-1", "one of arty-a7-35, arty-a7-100, nexys4-ddr, nitefury-ii, not"),
+        ("build nitefury-ii hqc-1 --program", "nitefury-ii has no programmer of its own"),
         ("build arty-a7-35 hqc-1 --until synth --program", "no bitstream for --program"),
         ("build arty-a7-35 hqc-1 -o none/top.bit", "there is no folder"),
         ("build arty-a7-35 hqc-1 --until synth --keep here", "no bitstream for --keep"),

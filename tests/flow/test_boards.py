@@ -1,4 +1,4 @@
-"""The builds of the manual: verified, on time, and right at their pins. They take an hour."""
+"""The builds of the manual: verified, on time, and right at their pins. They take two hours."""
 
 import json
 from pathlib import Path
@@ -42,6 +42,13 @@ def build(run, line):
 def test_a_known_answer(run, board, core, options):
     build(run, f"{board} {core} {options}")
     assert "1 of 1 known answers match" in run(f"kat {core} --count 1 --device top.bit").stdout
+
+
+@pytest.mark.parametrize(
+    "line", [f"arty-a7-100 mceliece348864f {FAST}", f"nitefury-ii mceliece8192128f {SMALL}"]
+)
+def test_mceliece_with_the_standard_key(run, line):
+    build(run, line)
 
 
 def test_the_fast_mceliece_core_decapsulates(run):

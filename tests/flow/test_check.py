@@ -6,7 +6,8 @@ from functools import cache
 import pytest
 from amaranth import Cat, ClockSignal, Instance, Module, Signal
 from amaranth.build import Attrs, Pins, Resource
-from amaranth.lib import io
+from amaranth.lib import io, wiring
+from mc_hw.boards import catalog
 
 from benchmarks.front_ends import OnPins
 from mc_hw.flow import BuildError, FlowWarning, build_bitstream
@@ -48,6 +49,16 @@ class Troubles(OnSwitches):
         for n, result in enumerate(results):
             inputs = {f"i_I{place}": fed[n + k] for place, k in enumerate((0, 1, 1, 2))}
             m.submodules[f"twice{n}"] = Instance("LUT4", p_INIT=0x6AC0, **inputs, o_O=result)
+        return m
+
+
+class Blinker(wiring.Component):
+    def __init__(self, core, *, clock_hz, baud):
+        super().__init__({"rx": wiring.In(1), "tx": wiring.Out(1), "leds": wiring.Out(4)})
+
+    def elaborate(self, platform):
+        m = Module()
+        m.d.sync += [self.tx.eq(self.rx), self.leds.eq(self.leds + self.tx)]
         return m
 
 
@@ -103,6 +114,22 @@ def test_a_moved_switch_names_the_cell_that_it_fed():
     other = next(n for n in known if n != name and n.split(".")[0] == name.split(".")[0])
     with pytest.raises(BuildError, match=r"made:\nLUT4 twice3"):
         judge_changed(rf"^{tile.name}\.{name}$", f"{tile.name}.{other}")
+
+
+@pytest.mark.exhaustive
+def test_half_a_differential_pair_is_noticed(monkeypatch):
+    monkeypatch.setattr(catalog, "BoardTop", Blinker)
+    platform = catalog.BOARDS["nitefury-ii"]()
+    design, part = _elaborate(catalog.OnBoard(None), platform), part_of(platform)
+    assert (design.constraints.mhz, list(design.constraints.port_mhz.values())) == (100, [200])
+    netlist = run_synthesis(design.rtlil)
+    routed = implement.Implementation(netlist, part, design.constraints, seed=1, progress=print)
+    assert routed.is_checked
+    for half, pin in (("Y0", "J19"), ("Y1", "H19")):
+        pair, single = f"{half}.LVDS_25_SSTL135_SSTL15.IN_DIFF", f"{half}.SSTL135_SSTL15.IN"
+        frames = Fabric(part).assemble(fasm_lines(routed.fasm.replace(pair, single)))
+        with pytest.raises(BuildError, match=f"IBUFDS .* at pin {pin}: its input standard"):
+            routed.judge(frames)
 
 
 PLANTED = {

@@ -55,9 +55,11 @@ def _elaborate(top: Elaboratable, platform: XilinxPlatform) -> _Design:
     platform.toolchain = "Xray"
     platform.toolchain_prepare = lambda design, name: design
     design = platform.prepare(top, "top")
-    text, _ = rtlil.convert_fragment(design, name="top", emit_src=False, propagate_domains=False)
+    text, platform._name_map = rtlil.convert_fragment(
+        design, name="top", emit_src=False, propagate_domains=False
+    )
     clocks = dict(platform.iter_port_clock_constraints())
-    rates = [*clocks.values(), *(hz for _, hz in platform.iter_signal_clock_constraints())]
+    rates = [hz for _, hz in platform.iter_signal_clock_constraints()] or clocks.values()
     constraints = Constraints(
         pins=[Pin(*bit) for bit in platform.iter_port_constraints_bits()],
         mhz=max(rates, default=0) / 1e6,

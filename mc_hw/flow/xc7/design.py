@@ -26,6 +26,7 @@ _FLOPS = {
 _PADS = {"IBUF": "I", "OBUF": "O", "OBUFT": "O", "IOBUF": "IO"}
 _LOW_STANDARDS = ("LVCMOS12", "LVCMOS15", "LVCMOS18")
 _STANDARDS = (*_LOW_STANDARDS, "LVCMOS25", "LVCMOS33", "LVTTL")
+_PAIR_STANDARDS = ("DIFF_SSTL135", "DIFF_SSTL15")
 _LUT_ADDRESS_BITS = 6
 
 
@@ -50,6 +51,7 @@ class Design:
             r"RAM(32|64|128)X1[SD]|RAM256X1S": self._add_narrow_ram,
             r"RAMB(18|36)E1": self._add_block_ram,
             "|".join(_PADS): self._add_pad,
+            r"IBUFDS": self._add_pair,
             r"\$scopeinfo": lambda source: None,
         }
         adder_of = {
@@ -169,9 +171,24 @@ class Design:
             for n, bit in enumerate(port["bits"]):
                 yield bit, f"{name}[{n}]" if len(port["bits"]) > 1 else name
 
+    def _pin_at(self, source: Source, port: str) -> Pin:
+        (bit,) = self.netlist.module["cells"][source.name]["connections"][port]
+        return self.pins[self._port_of[bit]]
+
+    def _add_pair(self, source: Source) -> None:
+        """A differential input is two pads, of which the positive one gives the level."""
+        for port, output in (("I", source.net("O")), ("IB", None)):
+            pin = self._pin_at(source, port)
+            wanted = pin.properties()
+            if (standard := wanted.get("IOSTANDARD")) not in _PAIR_STANDARDS:
+                self.unmodelled.append(f"{source.type} {source.name} with the standard {standard}")
+                return
+            settings = {"stepdown": True, "pull": wanted.get("PULLTYPE", "NONE")}
+            settings |= {"direction": "input", "input standard": standard}
+            self._cell(source, pin.name, Cell(Kind.PAD, {}, defined({"in": output}), settings))
+
     def _add_pad(self, source: Source) -> None:
-        (bit,) = self.netlist.module["cells"][source.name]["connections"][_PADS[source.type]]
-        pin = self.pins[self._port_of[bit]]
+        pin = self._pin_at(source, _PADS[source.type])
         given = {
             name: source.cell.parameters.get(name, "DEFAULT") for name in ("IOSTANDARD", "SLEW")
         }

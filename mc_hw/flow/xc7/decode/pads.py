@@ -1,8 +1,9 @@
-"""Single-ended pads, and the plain ways through the logic beside them."""
+"""Pads, and the plain ways through the logic beside them."""
 
 import json
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 
 from ..circuit import Cell, Kind
 from ..parts import Part
@@ -48,7 +49,7 @@ def decode_pads(chip: Chip, part: Part) -> None:
                 f"lies in bank {bank}, of which only a part is set to 1.8 V or less"
             )
         for pin in pins:
-            _decode_pad(tiles[pin["tile"]][int(pin["site"][-1]) % 2], pin["pin"], is_low)
+            _decode_pad(tiles[pin["tile"]][int(pin["site"][-1]) % 2], pin, is_low)
     for tile in chip.die.starting("LIOI3", "RIOI3"):
         for site in _sites(chip, tile, "ILOGIC").values():
             _decode_input(site)
@@ -56,24 +57,25 @@ def decode_pads(chip: Chip, part: Part) -> None:
             _decode_output(site)
 
 
-def _decode_pad(site: Site, pin: str, is_low: bool) -> None:
+def _decode_pad(site: Site, pin: Mapping[str, str], is_low: bool) -> None:
     def take(pattern: str) -> list[str]:
         return [name for name in site.names() if re.search(pattern, name) and site.take(name)]
 
-    listens, drives = take(r"\.IN$"), take(r"\.DRIVE\.I\d")
+    listens, drives = take(r"\.IN(_DIFF)?$"), take(r"\.DRIVE\.I\d")
+    kind = "DIFF_" if any(name.endswith("DIFF") for name in listens) else ""
     if not drives and not (listens and take(r"\.IN_ONLY$")):
         if listens:
             site.fault("listens, but is neither an input nor an output")
         return
-    cell = site.chip.circuit.cells[pin] = Cell(Kind.PAD, {}, {}, {"stepdown": is_low})
+    cell = site.chip.circuit.cells[pin["pin"]] = Cell(Kind.PAD, {}, {}, {"stepdown": is_low})
     cell.settings |= {
         "direction": "inout" if listens and drives else "input" if listens else "output",
-        "input standard": {s for name in listens for s in name.split(".")[0].split("_")},
+        "input standard": {kind + s for name in listens for s in name.split(".")[0].split("_")},
         "drive": {drive for name in drives for drive in _drives(name)},
         "slew": "SLOW" if take(r"SLEW\.SLOW$") else "FAST",
         "pull": site.choice("PULLTYPE.", ("NONE", "PULLUP", "KEEPER")) or "PULLDOWN",
     }
-    if listens:
+    if listens and not (kind and re.match(r"IO_L\d+N_", pin["pin_function"])):
         cell.outputs["in"] = site.node("I")
     if drives:
         cell.inputs |= {"out": site.input("O").net, "off": site.input("T").net}
