@@ -38,7 +38,12 @@ ALL_CORES = tuple(
     for params, levels in _BUILDS
     for config in profiles_of(params, levels=levels).values()
 )
-VARIANTS = ("/small", "/tiny", "/levels")
+ALL_CORES += tuple(
+    replace(core, peer_key=True, batch=True)
+    for core in ALL_CORES
+    if core.params.name in ("mceliece348864f", "mceliece6960119") and core.profile == "fast"
+)
+VARIANTS = ("/small", "/tiny", "/levels", "/additions")
 _SMALLEST = [core for core in ALL_CORES if core.params.name in ("hqc-1", "mceliece348864f")]
 _FAST = [core for core in ALL_CORES if core.profile == "fast"]
 _LARGEST = [core for core in _FAST if core.params.name in ("hqc-5", "mceliece8192128pcf")]
@@ -61,7 +66,8 @@ _KEPT = ("constant-time/*",)
 _PARTS_OF = {
     (Op.KEYGEN,): "power-sequence pivots table-product transposer joiner matrix columns retries",
     (Op.ENCAP,): "fixed-weight syndrome-encoder",
-    (Op.DECAP,): "rs-decoder rm-decoder verdict double-syndrome roots syndrome-feed",
+    (Op.DECAP,): "rs-decoder rm-decoder verdict double-syndrome roots sieve probes "
+    "ciphertext-bits complement wide-evaluator",
     (Op.KEYGEN, Op.DECAP): "rejection field powers berlekamp-massey evaluator point-demux",
     (Op.ENCAP, Op.DECAP): "constant-weight rs-encoder rm-encoder",
 }
@@ -138,6 +144,11 @@ def _parts_lacking(core: CoreChoice) -> set[str]:
         lacking += ["rejection constant-weight remainder"] * config.serial_sampler
         lacking += ["rs-encoder rs-decoder"] * (config.rs_digit_bits == 0)
         lacking += ["rm-decoder"] * (config.rm_points == 1)
+    else:
+        knobs = cast(McElieceConfig, core.config)
+        is_wide = knobs.wide_search and knobs.folds == 1 and Op.DECAP in ops
+        lacking += ["evaluator" if is_wide else "wide-evaluator"]
+        lacking += ["stored-key"] * (not core.peer_key)
     # A standard key holds the field ordering as control bits; a compact one must sort it anew.
     if not (Op.DECAP in ops and standard):
         lacking.append("benes")
@@ -153,14 +164,19 @@ def _part_of(proof: Proof) -> str:
 
 
 def _named_for(core: CoreChoice) -> Iterator[Proof]:
-    """Where a profile or the levels build other hardware than `fast`, the name says so."""
+    """Where a profile or an option builds other hardware than `fast`, the name says so."""
     lacking = _parts_lacking(core)
     proofs = [proof for proof in _about(core) if _part_of(proof) not in lacking]
-    traits = (f"/{core.profile}", "/levels" * bool(core.levels))
+    traits = (
+        f"/{core.profile}",
+        "/levels" * bool(core.levels),
+        "/additions" * bool(core.additions),
+    )
     if not (suffix := "".join(trait for trait in traits if trait in VARIANTS)):
         yield from proofs
         return
     fast = replace(core, config=profiles_of(core.params, core.ops)["fast"], levels=())
+    fast = replace(fast, peer_key=False, batch=False)
     shared = {(proof.name, proof.config) for proof in _about(fast)}
     for proof in proofs:
         same = (proof.name, proof.config) in shared or core.params.name not in proof.name

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from io import BytesIO
 from itertools import combinations
 from random import Random
 
@@ -20,6 +21,7 @@ class Expectation:
 
     def __init__(self, core):
         self.core, self.params, self.key = core, core.params, None
+        self.peer = self.seed = None
 
     def execute(self, op, *, random, frame):
         status, frames = self._outcome(op, random, frame)
@@ -27,9 +29,19 @@ class Expectation:
 
     def _outcome(self, op, random, frame):
         params, sizes = self.params, self.core.sizes
+        pending, self.seed = self.seed, None
         if op is Op.ZEROIZE:
-            self.key = None
+            self.key = self.peer = None
             return Status.OK, {}
+        if op is Op.KEYGEN_AHEAD and self.core.batch:
+            older, self.seed = pending or random(32), random(32)
+            op, random = Op.KEYGEN, BytesIO(older).read
+        if op is Op.LOAD_PEER and self.core.peer_key:
+            status, _ = self._outcome(Op.ENCAP, random, frame)
+            self.peer = frame if status is Status.OK else None
+            return status, {}
+        if op is Op.ENCAP_PEER and self.core.peer_key:
+            return self._outcome(Op.ENCAP, random, self.peer) if self.peer else (Status.NO_KEY, {})
         if (Op.DECAP if op is Op.LOAD_KEY else op) not in self.core.ops:
             return Status.UNSUPPORTED, {}
         if op is Op.KEYGEN:
@@ -72,22 +84,25 @@ def run_mixed_commands(simulator, count=150):
     params, size = simulator.params, simulator.sizes.secret_key
     pairs = [model.keygen(params, Random(seed).randbytes) for seed in range(3)]
     public_keys = {sk[:size]: pk for pk, sk in pairs}
+    added = [Op.LOAD_PEER, Op.ENCAP_PEER, Op.ENCAP_PEER] * (3 * simulator.core.peer_key)
+    added += [Op.KEYGEN_AHEAD] * (30 * simulator.core.batch)
     for _ in range(count):
         for stream in simulator.core.signature.members:
             simulator.bench.set_stall(rng.choice([0, 0, 0.3, 0.8]), stream)
         op = rng.choice(
-            [*ALL_OPS, Op.ENCAP, Op.DECAP, Op.DECAP, Op.LOAD_KEY] * 4 + [Op.ZEROIZE, 0, 0x81]
+            [*ALL_OPS, Op.ENCAP, Op.DECAP, Op.DECAP, Op.LOAD_KEY] * 4
+            + [Op.ZEROIZE, 0, 0x81]
+            + added
         )
         sk, pk = rng.choice(list(public_keys.items()))
         ct, _ = model.encap(params, public_keys.get(expectation.key, pk), rng.randbytes)
-        frame = damaged(
-            rng, {Op.ENCAP: pk, Op.DECAP: ct}.get(op, sk), keep_content=op is Op.LOAD_KEY
-        )
+        frames = {Op.ENCAP: pk, Op.LOAD_PEER: pk, Op.DECAP: ct}
+        frame = damaged(rng, frames.get(op, sk), keep_content=op is Op.LOAD_KEY)
         seed = rng.random()
         response = simulator.execute(op, random=Random(seed).randbytes, frame=frame)
         expected = expectation.execute(op, random=Random(seed).randbytes, frame=frame)
         assert replace(response, cycles=0, word_cycles=(), random_taken=0) == expected
-        if op is Op.KEYGEN and expected.public:
+        if op in (Op.KEYGEN, Op.KEYGEN_AHEAD) and expected.public:
             public_keys[expectation.key] = expected.public
         statuses.add(response.status)
     return statuses

@@ -28,7 +28,7 @@ RM = hqc.ReedMullerCode(copies=3, order=4)
 
 # Arguments that give a component all the ports that it can have.
 ARGUMENTS = {
-    gates.BenesControlBits: {"bits": 4},
+    gates.BenesControlBits: {"bits": 5, "width": 8},
     gates.BenesNetwork: {"bits": 5, "switches": 2},
     gates.BerlekampMassey: {"field": FIELD, "t": 3, "digit_bits": 3},
     gates.ConstantWeightSampler: {"length": 40, "weight": 5},
@@ -182,7 +182,7 @@ def stated_latency(kind, **names):
 
 # The words for `i`, and any further names in the formula.
 ONE_RUN = {
-    gates.BenesControlBits: (range(16), {}),
+    gates.BenesControlBits: (range(32), {}),
     gates.BenesNetwork: ([1] * 18, {}),
     gates.BerlekampMassey: ([1] * 6, {"m": FIELD.bits}),
     gates.ConstantWeightSampler: ([1] * 5, {}),

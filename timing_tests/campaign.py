@@ -16,6 +16,7 @@ from mc_hw.checks import check_choice, check_range
 from mc_hw.host import CommandError, Device, Driver, Simulator
 from mc_hw.kem import HQC, McEliece, Op, Status
 from mc_hw.kem.choice import CoreChoice
+from mc_hw.kem.shell.ports import commands_of
 from mc_hw.text import matches
 from mc_hw.tools.cluster import own_digest
 from mc_hw.workers import ELABORATING, Workers, in_order
@@ -46,11 +47,8 @@ class _Chunk(NamedTuple):
 
 @cache
 def _contrasts(core: CoreChoice, seed: int) -> dict[str, Contrast]:
-    return {
-        contrast.name: contrast
-        for contrast in contrasts(core, Random(seed))
-        if (Op.DECAP if contrast.op is Op.LOAD_KEY else contrast.op) in core.ops
-    }
+    commands = commands_of(core.ops, peer_key=core.peer_key, batch=core.batch)
+    return {each.name: each for each in contrasts(core, Random(seed)) if each.op in commands}
 
 
 def _part_of(register: str) -> str:
@@ -212,6 +210,8 @@ class Campaign:
                 stimulus = makers[side](rng)
                 if stimulus.key is not None:
                     device.execute(Op.LOAD_KEY, frame=stimulus.key)
+                if stimulus.before is not None:
+                    device.execute(stimulus.before[0], frame=stimulus.before[1])
                 got = device.execute(contrast.op, random=stimulus.random, frame=stimulus.frame)
                 if got.status is not Status.OK:
                     raise CommandError(contrast.op, got.status)

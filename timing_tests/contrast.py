@@ -10,11 +10,15 @@ from mc_hw.kem import Op
 
 @dataclass(frozen=True, kw_only=True)
 class Stimulus:
-    """One command's input. ``key`` is loaded first, outside the measurement."""
+    """One command's input. ``key`` is loaded first, outside the measurement.
+
+    So is the command ``before`` run, with its frame.
+    """
 
     random: bytes = field(default=b"", repr=False)
     frame: bytes = field(default=b"", repr=False)
     key: bytes | None = field(default=None, repr=False)
+    before: tuple[Op, bytes] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

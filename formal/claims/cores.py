@@ -24,7 +24,16 @@ from ..harness import Harness
 from ..independence import Ports, require_independence
 from ..kem.wipe import AT_REST
 from ..proof import Bounded, Induction, Proof
-from .toys import HQC_TOY, MCELIECE_TOY, ROUND_4_TOY, SMALL_HQC_TOY, SMALL_MCELIECE_TOY, Toy, toy_of
+from .toys import (
+    ADDITIONS_TOY,
+    HQC_TOY,
+    MCELIECE_TOY,
+    ROUND_4_TOY,
+    SMALL_HQC_TOY,
+    SMALL_MCELIECE_TOY,
+    Toy,
+    toy_of,
+)
 
 MakeCore = Callable[[], KEM]
 
@@ -175,7 +184,7 @@ def proofs() -> Iterator[Proof]:
     for toy in (HQC_TOY, ROUND_4_TOY, MCELIECE_TOY):
         yield from _wipe_proofs(toy)
         yield _ends_proof(toy)
-    for toy in (SMALL_HQC_TOY, SMALL_MCELIECE_TOY):
+    for toy in (SMALL_HQC_TOY, SMALL_MCELIECE_TOY, ADDITIONS_TOY):
         yield from _wipe_proofs(toy)
 
 

@@ -95,6 +95,7 @@ def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Va
     port, sizes = getattr(core, name), core.sizes
     size = len(port.p.keep)
     frames = {Op.ENCAP: sizes.public_key, Op.DECAP: sizes.ciphertext}
+    frames |= {Op.LOAD_PEER: sizes.public_key} if core.peer_key else {}
     frames = frames if name == "public_in" else {Op.LOAD_KEY: sizes.secret_key}
     left = Signal(range(ceil_div(max(frames.values()), size) + 1))
     with h.m.If(transfer(core.cmd)):
@@ -110,13 +111,14 @@ def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Va
     for code, (bits, first, period) in _padded_bytes(core.params).items():
         if code not in frames or code not in core.ops:
             continue
+        runs = (op == code) | ((op == Op.LOAD_PEER) & (code is Op.ENCAP and core.peer_key))
         tops = Cat(port.p.data.word_select(lane, 8)[-bits:].any() for lane in range(size))
         if period == frames[code]:
             landmarks.append(ceil_div(period, size) - first // size)
-            padding.append((op == code) & (left == landmarks[-1]) & tops[first % size])
+            padding.append(runs & (left == landmarks[-1]) & tops[first % size])
         else:
             ends = Cat(s[name].ahead == lane for lane in range(size))  # see `_row_ends`
-            padding.append((op == code) & (tops & ends).any() & (left != 0))
+            padding.append(runs & (tops & ends).any() & (left != 0))
     events = (port.p.last, wrong, or_all(padding))
     ended, bad_length, bad_padding = (
         _until_next_command(h, core, transfer(port) & e) for e in events
@@ -159,6 +161,18 @@ def _require_stream_rules(h: Harness, port: Any) -> None:
     h.require(payload == 0, when=~port.valid)
 
 
+def _require_own_seed(h: Harness, engine: Engine, op: Signal, accepted: Value) -> None:
+    """KEYGEN_AHEAD starts KEYGEN's program too, unless it follows a KEYGEN_AHEAD."""
+    before, issued = Signal(Op), Signal()
+    h.m.d.sync += issued.eq(accepted)
+    with h.m.If(accepted):
+        h.m.d.sync += before.eq(op)
+    starts = dict(zip(engine.commands, engine.start, strict=True))
+    ahead = issued & (op == Op.KEYGEN_AHEAD)
+    own_seed = (issued & (op == Op.KEYGEN)) | (ahead & (before != Op.KEYGEN_AHEAD))
+    h.require(starts[Op.KEYGEN_AHEAD] == ahead, starts[Op.KEYGEN] == own_seed)
+
+
 def _protocol(h: Harness, make: MakeCore, wipe_cycles: int | None = None) -> None:
     core = make()
     engine, s = _open_shell(h, core, wipe_cycles)
@@ -171,17 +185,20 @@ def _protocol(h: Harness, make: MakeCore, wipe_cycles: int | None = None) -> Non
         return op.as_value().matches(*ops)
 
     # Rule 4: one frame is consumed, whatever the status.
-    takes = {"public_in": is_any(Op.ENCAP, Op.DECAP), "secret_in": is_any(Op.LOAD_KEY)}
+    loads_peer = is_any(Op.LOAD_PEER) & core.peer_key
+    takes = {"public_in": is_any(Op.ENCAP, Op.DECAP) | loads_peer, "secret_in": is_any(Op.LOAD_KEY)}
     ended, bad_length, bad_padding = zip(*(_watch_frame(h, s, op, n) for n in _INPUTS), strict=True)
     owed = [active & takes[name] & ~done for name, done in zip(_INPUTS, ended, strict=True)]
     for name, due in zip(_INPUTS, owed, strict=True):
         h.require(due, when=getattr(core, name).ready)
 
     built = [*core.ops, Op.ZEROIZE, *[Op.LOAD_KEY] * (Op.DECAP in core.ops)]
-    expected = Signal(Status)
+    built += [Op.LOAD_PEER, Op.ENCAP_PEER] * core.peer_key + [Op.KEYGEN_AHEAD] * core.batch
+    generates, encapsulates = is_any(Op.KEYGEN, Op.KEYGEN_AHEAD), is_any(Op.ENCAP, Op.ENCAP_PEER)
+    expected, peer = Signal(Status), Signal()
     with m.If(~is_any(*built)):
         m.d.comb += expected.eq(Status.UNSUPPORTED)
-    with m.Elif(is_any(Op.DECAP) & ~key):
+    with m.Elif((is_any(Op.DECAP) & ~key) | (is_any(Op.ENCAP_PEER) & ~peer)):
         m.d.comb += expected.eq(Status.NO_KEY)
     with m.Elif(or_all(bad_length)):
         m.d.comb += expected.eq(Status.BAD_LENGTH)
@@ -190,14 +207,18 @@ def _protocol(h: Harness, make: MakeCore, wipe_cycles: int | None = None) -> Non
     succeeds = expected == Status.OK
     with m.If(transfer(status)):
         m.d.sync += active.eq(0)
-        with m.If(is_any(Op.LOAD_KEY, Op.ZEROIZE) | (is_any(Op.KEYGEN) & succeeds)):
+        with m.If(is_any(Op.LOAD_KEY, Op.ZEROIZE) | (generates & succeeds)):
             m.d.sync += key.eq(succeeds & ~is_any(Op.ZEROIZE))
+        with m.If(loads_peer | is_any(Op.ZEROIZE)):
+            m.d.sync += peer.eq(succeeds & loads_peer)
+    if core.batch:
+        _require_own_seed(h, engine, op, transfer(cmd))
 
     # Rules 3 to 5: only a good command gives frames, one of each kind, in order.
     gives = {
-        "public_out": is_any(Op.KEYGEN, Op.ENCAP),
-        "secret_out": is_any(Op.KEYGEN) & core.export_key,
-        "shared_out": is_any(Op.ENCAP, Op.DECAP),
+        "public_out": generates | encapsulates,
+        "secret_out": generates & core.export_key,
+        "shared_out": encapsulates | is_any(Op.DECAP),
     }
     for name in _OUTPUTS:
         port = getattr(core, name)
@@ -245,6 +266,8 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
             Mutant(KEM.elaborate, "key_loaded.eq(~bad_length)", "key_loaded.eq(1)"),
             Mutant(FrameCheck._build, " | (i.p.keep != keep)", ""),
             Mutant(SkidBuffer._build, "with m.If(spare_free):", "with m.If(1):"),
+            *[Mutant(KEM._peer_stored, "eq(~flawed)", "eq(1)")] * core.peer_key,
+            *[Mutant(KEM._draws_own_seed, "pending.eq(0)", "pending.eq(pending)")] * core.batch,
         ),
     )
     if _has_padded_rows(core.params, core.ops):

@@ -6,8 +6,10 @@ from functools import partial
 from typing import cast
 
 from mc_hw.gates import BenesControlBits, Sponge
+from mc_hw.gates.goppa.stored_key import StoredKey
 from mc_hw.gates.keccak.serial_sponge import SerialSponge
 from mc_hw.gates.permute.sorter import Merger
+from mc_hw.gates.prim.sieve import Sieve
 from mc_hw.gates.sampling.distinct import DistinctSampler
 from mc_hw.kem import HQC, KEM, HQCConfig, McEliece, McElieceConfig
 from mc_hw.kem.choice import CoreChoice
@@ -80,10 +82,11 @@ _MCELIECE = McElieceParameters(
     mu=4,
     nu=8,
 )
+_BUILD_MCELIECE = partial(McEliece, _MCELIECE, profile=McElieceConfig(block=8, mergers=1), width=32)
 MCELIECE_TOY = Toy(
     scheme="mceliece",
     description="m = 6, n = 64, t = 2, with `f` and `pc`",
-    build=partial(McEliece, _MCELIECE, profile=McElieceConfig(block=8, mergers=1), width=32),
+    build=_BUILD_MCELIECE,
     wipe_cycles=180,
     work_cycles=4000,
     leaks=(
@@ -94,15 +97,25 @@ MCELIECE_TOY = Toy(
         Mutant(
             PivotTracker._build, 'm, ends, "settled"', 'm, ends | finder.filled.all(), "settled"'
         ),
-        Mutant(
-            BenesControlBits._walk,
-            "x.eq(0), start.eq(0)",
-            "x.eq(0), start.eq(0), looking.eq(following == 0)",
-        ),
+        Mutant(BenesControlBits._build, "walked = final_turn &", "walked = ~walks.head.valid &"),
         Mutant(RetryController._build, "judging & ~failed", "judging & ~failed & ~next_flawed"),
+        # A ciphertext's ones, and the roots.
+        Mutant(Sieve._build, "(moved >= _PRIMING)", "(moved >= _PRIMING) & flags.any()"),
     ),
     random=bytes(32) + bytes([1, 0, 2, 0, 0, 0, 0, 0]),
     assumptions=("one choice of randomness, since retries have no bound",),
+)
+ADDITIONS_TOY = replace(
+    MCELIECE_TOY,
+    scheme="mceliece/additions",
+    description=f"{MCELIECE_TOY.description}, `peer_key` and `batch`",
+    build=partial(_BUILD_MCELIECE, peer_key=True, batch=True),
+    leaks=(
+        # Where a position lies, and whether the pending seed's first attempt will fail.
+        Mutant(StoredKey._build, "& ~(final_index & due)", "& ~(listed.read.data[0] & due)"),
+        Mutant(RetryController._build, "preparing | attempting", "preparing | next_flawed"),
+    ),
+    residue=Mutant(StoredKey._sum, "closing = Signal(init=1)", "closing = Signal()"),
 )
 
 
@@ -144,6 +157,8 @@ _TOYS = {HQC_SCHEME: (HQC_TOY, SMALL_HQC_TOY), MCELIECE_SCHEME: (MCELIECE_TOY, S
 def toy_of(core: CoreChoice) -> Toy:
     if core.scheme == HQC_SCHEME and cast(HQCConfig, core.config).serial_sampler:
         return TINY_HQC_TOY
+    if core.additions:
+        return ADDITIONS_TOY
     if core.params.revision == ROUND_4:
         return ROUND_4_TOY
     return _TOYS[core.scheme][core.config.keccak_slices != 64]

@@ -12,6 +12,7 @@ from mc_hw.kem.engine.microcoded import MicrocodedEngine
 from mc_hw.kem.hqc.engine import HQCEngine
 from mc_hw.kem.hqc.round4 import Round4Programs
 from mc_hw.kem.hqc.v5 import V5Programs
+from mc_hw.kem.shell.ports import commands_of
 from mc_hw.mutants import Mutant
 from mc_hw.spec.hqc.parameters import ROUND_4
 from mc_hw.workers import ELABORATING
@@ -74,7 +75,7 @@ _SKIPS_A_WORD = Mutant(
     "words=words, key_words",
     "words=words.map(lambda n: n - 1), key_words",
 )
-_LOADS_NO_KEY = Mutant(KEM._commands.fget, "Op.DECAP if op", "None if op")  # type: ignore[attr-defined]
+_LOADS_NO_KEY = Mutant(commands_of, "(Op.DECAP in ops)", "0")
 # None of these shows at the highest level.
 LEVEL_MUTANTS = {
     Mutant(

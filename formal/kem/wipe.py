@@ -26,6 +26,7 @@ AT_REST: Mapping[str, int] = {
     "status.valid": 0,
     "status.payload": Status.OK.value,
     **dict.fromkeys(("wiping", "loading", *(op.name.lower() for op in Op if op is not Op.NONE)), 0),
+    "storing_peer": 0,
     **{f"{name}.taking": 0 for name in INPUTS},
     **{f"{name}_{flag}": 0 for name in OUTPUTS for flag in ("due", "passing", "dropping")},
     **{f"{name}.o.valid": 0 for name in OUTPUTS},

@@ -8,7 +8,7 @@ from ..kem import KEM, Op
 from ..kem.shell.ports import KEM_OPS, LEVEL_OPS
 
 _NAME_BYTES, _REVISION_BYTES = 20, 12
-_RECORD = struct.Struct(f"<{_NAME_BYTES}s{_REVISION_BYTES}sHB?BB2x")
+_RECORD = struct.Struct(f"<{_NAME_BYTES}s{_REVISION_BYTES}sHB?BBBx")
 _KEY_FORMATS = ("standard", "compact")
 
 IDENTITY_BYTES = _RECORD.size
@@ -23,6 +23,8 @@ class Identity:
     export_key: bool
     key_format: str
     levels: tuple[int, ...]
+    peer_key: bool = False
+    batch: bool = False
 
     @classmethod
     def of(cls, core: KEM) -> Self:
@@ -34,6 +36,8 @@ class Identity:
             export_key=core.export_key,
             key_format=core.key_format,
             levels=core.levels,
+            peer_key=core.peer_key,
+            batch=core.batch,
         )
 
     def pack(self) -> bytes:
@@ -43,13 +47,14 @@ class Identity:
         ops = sum(1 << op.value for op in self.ops)
         key_format = _KEY_FORMATS.index(self.key_format)
         levels = sum(1 << level for level in self.levels)
+        added, revision = self.peer_key | self.batch << 1, self.revision.encode()
         return _RECORD.pack(
-            name, self.revision.encode(), self.width, ops, self.export_key, key_format, levels
+            name, revision, self.width, ops, self.export_key, key_format, levels, added
         )
 
     @classmethod
     def unpack(cls, record: bytes) -> Self:
-        name, revision, width, ops, export_key, key_format, levels = _RECORD.unpack(record)
+        name, revision, width, ops, export_key, key_format, levels, added = _RECORD.unpack(record)
         return cls(
             name=name.rstrip(b"\0").decode(),
             revision=revision.rstrip(b"\0").decode(),
@@ -58,4 +63,6 @@ class Identity:
             export_key=export_key,
             key_format=_KEY_FORMATS[key_format],
             levels=tuple(level for level in LEVEL_OPS if levels >> level & 1),
+            peer_key=bool(added & 1),
+            batch=bool(added & 2),
         )

@@ -22,12 +22,16 @@ from ..kem.hqc.levels import level_sets
 from ..kem.shell.ports import KEM_OPS, LEVEL_OPS, WIDTHS
 from ..spec import parameter_set
 from ..spec.catalog import Parameters
+from ..spec.schemes import MCELIECE_SCHEME, scheme_of
 
 Command = Callable[..., Any]
 
 SIMULATOR = "sim"
 _SLOW_SECONDS = 3
-_BUILD_OPTIONS = ("profile", "width", "ops", "no_export_key", "key_format", "levels")
+_BUILD_OPTIONS = (
+    *("profile", "width", "ops", "no_export_key", "key_format"),
+    *("levels", "peer_key", "batch"),
+)
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _UNUSABLE_KEY = (
     "Warning: nobody can use this core's secret keys: --no-export-key keeps them inside, "
@@ -103,10 +107,17 @@ def _choose(
     no_export_key: bool,
     key_format: str,
     levels: str | None,
+    peer_key: bool,
+    batch: bool,
 ) -> CoreChoice:
     params = parameter_set(name)
     frame_sizes(params, key_format)
     chosen_ops, chosen_levels = _parse_ops(ops), _parse_levels(levels, params)
+    for flag, given, op in (("--peer-key", peer_key, Op.ENCAP), ("--batch", batch, Op.KEYGEN)):
+        if given and scheme_of(params) != MCELIECE_SCHEME:
+            raise ValueError(f"{flag} is for Classic McEliece, not for {params.name}")
+        if given and op not in chosen_ops:
+            raise ValueError(f"{flag} needs {op.name.lower()} among --ops")
     if Op.KEYGEN in chosen_ops and Op.DECAP not in chosen_ops and no_export_key:
         click.echo(_UNUSABLE_KEY, err=True)
     return CoreChoice(
@@ -117,6 +128,8 @@ def _choose(
         width=width,
         export_key=not no_export_key,
         levels=chosen_levels,
+        peer_key=peer_key,
+        batch=batch,
     )
 
 
@@ -158,6 +171,12 @@ def core_options(
             "--levels",
             metavar="1,3,5",
             help="Let an HQC core choose among these levels at run time. SET names the highest.",
+        ),
+        click.option(
+            "--peer-key", is_flag=True, help="Let a McEliece core store a public key for ENCAP."
+        ),
+        click.option(
+            "--batch", is_flag=True, help="Let a McEliece core begin the next key while one leaves."
         ),
     ]
 

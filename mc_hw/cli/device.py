@@ -45,6 +45,8 @@ def open_target(
                 width=board.width,
                 export_key=board.export_key,
                 key_format=board.key_format,
+                peer_key=board.peer_key,
+                batch=board.batch,
             )
             _check_board(f"the board on {device}", built, choice, tuple(needs))
             _check_levels(f"the board on {device}", board.levels, choice)
@@ -80,6 +82,8 @@ def _check_board(board: str, built: CoreChoice, choice: CoreChoice, needs: tuple
             f"{board} has no {' or '.join(missing)}: "
             f"it was built with --ops {','.join(built.facts['ops'])}"
         )
+    if lacking := [name for name in choice.additions if name not in built.additions]:
+        raise BadInput(f"{board} was built without --{lacking[0].replace('_', '-')}")
     if needs != (Op.ENCAP,) and built.key_format != choice.key_format:
         raise BadInput(
             f"{board} was built with --key-format {built.key_format}, not {choice.key_format}"

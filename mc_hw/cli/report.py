@@ -36,6 +36,12 @@ def _rows(designs: list[dict[str, Any]]) -> list[list[object]]:
     return [row for row in rows if any(cell is not None for cell in row[1:])]
 
 
+def _is_rival(design: dict[str, Any], choice: CoreChoice, cycles: dict[str, int]) -> bool:
+    """A module for one operation stands only beside a core with just that one."""
+    is_module = design["design"].endswith("module")
+    return not is_module or (len(choice.ops) == 1 and design["cycles"].keys() <= cycles.keys())
+
+
 def _print_levels(by_level: list[dict[str, Any]]) -> None:
     """The area and the clock rate are the same at all, so only the times are left."""
     click.echo("\nThat is the highest level. The same core at each of its levels:\n")
@@ -94,7 +100,7 @@ def report(
         return
     # All of them would not fit a terminal.
     peers = [d for d in others if (d["compares_with"] == "tiny") == (choice.profile == "tiny")]
-    shown = peers or others
+    shown = [d for d in peers or others if _is_rival(d, choice, cycles)]
     click.echo(f"{choice.title}\n")
     print_table(["", "mc-hw", *(d["design"] for d in shown)], _rows([ours, *shown]))
     if choice.levels:

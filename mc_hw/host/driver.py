@@ -1,12 +1,14 @@
 """The KEM's operations on bytes, whatever device runs them."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from io import BytesIO
 from typing import Protocol, runtime_checkable
 
 from ..checks import check_choice, check_range, check_size, check_type
 from ..kem import Op, Status
-from ..kem.shell.ports import INPUT_OF, LEVEL_OPS
+from ..kem.shell.ports import LEVEL_OPS, LIKE, inputs_of
 from ..spec import FrameSizes
 from ..spec.catalog import Parameters
 from ..spec.schemes import scheme_of
@@ -53,9 +55,9 @@ def code_of(op: Op | int) -> int:
     return code
 
 
-def input_of(code: int) -> str | None:
-    """The stream from which a command takes a frame."""
-    return next((name for taker, name in INPUT_OF.items() if taker.value == code), None)
+def input_of(code: int, commands: Collection[Op]) -> str | None:
+    """The stream from which a command takes a frame, on a core that runs ``commands``."""
+    return next((name for op, name in inputs_of(commands).items() if op.value == code), None)
 
 
 _CAUSES = {
@@ -64,7 +66,17 @@ _CAUSES = {
     Status.NO_KEY: "no key is loaded",
     Status.UNSUPPORTED: "the core was built without this operation",
 }
-_NO_SUCH_LEVEL = "the core was built without this level"
+_NO_PEER_KEY = "the core was built without peer_key"
+_SPECIAL_CAUSES = {
+    **{
+        (op, Status.UNSUPPORTED): "the core was built without this level"
+        for op in LEVEL_OPS.values()
+    },
+    (Op.LOAD_PEER, Status.UNSUPPORTED): _NO_PEER_KEY,
+    (Op.ENCAP_PEER, Status.UNSUPPORTED): _NO_PEER_KEY,
+    (Op.ENCAP_PEER, Status.NO_KEY): "no public key is stored",
+    (Op.KEYGEN_AHEAD, Status.UNSUPPORTED): "the core was built without batch",
+}
 
 
 class CommandError(Exception):
@@ -75,8 +87,22 @@ class CommandError(Exception):
         self.op, self.status = op, status
 
     def __str__(self) -> str:
-        cause = _NO_SUCH_LEVEL if self.op in LEVEL_OPS.values() else _CAUSES[self.status]
+        cause = _SPECIAL_CAUSES.get((self.op, self.status)) or _CAUSES[self.status]
         return f"{self.op.name} ended with {self.status.name}: {cause}"
+
+
+class _Watched:
+    """Randomness that remembers whether it has ever failed to give what was asked."""
+
+    def __init__(self, random: Random) -> None:
+        self._read = random if callable(random) else BytesIO(random).read
+        self.has_failed = False
+
+    def __call__(self, size: int) -> bytes:
+        failed_before, self.has_failed = self.has_failed, True
+        drawn = self._read(size)
+        self.has_failed = failed_before or len(drawn) != size
+        return drawn
 
 
 class Driver:
@@ -101,11 +127,43 @@ class Driver:
         assert response.public is not None
         return response.public, response.secret
 
+    def keygen_ahead(self, random: Random = os.urandom) -> tuple[bytes, bytes | None]:
+        """As ``keygen``, on a core with ``batch``, which meanwhile begins the next call's key.
+
+        It draws two seeds if the command before was not this one, and otherwise only one. The keys
+        are those that ``keygen`` gives for the seeds in turn. As bytes, two seeds always begin a
+        new batch. If the randomness fails, no seed stays pending.
+        """
+        if not callable(random):
+            self._check_random(Op.KEYGEN_AHEAD, random)
+            if len(random) > sum(self.device.params.keygen_requests):
+                self.device.execute(Op.NONE)
+        source = _Watched(random)
+        try:
+            response = self._run(Op.KEYGEN_AHEAD, random=source)
+        finally:
+            if source.has_failed:  # the device has made up a seed, which nobody asked for
+                self.device.execute(Op.NONE)
+        assert response.public is not None
+        return response.public, response.secret
+
     def encap(self, public_key: bytes, random: Random = os.urandom) -> tuple[bytes, bytes]:
         """The ciphertext and the shared secret."""
         params = self.device.params
         check_size(f"a public key of {params.name}", public_key, self.device.sizes.public_key)
         response = self._run(Op.ENCAP, random=random, frame=public_key)
+        assert response.public is not None and response.shared is not None
+        return response.public, response.shared
+
+    def load_peer(self, public_key: bytes) -> None:
+        """Store a public key in a core with ``peer_key``. After a failure none is stored."""
+        params = self.device.params
+        check_size(f"a public key of {params.name}", public_key, self.device.sizes.public_key)
+        self._run(Op.LOAD_PEER, frame=public_key)
+
+    def encap_peer(self, random: Random = os.urandom) -> tuple[bytes, bytes]:
+        """What ``encap`` gives for the stored public key."""
+        response = self._run(Op.ENCAP_PEER, random=random)
         assert response.public is not None and response.shared is not None
         return response.public, response.shared
 
@@ -142,7 +200,12 @@ class Driver:
 
     def _check_random(self, op: Op, random: bytes) -> None:
         size = sum(requests_of(self.device.params, op))
-        if op is not Op.ENCAP or not scheme_of(self.device.params).retries:
+        if op is Op.KEYGEN_AHEAD:
+            if len(random) not in (size, 2 * size):
+                raise ValueError(
+                    f"the randomness must be one or two seeds of {size} bytes, not {len(random)}"
+                )
+        elif LIKE.get(op, op) is not Op.ENCAP or not scheme_of(self.device.params).retries:
             check_size("the randomness", random, size)
         elif not random or len(random) % size:
             raise ValueError(f"the randomness must be rounds of {size} bytes, not {len(random)}")

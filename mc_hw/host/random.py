@@ -6,7 +6,7 @@ from io import BytesIO
 from typing import Self
 
 from ..kem import Op
-from ..kem.shell.ports import SECRET_WIDTH
+from ..kem.shell.ports import LIKE, SECRET_WIDTH
 from ..spec.catalog import Parameters
 from ..spec.mceliece.kem import ROUND_LIMIT, STUCK
 from .frames import pack_words
@@ -16,10 +16,9 @@ Random = bytes | Callable[[int], bytes]
 
 
 def requests_of(params: Parameters, op: Op | None) -> Sequence[int]:
-    """What a command asks for. McEliece's ENCAP asks again after each round that fails."""
-    if op is Op.KEYGEN:
-        return params.keygen_requests
-    return params.encap_requests if op is Op.ENCAP else ()
+    """What a command asks for. It may ask again: for a failed round, or for a second seed."""
+    requests = {Op.KEYGEN: params.keygen_requests, Op.ENCAP: params.encap_requests}
+    return () if op is None else requests.get(LIKE.get(op, op), ())
 
 
 class RandomWords:

@@ -12,6 +12,7 @@ from ..checks import check_range, check_type
 from ..gates.prim.logic import ceil_div
 from ..gates.prim.streams import final_keep
 from ..kem import Op, Status, frame_sizes
+from ..kem.shell.ports import LIKE, commands_of
 from ..spec import FrameSizes, parameter_set
 from ..spec.catalog import Parameters
 from ..spec.hqc.parameters import LEVELS
@@ -41,10 +42,10 @@ def _blocks(stream: str, data: bytes, depth: int) -> list[_Block]:
 class SerialDevice:
     """The core on the board at ``port``, which must be one for the set ``params``.
 
-    ``ops``, ``width``, ``export_key`` and ``key_format`` are what the board reports. Opening and
-    closing reset it, which wipes all secrets. So does the first command after a
-    :class:`LinkError` or an interrupt. ``port`` is a path, or an open :class:`Port`, which the
-    device closes.
+    ``ops``, ``width``, ``export_key``, ``key_format``, ``peer_key`` and ``batch`` are what the
+    board reports. Opening and closing reset it, which wipes all secrets. So does the first command
+    after a :class:`LinkError` or an interrupt. ``port`` is a path, or an open :class:`Port`, which
+    the device closes.
 
     On a board with ``levels``, ``params`` may be the set of any. It is the one in use at first and
     after ZEROIZE. The attributes ``params`` and ``sizes`` follow ``level``, which outlasts a reset.
@@ -116,21 +117,32 @@ class SerialDevice:
     def key_format(self) -> str:
         return self._identity.key_format
 
+    @property
+    def peer_key(self) -> bool:
+        return self._identity.peer_key
+
+    @property
+    def batch(self) -> bool:
+        return self._identity.batch
+
     def execute(self, op: Op | int, *, random: Random = b"", frame: bytes = b"") -> Response:
         """Run any command code with this randomness, and these bytes on its input stream."""
         if not self._line.is_open:
             raise ValueError("the serial device is closed")
         code = code_of(op)
-        source = RandomWords.for_command(self.params, self.ops, code, random)
+        commands = commands_of(self.ops, peer_key=self.peer_key, batch=self.batch)
+        source = RandomWords.for_command(self.params, commands, code, random)
         first_words = source()
         if source.error:
             raise source.error
         self._begin()
 
-        stream = input_of(code)
+        stream = input_of(code, commands)
         inputs = deque(_blocks(stream, frame, self._depth) if stream else [])
         randomness = deque(self._random_blocks(first_words))
-        block = (randomness or inputs or deque([{}])).popleft()
+        # Words that the core never takes would block the link, and without a key it takes none.
+        ahead = deque[_Block]() if code == Op.ENCAP_PEER.value else randomness or inputs
+        block = ahead.popleft() if ahead else {}
         taken, output = len(first_words), bytearray()
         body, report = self._line.ask(**block, start=1, op=code)
         while not report.finished:
@@ -145,7 +157,7 @@ class SerialDevice:
         if report.status == NO_STATUS or inputs:
             raise LinkError(f"the board on {self._line.name} was reset during the command")
 
-        status = Status(report.status)
+        status, taken = Status(report.status), 0 if randomness else taken
         frames = self._cut(bytes(output + body), code if status is Status.OK else Op.NONE.value)
         self._chosen.follow(code)
         if code == Op.ZEROIZE.value:
@@ -231,7 +243,7 @@ class SerialDevice:
             Op.KEYGEN: {"public": sizes.public_key, **exported},
             Op.ENCAP: {"public": sizes.ciphertext, "shared": sizes.shared_secret},
             Op.DECAP: {"shared": sizes.shared_secret},
-        }.get(Op(code), {})
+        }.get(LIKE.get(Op(code), Op(code)), {})
         frames, start = {}, 0
         for name, size in expected.items():
             frames[name] = output[start : start + size]

@@ -71,11 +71,11 @@ class Simulator:
         """Run any command code with this randomness, and these bytes on its input stream."""
         bench = self.bench
         code = code_of(op)
-        words = RandomWords.for_command(self.params, self.ops, code, random)
+        words = RandomWords.for_command(self.params, self.core._commands, code, random)
         first_words = words()
         if words.error:
             raise words.error
-        stream = input_of(code)
+        stream = input_of(code, self.core._commands)
         frame_words = [] if stream is None else pack_frame(frame, self._width(stream))
         self._chosen.now = self._current_level()
         if not self._in_step:
@@ -88,9 +88,8 @@ class Simulator:
 
         bench.supply("random", words)
         try:
-            (status,) = bench.wait(
-                "status", limit=_KEYGEN_LIMIT if code == Op.KEYGEN.value else _CYCLE_LIMIT
-            )
+            generates = code in (Op.KEYGEN.value, Op.KEYGEN_AHEAD.value)
+            (status,) = bench.wait("status", limit=_KEYGEN_LIMIT if generates else _CYCLE_LIMIT)
         finally:
             bench.supply("random", None)
         (command,) = bench.collect("cmd")

@@ -11,7 +11,7 @@ from .hqc import HQC, HQCConfig
 from .hqc.config import hqc_profiles
 from .hqc.levels import level_sets
 from .mceliece import McEliece, McElieceConfig
-from .mceliece.config import PROFILES as MCELIECE_PROFILES
+from .mceliece.config import mceliece_profiles
 from .shell.ports import KEM_OPS, Op, frame_sizes
 
 Config = HQCConfig | McElieceConfig
@@ -24,7 +24,7 @@ class _Core(NamedTuple):
 
 CORES = {
     HQC_SCHEME: _Core(HQC, hqc_profiles),
-    MCELIECE_SCHEME: _Core(McEliece, lambda *_: MCELIECE_PROFILES),
+    MCELIECE_SCHEME: _Core(McEliece, lambda params, *_: mceliece_profiles(params)),
 }
 
 
@@ -44,6 +44,8 @@ class CoreChoice:
     export_key: bool = True
     key_format: str = "standard"
     levels: tuple[int, ...] = ()
+    peer_key: bool = False
+    batch: bool = False
 
     @classmethod
     def of(cls, core: HQC | McEliece) -> Self:
@@ -58,6 +60,8 @@ class CoreChoice:
             export_key=core.export_key,
             key_format=getattr(core, "key_format", "standard"),
             levels=core.levels,
+            peer_key=core.peer_key,
+            batch=core.batch,
         )
 
     def build(self) -> HQC | McEliece:
@@ -71,7 +75,13 @@ class CoreChoice:
             options["key_format"] = self.key_format
         if self.levels:
             options["levels"] = self.levels
+        options |= dict.fromkeys(self.additions, True)
         return CORES[self.scheme].component(self.params, **options)
+
+    @property
+    def additions(self) -> list[str]:
+        """The arguments that are set, of those that add commands to McEliece."""
+        return [name for name in ("peer_key", "batch") if getattr(self, name)]
 
     def at(self, level: int | None) -> Self:
         """The core without levels that does what this one does at ``level``, if that is given."""
@@ -108,7 +118,8 @@ class CoreChoice:
         key = "" if self.key_format == "standard" else f", {self.key_format} key"
         build = f"profile {self.profile}, width {self.width}{key}{ops}"
         levels = f", levels {self.level_list}" if self.levels else ""
-        return f"{params.name} ({params.revision}){levels}, {build}"
+        added = "".join(f", {name.replace('_', ' ')}" for name in self.additions)
+        return f"{params.name} ({params.revision}){levels}, {build}{added}"
 
     @property
     def level_list(self) -> str:
@@ -123,7 +134,7 @@ class CoreChoice:
             f"--ops {','.join(self.facts['ops'])}{'' if self.export_key else ' --no-export-key'}"
             f"{'' if self.key_format == 'standard' else f' --key-format {self.key_format}'}"
             f"{f' --levels {self.level_list}' if self.levels else ''}"
-        )
+        ) + "".join(f" --{name.replace('_', '-')}" for name in self.additions)
 
     def by_level(self, found: Mapping[int | None, Mapping[str, Any]]) -> list[dict[str, Any]]:
         """What was ``found`` at each level, for JSON. It is empty for a core without levels."""
@@ -140,6 +151,8 @@ class CoreChoice:
             "ops": [op.name.lower() for op in self.ops],
             "key_format": self.key_format,
             "levels": list(self.levels),
+            "peer_key": self.peer_key,
+            "batch": self.batch,
             "width": self.width,
             "export_key": self.export_key,
         }

@@ -51,9 +51,19 @@ def exercise(
             secret_key if choice.export_key else None,
         )
         results["keygen"] = Result(driver.cycles, matches)
+    if choice.batch:  # the second key of a batch, whose seed is that of the first
+        expected = (public_key, secret_key if choice.export_key else None)
+        keys = [driver.keygen_ahead(lambda size: draw("keygen")(size)) for _ in range(2)]
+        results["keygen_ahead"] = Result(driver.cycles, keys == [expected] * 2)
     if Op.ENCAP in choice.ops:
         matches = driver.encap(public_key, draw("encap")) == (ciphertext, shared_secret)
         results["encap"] = Result(driver.cycles, matches)
+    if choice.peer_key:
+        driver.load_peer(public_key)
+        load_cycles = driver.cycles
+        matches = driver.encap_peer(draw("encap")) == (ciphertext, shared_secret)
+        results["load_peer"] = Result(load_cycles, matches)
+        results["encap_peer"] = Result(driver.cycles, matches)
     if Op.DECAP in choice.ops:
         wipe()
         driver.load_key(secret_key)

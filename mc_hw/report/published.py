@@ -43,6 +43,13 @@ def _compact(name: str, area: Sequence[float], mhz: int, times: Sequence[int]) -
     return _hqc(name, (), area, mhz, times=times, compares_with="tiny")
 
 
+def _module(
+    name: str, command: str, cycles: int, area: Sequence[float], mhz: int, *times: int
+) -> dict[str, Any]:
+    """One operation alone, without its hash."""
+    return _design([command], f"Chen et al., {name} module", [cycles], area, mhz, times=times)
+
+
 _BALANCED, _HIGH_SPEED = "Deshpande et al., Balanced", "Deshpande et al., HighSpeed"
 _CHEN, _MCKEYCUTTER = "Chen et al., single modules", "Mckeycutter, UltraScale+, batched"
 _DESIGNS = {
@@ -69,7 +76,9 @@ _DESIGNS = {
             112,
             compares_with="small",
         ),
-        _mceliece(_CHEN, (1_000_000, 15_750, 100_200)),
+        _module("KeyGen", "keygen_mean", 1_000_000, (25822, 165, 37185, 4), 142, 6800),
+        _module("Encap", "encap", 15_750, (1186, 7.5, 577), 174),
+        _module("Decap", "load_key_and_decap", 100_200, (15871, 34.5, 29984), 180),
         _mceliece("Mckeycutter, keygen only", (255_000,), (58208, 77, 63561), 151),
         _mceliece("Mckeycutter, UltraScale+", (183_000,), (69428, 64.5), 278),
     ],
@@ -89,7 +98,8 @@ _MCELIECE_NOTES = """\
 Our keygen and encap are for a first attempt that succeeds. keygen_mean adds keygen_retry
 for the failures that the odds predict. The published designs are round 3 without `f`,
 with the compact key. Their encap is a mean over retries, with a 160-bit key port for the
-single module. They were built with Vivado, which counts about a quarter fewer LUTs."""
+single module; the modules' areas leave out SHAKE. They were built with Vivado, which
+counts about a quarter fewer LUTs."""
 _NOTES = {HQC_SCHEME: _HQC_NOTES, MCELIECE_SCHEME: _MCELIECE_NOTES}
 
 

@@ -112,6 +112,50 @@ def test_mceliece_draws_each_round_and_no_more(toy):
     assert len(rounds) > 1
 
 
+@pytest.mark.parametrize("dma", cases([False, True], quick=[False]))
+def test_a_batch_and_a_stored_key(dma, tmp_path):
+    core = McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8), peer_key=True, batch=True)
+    driver, seeds = CDriver(core, tmp_path, dma=dma), Random(1)
+    driver.draw = Random(1).randbytes
+    pk, sk, ct, ss = driver.buffers(*FRAMES)
+    for _ in range(2):
+        assert driver.call("keypair_ahead", pk, sk) == "OK"
+        assert (pk.raw, sk.raw) == model.keygen(MCELIECE_TOY, seeds.randbytes)
+    assert driver.requests == [32] * 3
+    assert driver.call("enc_peer", ct, ss) == "NO_KEY"
+    assert driver.call("load_peer", pk) == "OK"
+    driver.draw = Random(2).randbytes
+    assert driver.call("enc_peer", ct, ss) == "OK"
+    assert (ct.raw, ss.raw) == model.encap(MCELIECE_TOY, pk.raw, Random(2).randbytes)
+    driver.answer = pk.raw, sk.raw, ct.raw, ss.raw
+    assert decapsulation(driver) == "OK"
+    assert driver.call("load_peer", flip(pk.raw, 8 * len(pk) - 1)) == "BAD_PADDING"
+    assert driver.call("enc_peer", ct, ss) == "NO_KEY"
+    assert decapsulation(driver) == "OK"
+    for lacking in () if dma else (len(pk), 4, 0):
+        assert driver.call("load_peer_stream", source_of(pk.raw), None) == "OK"
+        driver.put(COMMAND.offset, Op.LOAD_PEER.value)
+        for word in pack_words(pk.raw[: len(pk) - lacking], 32):
+            while not driver.get(STATUS.offset) & STATUS["PUBLIC_IN"].mask:
+                pass
+            driver.put(WINDOWS["public_in"].offset, word)
+        if lacking:
+            assert driver.call("abort") == "OK"
+        assert driver.call("enc_peer", ct, ss) == ("NO_KEY" if lacking else "OK")
+    assert driver.call("load_key", sk) == "OK"
+    # A key from improvised randomness must not stay loaded, nor its seed pending.
+    driver.draw = lambda size: b""
+    assert driver.call("keypair_ahead", pk, sk) == "RANDOM"
+    assert decapsulation(driver) == "NO_KEY"
+
+
+def test_a_core_without_the_additions_refuses_their_calls(toy):
+    pk, sk, ct, ss = toy.buffers(*FRAMES)
+    calls = [("keypair_ahead", pk, sk), ("load_peer", pk), ("enc_peer", ct, ss)]
+    assert {toy.call(*call) for call in calls} == {"UNSUPPORTED"}
+    assert decapsulation(toy) == "OK"
+
+
 def test_keys_stream_through_callbacks(toy):
     pk, sk, ct, ss = toy.answer
     toy.draw = Random(1).randbytes

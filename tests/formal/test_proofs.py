@@ -138,7 +138,11 @@ def test_set_chooses_exactly_that_core(run):
     assert all(part in config for part in ("lanes=3", "--width 32", "--ops encap"))
 
 
-CORES = {f"{core.params.name}/{core.profile}": core for core in ALL_CORES if not core.levels}
+CORES = {
+    f"{core.params.name}/{core.profile}": core
+    for core in ALL_CORES
+    if not core.levels and not core.additions
+}
 PARTIAL_CORES = {
     f"{name}/{op.name}": replace(CORES[name], ops=(op,))
     for name in ("hqc-1/fast", "hqc-128/fast", "mceliece348864f/fast")

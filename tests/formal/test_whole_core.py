@@ -179,7 +179,7 @@ def test_a_time_out_is_reported_as_one(whole, tmp_path, monkeypatch):
 
 
 def test_a_memory_that_is_a_word_short_is_refused():
-    short = Mutant(WipedMemory._build, "1 << len(address)", "(1 << len(address)) - 1")
+    short = Mutant(WipedMemory._build, "depth=self._words", "depth=self._words - 1")
     with short.planted(), pytest.raises(Refuted, match="a word for each address"):
         Core.of(Scatter(length=600))
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mc_hw import gates
-from mc_hw.host import pack_words
+from mc_hw.gates.goppa.wide_evaluator import WideEvaluator
+from mc_hw.host import Bench, pack_words
 from mc_hw.spec import Field, mceliece
 
 from support import bench_for, through
@@ -121,3 +122,31 @@ def test_evaluator(field, degree, folds):
         assert sorted(points) == list(range(1 << field.bits))
         assert list(values) == mceliece.evaluate(field, monic, points)
         assert (sum(last), last[-1]) == (1, 1)
+
+
+@pytest.mark.parametrize("field", [GF32, GF12, GF13], ids=lambda field: field.bits)
+def test_the_wide_evaluator_tries_each_element(field):
+    evaluator, rng, bits = WideEvaluator(field, degree=17), Random(0), field.bits
+    bench, lanes = Bench(evaluator), len(evaluator.offsets)
+    steps = -(-((1 << bits) - 1) // lanes)
+    monic = [rng.getrandbits(bits) for _ in range(17)]
+    words = through(bench, monic, steps * lanes + 1)
+    points, values, _ = zip(*(fields(word, bits, bits, 1) for word in words), strict=True)
+    assert set(points) == set(range(1 << bits))
+    assert list(values) == mceliece.evaluate(field, monic, points)
+
+    # Among the roots are the points of the first two steps, which the last may come round to.
+    roots = list(dict.fromkeys([0, *points[:8], *rng.sample(range(1 << bits), 17)]))[:17]
+    product = [1]
+    for root in roots:
+        pairs = zip([0, *product], [*product, 0], strict=True)
+        product = [high ^ field.multiply(root, low) for high, low in pairs]
+    bench.run(9)
+    bench.poke("search", 1)
+    bench.send("i", product[:-1])
+    words = [fields(word.payload, lanes, bits) for word in bench.wait("zeros", steps + 1)]
+    offsets = list(enumerate(evaluator.offsets))
+    found = [
+        field.multiply(tag, by) for flags, tag in words for at, by in offsets if flags >> at & 1
+    ]
+    assert sorted(found) == sorted(roots)

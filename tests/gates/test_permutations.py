@@ -48,11 +48,13 @@ def test_sorter_takes_the_same_cycles_for_any_8192_entries():
         assert bench.cycle - start == 16_448
 
 
-@pytest.mark.parametrize("bits", [4, 7])
+@pytest.mark.parametrize(("bits", "width"), [(4, 8), (7, 8), (8, 64)])
 @given(rng=seeds)
-def test_control_bits_are_the_canonical_ones(bits, rng):
+def test_control_bits_are_the_canonical_ones(bits, width, rng):
+    """The identity has the most cycles, and a rotation by one a single one."""
     pi = list(range(1 << bits))
     pi = rng.choice([pi, pi[::-1], pi[1:] + pi[:1], *[rng.sample(pi, len(pi))] * 5])
     size = (2 * bits - 1) << bits - 4
-    words = through(bench_for(gates.BenesControlBits, bits=bits), pi, size)
-    assert unpack_frame(words, 8) == mceliece.control_bits(pi).to_bytes(size, "little")
+    bench = bench_for(gates.BenesControlBits, bits=bits, width=width)
+    words = through(bench, pi, 8 * size // width)
+    assert unpack_frame(words, width) == mceliece.control_bits(pi).to_bytes(size, "little")

@@ -1,6 +1,7 @@
 """The real McEliece sets, on the simulated core."""
 
 from hashlib import sha256
+from io import BytesIO
 from random import Random
 
 import pytest
@@ -11,13 +12,21 @@ from mc_hw.host.drbg import NistDrbg
 from mc_hw.kem import McEliece, Op, Status
 from mc_hw.spec import mceliece, parameter_set
 
-from support import both_profiles, differing_state, flip, mceliece_sets, mceliece_vectors, patched
+from support import (
+    both_profiles,
+    cases,
+    differing_state,
+    flip,
+    mceliece_sets,
+    mceliece_vectors,
+    patched,
+)
 
 WIDTHS = {"fast": 128, "small": 32}
 # With the compact key: KEYGEN in one attempt, each further attempt, LOAD_KEY, ENCAP and DECAP.
 CYCLES = {
-    ("mceliece348864f", "fast"): (93219, 18098, 8934, 16649, 7059),
-    ("mceliece348864f", "small"): (1031617, 336130, 73956, 65886, 25548),
+    ("mceliece348864f", "fast"): (79867, 13722, 10613, 16649, 2413),
+    ("mceliece348864f", "small"): (971983, 274168, 73956, 65886, 25435),
 }
 # Seeds of mceliece348864f, as numbers, and the attempts that each takes.
 ATTEMPTS = {0: 1, 135: 2}
@@ -138,6 +147,39 @@ def test_cycles_and_the_wipe(profile):
     for simulator in simulators:
         assert simulator.execute(Op.ZEROIZE).status is Status.OK
     assert differing_state(*benches) == []
+
+
+@pytest.mark.exhaustive
+def test_cycles_with_the_standard_key_and_in_a_batch():
+    name, seeds = "mceliece348864f", [number.to_bytes(32, "little") for number in (0, 135, 1, 2)]
+    driver, times = Driver(build(name, batch=True)), []
+    assert (driver.keygen(seeds[0]), driver.cycles) == (mceliece.keygen(name, seeds[0]), 82484)
+    source = BytesIO(b"".join(seeds)).read
+    for seed in seeds[:-1]:
+        assert driver.keygen_ahead(source) == mceliece.keygen(name, seed)
+        times.append(driver.cycles)
+    assert times[1] - times[2] == CYCLES[name, "fast"][1]
+    assert times[2] < 70_000
+
+
+@pytest.mark.parametrize(
+    "name",
+    cases(["mceliece348864", "mceliece6960119pc", "mceliece8192128"], quick=["mceliece348864"]),
+)
+def test_vectors_with_a_stored_key(name):
+    vectors, simulator = mceliece_vectors(name), build(name, ops={Op.ENCAP}, peer_key=True)
+    driver, first = Driver(simulator), vectors["cases"][0]
+    pk, _ = mceliece.keygen(name, first["final_seed"])
+    for case in [first, *vectors["edge_encap"]]:
+        status = simulator.execute(Op.LOAD_PEER, frame=patched(pk, case)).status
+        response = simulator.execute(Op.ENCAP_PEER, random=case["encap_random"])
+        if case.get("result") == "padding_error":
+            assert (status, response.status) == (Status.BAD_PADDING, Status.NO_KEY)
+        else:
+            assert (response.public, response.shared) == (case["ct"], case["ss"])
+    driver.load_peer(pk)
+    driver.encap_peer(first["encap_random"][-2 * simulator.params.tau :])
+    assert driver.cycles == 411 or name != "mceliece348864"
 
 
 def test_keys_and_ciphertexts_work_with_an_outside_library():

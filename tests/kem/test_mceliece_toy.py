@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from functools import cache
+from io import BytesIO
 from itertools import combinations, count
 from random import Random
 
 import pytest
 from amaranth.hdl import Fragment
 
-from mc_hw.host import Driver, Simulator
+from mc_hw.host import CommandError, Driver, Simulator, pack_frame
 from mc_hw.kem import McEliece, McElieceConfig, Op, Status, frame_sizes
 from mc_hw.kem.mceliece.config import PROFILES
 from mc_hw.spec import Field, McElieceParameters, mceliece
@@ -22,13 +23,17 @@ from support import differing_state, flip, reset_during
 TINY = McElieceParameters(name="tiny", field=Field(0x83), n=128, t=2, extension=((1, 1), (0, 1)))
 CONFIG = McElieceConfig(block=8)
 OTHER_CONFIG = McElieceConfig(
-    block=16, mergers=2, switches=1, bm_digit_bits=1, keccak_rounds_per_cycle=2
+    block=16, mergers=2, switches=1, bm_digit_bits=1, keccak_rounds_per_cycle=2, paired_fill=False
 )
 SMALL = replace(PROFILES["small"], block=8)
 
 
 def toy(**options):
     return Simulator(McEliece(TOY, **{"profile": CONFIG, "width": 32, **options}))
+
+
+def toy_with_additions(**options):
+    return toy(peer_key=True, batch=True, **options)
 
 
 def tiny():
@@ -50,6 +55,24 @@ def test_mixed_commands():
 
 def test_mixed_commands_in_the_profile_small():
     assert run_mixed_commands(toy(profile=SMALL), 300) == set(Status)
+
+
+def test_mixed_commands_with_a_stored_key_and_batches():
+    assert run_mixed_commands(toy_with_additions(), 400) == set(Status)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    "profile",
+    [
+        SMALL,
+        replace(CONFIG, folds=2),
+        replace(CONFIG, half_syndrome=False),
+        replace(CONFIG, wide_search=False, look_ahead=False),
+    ],
+)
+def test_mixed_commands_with_the_additions_and_other_knobs(profile):
+    assert run_mixed_commands(toy_with_additions(profile=profile), 300) == set(Status)
 
 
 def test_mixed_commands_with_other_knobs_and_the_compact_key():
@@ -110,6 +133,82 @@ def test_every_pattern_of_up_to_t_errors_near_the_zero_element():
         accepted = kem._hash(1, e.to_bytes(16, "little"), ciphertext)
         assert driver.decap(ciphertext) == mceliece.decap(TINY, sk, ciphertext)
         assert (driver.decap(ciphertext) == accepted) == (len(errors) == 2)
+
+
+def test_a_ciphertext_of_any_weight_decodes_in_the_same_time():
+    """Errors within the first mt positions make C0 light. Any other weight has to be searched."""
+    driver, (pk, sk) = Driver(toy()), mceliece.keygen(TOY, bytes(32))
+    driver.load_key(sk)
+    rng, by_weight, times = Random(1), {}, set()
+    for reach in [TOY.rows, *[TOY.n] * 3000]:
+        ct = kem.ciphertext_of(
+            TOY, pk, sum(1 << place for place in rng.sample(range(reach), TOY.t))
+        )
+        by_weight[int.from_bytes(ct[: TOY.syndrome_bytes], "little").bit_count()] = ct
+    assert {TOY.t, TOY.rows // 2, TOY.rows // 2 + 1, TOY.rows * 3 // 4} <= by_weight.keys()
+    ones = ((1 << TOY.rows) - 1).to_bytes(TOY.syndrome_bytes, "little") + bytes(32)
+    for ct in [*by_weight.values(), ones, bytes(len(ones))]:
+        assert driver.decap(ct) == mceliece.decap(TOY, sk, ct)
+        times.add(driver.cycles)
+    assert len(times) == 1
+
+
+def test_a_batch_gives_the_keys_of_its_seeds_in_a_time_that_tells_nothing_of_the_next():
+    driver, times = Driver(toy_with_additions()), {}
+    seeds = [Random(number).randbytes(32) for number in range(60)]
+    source = BytesIO(b"".join(seeds))
+    for index, seed in enumerate(seeds[:-1]):
+        keys = driver.keygen_ahead(source.read)
+        assert (keys, source.tell()) == (mceliece.keygen(TOY, seed), 32 * (index + 2))
+        attempts = key_generation.attempts_until(TOY, seed, keys[1][:32])
+        times.setdefault((index == 0, attempts), set()).add(driver.cycles)
+    assert len(times) > 2
+    assert {len(cycles) for cycles in times.values()} == {1}
+
+
+def test_the_flaw_of_a_pending_seed_counts_in_its_turn():
+    driver = Driver(Simulator(McEliece(TINY, profile=CONFIG, ops={Op.KEYGEN}, batch=True)))
+    good, flawed = seed_that(TINY, None), seed_that(TINY, "polynomial")
+    assert driver.keygen_ahead(good + flawed) == mceliece.keygen(TINY, good)
+    assert driver.keygen_ahead(good) == mceliece.keygen(TINY, flawed)
+    assert driver.keygen_ahead(good) == mceliece.keygen(TINY, good)
+
+
+def test_a_batch_needs_the_right_number_of_seeds():
+    driver = Driver(toy_with_additions())
+    with pytest.raises(ValueError, match="one or two seeds of 32 bytes, not 33"):
+        driver.keygen_ahead(bytes(33))
+    with pytest.raises(ValueError, match="KEYGEN_AHEAD needs 64 random bytes, not 32"):
+        driver.keygen_ahead(bytes(32))
+    # Neither that failure nor a batch that was left may put a seed in front of the caller's.
+    seeds = [bytes([number]) * 32 for number in range(4)]
+    assert driver.keygen_ahead(BytesIO(seeds[0] + seeds[1]).read) == mceliece.keygen(TOY, seeds[0])
+    assert driver.keygen_ahead(seeds[2] + seeds[3]) == mceliece.keygen(TOY, seeds[2])
+
+
+def test_without_their_arguments_the_added_commands_take_nothing():
+    simulator = toy()
+    for op in (Op.LOAD_PEER, Op.ENCAP_PEER, Op.KEYGEN_AHEAD):
+        simulator.bench.send("public_in", pack_frame(bytes(8), 32))
+        simulator.bench.send("random", [0])
+        simulator.bench.send("cmd", [op.value])
+        assert simulator.bench.wait("status")[0].payload == Status.UNSUPPORTED.value
+        assert (simulator.bench.cancel("public_in"), simulator.bench.cancel("random")) == (2, 1)
+    with pytest.raises(CommandError, match="built without batch"):
+        Driver(toy()).keygen_ahead()
+
+
+def test_zeroize_leaves_nothing_of_a_pending_seed_or_a_stored_key():
+    drivers = [Driver(toy_with_additions()) for _ in range(2)]
+    for number, driver in enumerate(drivers):
+        draw = Random(number).randbytes
+        driver.load_peer(mceliece.keygen(TOY, draw(32))[0])
+        driver.encap_peer(draw)
+        driver.keygen_ahead(draw)
+        driver.zeroize()
+    assert differing_state(*(driver.device.bench for driver in drivers)) == []
+    with pytest.raises(CommandError, match="no public key is stored"):
+        drivers[0].encap_peer()
 
 
 def test_a_flip_of_any_bit_of_c0_or_c1_gives_the_rejection_key():
@@ -201,6 +300,9 @@ def test_names_and_sizes():
         ({"params": "mceliece348864fpc"}, "not 'mceliece348864fpc'"),
         ({"key_format": "short"}, "'standard', 'compact', not 'short'"),
         ({"profile": "tiny"}, "'fast'.*McElieceConfig, not 'tiny'"),
+        ({"peer_key": True, "ops": {Op.DECAP}}, "peer_key needs Op.ENCAP"),
+        ({"batch": True, "ops": {Op.ENCAP}}, "batch needs Op.KEYGEN"),
+        ({"batch": "no"}, "batch must be .*not 'no'"),
         ({"params": TOY, "width": 128}, "width must be below k = 85, not 128"),
     ],
 )

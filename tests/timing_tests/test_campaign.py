@@ -168,3 +168,11 @@ def test_power_of_a_component():
 )
 def test_bad_usage(run, options, message):
     assert message in run(f"leakage hqc-1 {options}", 2).output
+
+
+def test_the_commands_of_a_batch_and_of_a_stored_key():
+    config = McElieceConfig(block=8)
+    core = CoreChoice(params=MCELIECE_TOY, config=config, width=32, peer_key=True, batch=True)
+    results = Campaign(core=core, samples=8, pattern="*_[ap]*/*").run(jobs=1)
+    names = {"keygen_ahead/pending", *(f"encap_peer/{t}" for t in ("fixed", "ends", "surplus"))}
+    assert {result.name: result.result for result in results} == dict.fromkeys(names, "identical")

@@ -1,6 +1,7 @@
 """Classic McEliece's classes. The model makes the inputs; all that is measured is the hardware."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from random import Random
 
@@ -8,7 +9,13 @@ from mc_hw.host import Response
 from mc_hw.kem import Op
 from mc_hw.spec import McElieceParameters, mceliece
 from mc_hw.spec.mceliece.kem import ciphertext_of, open_key
-from mc_hw.spec.mceliece.key_generation import attempts_until, expand, prepare, succeed
+from mc_hw.spec.mceliece.key_generation import (
+    attempts_until,
+    expand,
+    field_ordering,
+    prepare,
+    succeed,
+)
 from mc_hw.spec.mceliece.parameters import SEED_BYTES
 
 from ..contrast import Contrast, Stimulus
@@ -17,6 +24,7 @@ Positions = Callable[[Random], Sequence[int]]
 
 _POOL = 3  # a seed of a rare kind takes a search, so a class has only so many
 _SAMPLES, _KEYGEN_SAMPLES = 40, 10
+_SAFE_SPARES = 16  # with so many spare columns, a failing matrix is too rare to search for
 
 
 def _keygen(params: McElieceParameters, rng: Random) -> Iterator[Contrast]:
@@ -69,6 +77,33 @@ def _keygen(params: McElieceParameters, rng: Random) -> Iterator[Contrast]:
     for topic, classes in topics.items():
         samples = _SAMPLES if topic == "retries" else _KEYGEN_SAMPLES  # χ² needs the larger number
         yield Contrast(Op.KEYGEN, topic, classes, attempts=attempts, samples=samples)
+
+
+def _keygen_ahead(params: McElieceParameters) -> Contrast:
+    """The first key of a batch, whose time must not tell of the seed that it leaves pending."""
+
+    def stimulus(first_attempt_fails: bool, rng: Random) -> Stimulus:
+        older, newer = (succeed(params, rng.randbytes(SEED_BYTES)).seed for _ in range(2))
+        while first_attempt_fails and not is_flawed(newer):
+            newer = rng.randbytes(SEED_BYTES)
+        return Stimulus(random=older + newer, before=(Op.NONE, b""))
+
+    def is_flawed(seed: bytes) -> bool:
+        if params.spare_columns >= _SAFE_SPARES:
+            return not field_ordering(expand(params, seed).ordering)[1]
+        return isinstance(prepare(params, seed), str)
+
+    classes = {"will fail": partial(stimulus, True), "will not": partial(stimulus, False)}
+    return Contrast(Op.KEYGEN_AHEAD, "pending", classes, samples=_KEYGEN_SAMPLES)
+
+
+def _to_stored_key(encap: Contrast) -> Contrast:
+    def stimulus(make: Callable[[Random], Stimulus], rng: Random) -> Stimulus:
+        plain = make(rng)
+        return Stimulus(random=plain.random, before=(Op.LOAD_PEER, plain.frame))
+
+    classes = {label: partial(stimulus, make) for label, make in encap.classes.items()}
+    return replace(encap, op=Op.ENCAP_PEER, classes=classes)
 
 
 def _errors(params: McElieceParameters, rng: Random) -> dict[str, dict[str, Positions]]:
@@ -156,7 +191,9 @@ def contrasts(params: McElieceParameters, key_format: str, rng: Random) -> Itera
     public_key, secret_key = mceliece.keygen(params, attempt.seed)
     secret_key, ciphertext = secret_key[:size], mceliece.encap(params, public_key, rng.randbytes)[0]
     yield from _keygen(params, rng)
-    yield from _encap(params, public_key, rng)
+    yield _keygen_ahead(params)
+    yield from (encaps := list(_encap(params, public_key, rng)))
+    yield from map(_to_stored_key, encaps)
     # Any bytes route some permutation, and the hardware treats any g alike.
     for topic, key in (("fixed", secret_key), ("zeros", bytes(size))):
         loads: dict[str, Callable[[Random], Stimulus]] = {

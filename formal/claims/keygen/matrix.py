@@ -157,6 +157,7 @@ def _whole(h: Harness, params: McElieceParameters, block: int, folds: int, cycle
     parts = [column[at : at + block] for at in range(0, rows, block) for column in key]
     for index, part in enumerate(parts):
         h.require(dut.o.payload[: len(part)] == part, when=dut.o.valid & (received == index))
+    h.require(dut.multiplied == dut.o.valid & (received == len(parts) - 1))
     ended = h.count(1, cycles) == cycles - 1
     h.require(attempts == 2, received == gate(c != 0, len(parts)), when=ended)
     h.cover(ended & (c != 0))
@@ -169,9 +170,9 @@ def _described(params: McElieceParameters, block: int) -> str:
 def proofs() -> Iterator[Proof]:
     lenient = Mutant(PivotTracker._judge, "offset < 0", "offset < -1")
     for name, params, folds, cycles, mutants in (
-        ("whole", _small(3, 3, 0), 1, 252, (_CREDULOUS, _NO_IDENTITY)),
-        ("whole-f", _small(3, 2, 1), 1, 258, (lenient,)),
-        ("whole-folded", _small(3, 2, 1), 4, 424, (_EVERY_CHUNK,)),
+        ("whole", _small(3, 3, 0), 1, 264, (_CREDULOUS, _NO_IDENTITY)),
+        ("whole-f", _small(3, 2, 1), 1, 270, (lenient,)),
+        ("whole-folded", _small(3, 2, 1), 4, 460, (_EVERY_CHUNK,)),
     ):
         yield Proof(
             name=f"matrix/{name}",

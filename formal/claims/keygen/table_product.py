@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from amaranth import Cat, Mux, Value
+from amaranth import Cat, Const, Mux, Value
 from amaranth.lib.memory import Memory
 from amaranth.utils import exact_log2
 
@@ -26,24 +26,41 @@ def _memory(s: Scope) -> Memory:
     return next(origin for origin in s._fragment.origins if isinstance(origin, Memory))
 
 
-def _schedule(h: Harness, s: Scope, size: int, rows: int, folds: int) -> tuple[Value, Value, Value]:
-    """Returns, as the write ports see them: the table, that it is written, and that it begins."""
-    tables = ceil_div(size, rows)
-    most = Mux(s.table == tables - 1, (1 << (size - 1) % rows + 1) - 1, (1 << rows) - 1)
+def _schedule(h: Harness, s: Scope, entries: list[int], ways: int, folds: int) -> Value:
+    """Returns the chunk that is being filled."""
+    groups = entries[::ways]
+    final = s.group_final if len(groups) > 1 else Const(1)
+    most = Mux(final, groups[-1], groups[0]) - 1
     ends = h.let(s.filling & (s.count == most))
-    chunk = counts(h, s, "chunk", folds, ends & (s.table == tables - 1))
-    done = h.let(ends & (s.table == tables - 1) & (chunk == folds - 1))
-    counts(h, s, "table", tables, ends)
-    h.invariant(s.count >= 1, s.count <= most)
-    h.invariant(s.count == 1, s.table == 0, chunk == 0, when=~s.filling)
-    h.require(s.count == h.past(Mux(ends, 1, s.count + s.filling)))
+    chunk = counts(h, s, "chunk", folds, ends & final)
+    done = h.let(ends & final & (chunk == folds - 1))
+    group = counts(h, s, "group", len(groups), ends)
+    h.invariant(s.count <= most)
+    h.invariant(s.count == 0, group == 0, chunk == 0, when=~s.filling)
+    h.require(s.count == h.past(Mux(ends, 0, s.count + s.filling)))
     h.require(s.filling == h.past(s.port.fill | (s.filling & ~done)))
-    lag = _FETCH + 2
-    h.require(s.port.filled == h.past(done, lag))
+    h.require(s.port.filled == h.past(done, _FETCH + 1 + ways), s.port.row_chunk == h.past(chunk))
+    return chunk
+
+
+def _turn(
+    h: Harness, s: Scope, entries: list[int], way: int, ways: int, chunk: Value
+) -> tuple[list[Value], Value, Value]:
+    """As the write ports see them: each table's enable, its entry 0, and that row 0 is held."""
+    lag, entry, rows = _FETCH + 2 + way, s[f"entry{way}"], len(s.count)
+    group = s.group if len(entries) > ways else Const(0)
+    count, group, filling = (h.past(each, lag) for each in (s.count, group, s.filling))
     # A Gray code names each entry once.
-    h.require(Cat(s.entry[bit:rows].xor() for bit in range(rows)) == h.past(s.count, lag))
-    h.require(s.entry[rows:] == h.past(chunk, lag), s.port.row_chunk == h.past(chunk))
-    return h.past(s.table, lag), h.past(s.filling, lag), h.past(s.count == 1, lag)
+    h.require(Cat(entry[bit:rows].xor() for bit in range(rows)) == count)
+    h.require(entry[rows:] == h.past(chunk, lag))
+    enables = [filling & (group == at) & (count < n) for at, n in enumerate(entries[way::ways])]
+    writing, begins, repeats = h.let(Cat(enables).any()), count == 0, count[0] & (ways > 1)
+    row = h.let(h.past(s.port.row, _FETCH + 1) - rows * (ways * group + way))
+    changed = h.let(entry ^ h.past(entry), rows)
+    h.require(row == 0, when=writing & begins)
+    fetched = Cat(row == bit for bit in range(rows))
+    h.require(changed == Mux(repeats, 1, fetched), changed != 0, when=writing & ~begins)
+    return enables, begins, repeats
 
 
 def _carried(h: Harness, dut: TableProduct) -> Value:
@@ -51,39 +68,44 @@ def _carried(h: Harness, dut: TableProduct) -> Value:
     return gate(h.past(dut.chunk != 0, 4), h.past(dut.total))
 
 
-def _steps(h: Harness, size: int, tiles: int, folds: int) -> None:
-    dut, s = h.add(TableProduct(size=size, tiles=tiles, fetch_cycles=_FETCH, folds=folds))
-    rows = _ADDRESS_BITS - exact_log2(folds)
+def _steps(h: Harness, size: int, tiles: int, folds: int, *, paired: bool) -> None:
+    tables = TableProduct(size=size, tiles=tiles, fetch_cycles=_FETCH, folds=folds, paired=paired)
+    dut, s = h.add(tables)
+    rows, ways = _ADDRESS_BITS - exact_log2(folds), 1 + paired
     h.free(dut.fill, dut.rows, dut.vectors, dut.chunk)
     cut_memories(h)
-    table, writing, begins = _schedule(h, s, size, rows, folds)
-    changed = h.let(s.entry ^ gate(~begins, h.past(s.entry)), rows)
-    row = h.past(dut.row, _FETCH + 1)
-    h.require(changed == Cat(row == rows * table + bit for bit in range(rows)), when=writing)
-    h.require(changed != 0, when=writing)
+    entries = [1 << min(rows, size - start) for start in range(0, size, rows)]
+    filled_chunk = _schedule(h, s, entries, ways, folds)
+    turns = [_turn(h, s, entries, way, ways, filled_chunk) for way in range(ways)]
 
-    enables = [h.let(writing & (table == index)) for index in range(ceil_div(size, rows))]
     products, chunk = split(dut.products, size), h.past(dut.chunk)
     for tile, product in enumerate(products):
-        written, terms, wired = s[f"written{tile}"], [], []
-        fetched = h.past(dut.rows.word_select(tile, size))
-        h.require(written == gate(~begins, h.past(written)) ^ fetched)
+        fetched, terms, wired = h.past(dut.rows.word_select(tile, size)), [], []
+        for way, (_, begins, repeats) in enumerate(turns):
+            written, added = s[f"written{tile}_{way}"], fetched
+            if paired:
+                first = s[f"first{tile}_{way}"]
+                h.require(first == Mux(begins, fetched, h.past(first)))
+                added = Mux(repeats, first, fetched)
+            h.require(written == gate(~begins, h.past(written) ^ added))
         vector = h.past(dut.vectors.word_select(tile, size))
         for index, address in enumerate(split(vector, rows)):
-            memory = _memory(s[f"tile{tile}_table{index}"])
-            (read,), (write,) = memory.read_ports, memory.write_ports
-            wired += [read.addr == Cat(address, chunk), write.en == enables[index]]
-            wired += [write.addr == Cat(s.entry[: len(address)], s.entry[rows:])]
-            wired += [write.data == written]
+            memory, (group, way) = _memory(s[f"tile{tile}_table{index}"]), divmod(index, ways)
+            (read,), (write,), entry = memory.read_ports, memory.write_ports, s[f"entry{way}"]
+            wired += [read.addr == Cat(address, chunk), write.en == turns[way][0][group]]
+            wired += [write.addr == Cat(entry[: len(address)], entry[rows:])]
+            wired += [write.data == s[f"written{tile}_{way}"]]
             terms.append(read.data)
         h.require(Cat(wired).all(), product == h.past(xor_all(terms)))
     h.require(dut.total == h.past(xor_all(products), 2) ^ _carried(h, dut))
     h.cover(dut.filled)
 
 
-def _whole(h: Harness, size: int, folds: int) -> None:
+def _whole(h: Harness, size: int, folds: int, *, paired: bool) -> None:
     tiles, fetch = 2, 1
-    dut, _ = h.add(TableProduct(size=size, tiles=tiles, fetch_cycles=fetch, folds=folds))
+    dut, _ = h.add(
+        TableProduct(size=size, tiles=tiles, fetch_cycles=fetch, folds=folds, paired=paired)
+    )
     fills = h.count(dut.filled, 2)
     earlier, matrices = (
         [[h.constant(size * tiles) for _ in range(folds)] for _ in range(size)] for _ in range(2)
@@ -108,9 +130,11 @@ def _whole(h: Harness, size: int, folds: int) -> None:
 
 def proofs() -> Iterator[Proof]:
     mixed_up = Mutant(TableProduct._build, "Cat(bits, chunk)", "Cat(bits, self.chunk)")
-    for name, size, folds, mutant in (
-        ("whole", 7, 1, _UNORDERED),
-        ("whole-folded", 4, 4, mixed_up),
+    overrun = Mutant(TableProduct._sequence, " & (count < n)", "")
+    for name, size, folds, paired, mutant in (
+        ("whole", 7, 1, False, _UNORDERED),
+        ("whole-paired", 7, 1, True, overrun),
+        ("whole-folded", 4, 4, False, mixed_up),
     ):
         yield Proof(
             name=f"table-product/{name}",
@@ -118,8 +142,8 @@ def proofs() -> Iterator[Proof]:
             "of those, whatever matrices the tables held before",
             config=folded(f"2 tiles of {size} x {size}", folds),
             size="reduced",
-            build=partial(_whole, size=size, folds=folds),
-            method=Bounded(80),
+            build=partial(_whole, size=size, folds=folds, paired=paired),
+            method=Bounded(92),
             assumptions=("two fills, the one right after the other",),
             sweep=True,
             mutants=(mutant,),
@@ -127,17 +151,17 @@ def proofs() -> Iterator[Proof]:
 
 
 def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[Proof]:
-    block, folds = config.block, config.folds
+    block, folds, paired = config.block, config.folds, config.paired_fill
     tiles = ceil_div(params.rows, block * folds)
     yield Proof(
         name=f"table-product/steps/{params.name}",
-        claim="A fill writes each entry but 0 once, as the entry before plus the row of the one "
-        "bit in which they differ; a product is the sum of the entries that its vector names, and "
-        "the total is the sum of the products since chunk 0",
-        config=folded(f"{tiles} tiles of {block} x {block}", folds),
-        build=partial(_steps, size=block, tiles=tiles, folds=folds),
-        shallow=partial(_steps, size=8, tiles=2, folds=folds),
-        method=Induction(_FETCH + 3),
+        claim="A fill writes each entry once: the first as zero, and the others as the entry "
+        "before plus the row of the one bit in which they differ; a product is the sum of the "
+        "entries that its vector names, and the total is the sum of the products since chunk 0",
+        config=folded(f"{tiles} tiles of {block} x {block}{', paired' * paired}", folds),
+        build=partial(_steps, size=block, tiles=tiles, folds=folds, paired=paired),
+        shallow=partial(_steps, size=8, tiles=2, folds=folds, paired=paired),
+        method=Induction(_FETCH + 4),
         sweep=True,
-        mutants=(_UNORDERED, Mutant(TableProduct._build, "gate(~restart, written)", "written")),
+        mutants=(_UNORDERED, Mutant(TableProduct._sum, "turn.restart, [", "self.wipe, [")),
     )

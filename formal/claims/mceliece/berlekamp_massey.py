@@ -40,18 +40,20 @@ def _iterate(h: Harness, s: Scope, field: Field, t: int, digit: int) -> None:
         h.require(cell == h.past(Mux(s.committing, total, cell)))
         h.require(theta == h.past(Mux(s.swapping, upper, theta)))
 
-    fetching, discrepancy = s.solving & (s.phase == 0), element(cells, 0)
+    fetching = h.let(s.primed | (s.phase_final & ~s.iteration_final))
+    judging, discrepancy = s.judging, element(cells, 0)
+    h.require(judging == h.past(fetching))
     lengthens = h.let((discrepancy != 0) & (s.slack >= 0))
     # The slack is the iteration less twice the length, and there are 2t iterations.
     slack = h.let(Mux(lengthens, -s.slack - 1, s.slack + 1), range(-2 * t, 2 * t + 1))
     updated = Cat(Mux(lengthens, discrepancy, s.gamma), lengthens)
-    h.require(Cat(s.gamma, s.lengthening) == h.past(updated), when=h.past(fetching))
+    h.require(Cat(s.gamma, s.lengthening) == h.past(updated), when=h.past(judging & s.solving))
     restarts = s.port.o.valid & s.port.o.ready & s.port.o.p.last
-    h.require(s.slack == h.past(Mux(restarts, 0, Mux(fetching, slack, s.slack))))
-    for digits, factor in ((s.gamma_digits, s.gamma), (s.discrepancy_digits, discrepancy)):
+    h.require(s.slack == h.past(Mux(restarts, 0, Mux(judging, slack, s.slack))))
+    for digits, factor in ((s.gamma_digits, s.gamma), (s.discrepancy_digits, element(totals, 0))):
         following = h.let(Mux(fetching, factor, digits << digit), len(digits))
-        h.require(digits == h.past(following), when=h.past(s.solving))
-    h.cover(h.past(fetching & lengthens))
+        h.require(digits == h.past(following), when=h.past(s.solving | fetching))
+    h.cover(h.past(judging & lengthens))
 
 
 def _divide(h: Harness, s: Scope, field: Field, t: int) -> None:

@@ -1,27 +1,24 @@
-"""A polynomial's values on the whole field, and the roots among them."""
+"""A polynomial's values on the whole field."""
 
 from collections.abc import Iterator
 from functools import partial
 
-from amaranth import Cat, Const, Mux, Signal, Value
+from amaranth import Cat, Const, Mux, Value
 
 from mc_hw.gates import PolynomialEvaluator
 from mc_hw.gates.gf.folded_vector import FoldedVector
 from mc_hw.gates.goppa.evaluator import _GROUP
-from mc_hw.gates.prim.logic import ceil_div, gate, or_all, xor_all
+from mc_hw.gates.prim.logic import ceil_div, gate, xor_all
 from mc_hw.kem import McElieceConfig
-from mc_hw.kem.mceliece.root_finder import RootFinder
 from mc_hw.mutants import Mutant
 from mc_hw.spec import Field, McElieceParameters, mceliece
 
 from ...harness import Harness
 from ...proof import Bounded, Induction, Proof
-from ..assumptions import FIRST_USE
 from .shared import (
     GF4,
     GF8,
     counts,
-    cut_memories,
     element,
     folded,
     loads,
@@ -30,7 +27,6 @@ from .shared import (
     split,
     times,
     times_constant,
-    toy,
     turns,
     unpack,
 )
@@ -106,61 +102,6 @@ def _whole(h: Harness, field: Field, degree: int, folds: int, *, stalls: bool) -
     h.expect(dut.o, _values(h, field, first) + _values(h, field, second), stalls=stalls)
 
 
-def _count(h: Harness, params: McElieceParameters) -> None:
-    dut, s = h.add(RootFinder(params))
-    values, missing, t = dut.values, dut.missing, params.t
-    h.free(values.valid, values.payload, dut.position, dut.weight)
-    h.free(dut.positions.ready, dut.points.ready, missing.ready)
-    cut_memories(h)
-    ended = [h.past(values.valid & values.p.last, cycles) for cycles in range(6)]
-    h.assume(~values.valid, when=or_all(ended[1:5]))
-    h.assume(~missing.valid, when=ended[4])
-
-    # The roots of this scan and of the one before, counted up to t.
-    root = h.let(h.past(values.valid & (values.p.value == 0)) & (dut.position < params.n))
-    seen, total = Signal(range(t + 1)), Signal(range(t + 1))
-    h.m.d.sync += seen.eq(seen + (root & (seen < t)))
-    with h.m.If(ended[1]):
-        h.m.d.sync += [total.eq(seen + (root & (seen < t))), seen.eq(0)]
-    h.invariant(seen <= t)
-    h.require(missing.valid, missing.p.element == (total < t), missing.p.last, when=ended[5])
-    h.require(missing.valid == ended[5] | h.past(missing.valid & ~missing.ready))
-    h.require(missing.p.element == h.past(missing.p.element), when=~ended[5])
-
-    held = h.let(Mux(ended[3] | ended[4], total, h.past(seen)))
-    entries = {"positions": dut.position, "points": Cat(h.past(values.p.point), dut.weight)}
-    for name, entry in entries.items():
-        found = s[f"{name}_list"]
-        write = found.entries.port.write
-        h.invariant(found["count"] == held[: len(write.addr)], found.port.full == (held == t))
-        h.require(write.en == h.past(root & (seen < t)), found.port.play == ended[4])
-        h.require(write.addr == h.past(seen), write.data == h.past(entry), when=write.en)
-    h.cover(ended[5] & ~missing.p.element)
-
-
-def _whole_roots(h: Harness) -> None:
-    n, t = 6, 2
-    dut, _ = h.add(RootFinder(toy(m=3, n=n, t=t)))
-    values = _values(h, GF8, h.constant(3 * t))
-    places = [h.constant(6) for _ in values]
-    sent = h.count(dut.values.valid, len(values))
-    h.m.d.comb += dut.values.valid.eq(h.any() & (sent != len(values)))
-    h.m.d.comb += dut.values.payload.eq(Cat(values).word_select(sent, 7))
-    h.m.d.comb += Cat(dut.position, dut.weight).eq(h.past(Cat(places).word_select(sent, 6)))
-
-    count, roots = Const(0), [Const(0)] * t
-    for value, place in zip(values, places, strict=True):
-        is_root = (value[3:6] == 0) & (place[:3] < n)
-        entry = Cat(place[:3], value[:3], place[3:])
-        roots = [h.let(root | gate(is_root & (count == k), entry)) for k, root in enumerate(roots)]
-        count = h.let(count + is_root, 4)
-    for port, part in ((dut.positions, slice(3)), (dut.points, slice(3, 9))):
-        listed = [Mux(count > k, root[part], port.p.value) for k, root in enumerate(roots)]
-        h.expect(port, [Cat(entry, k == t - 1) for k, entry in enumerate(listed)])
-    h.expect(dut.missing, [Cat(count != t, 1)])
-    h.cover(count == t)
-
-
 def proofs() -> Iterator[Proof]:
     claim = "Two polynomials in a row give each point once, with `spec.mceliece.evaluate`'s value"
     drifting = Mutant(PolynomialEvaluator._build, "final_chunk & ~at_zero", "final_chunk")
@@ -182,17 +123,6 @@ def proofs() -> Iterator[Proof]:
             assumptions=() if stalls else ("no stalls",),
             mutants=(mutant,),
         )
-    yield Proof(
-        name="roots/whole",
-        claim="From the values of `spec.mceliece.evaluate` for any σ, the lists start with its "
-        "roots in the support, and `missing` is zero exactly if those are t, under any stalls",
-        config="GF(8), n = 6, t = 2",
-        size="reduced",
-        build=_whole_roots,
-        method=Bounded(19),
-        assumptions=(FIRST_USE,),
-        mutants=(Mutant(RootFinder._build, '"point", 2', '"point", 1'),),
-    )
 
 
 def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[Proof]:
@@ -207,21 +137,5 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
         sweep=True,
         mutants=(
             Mutant(PolynomialEvaluator._build, "range(1, terms.lanes", "range(2, terms.lanes"),
-        ),
-    )
-    yield Proof(
-        name=f"roots/count/{params.name}",
-        claim="`missing` is zero exactly if a scan had t or more zeros at positions below n, "
-        "and the first t are written to the lists in order. A σ of degree t has no more",
-        config=f"n = {params.n}, t = {params.t}",
-        build=partial(_count, params=params),
-        method=Induction(6),
-        assumptions=(
-            "no value comes in the four cycles after a scan",
-            "`missing` is taken before the next is due",
-        ),
-        mutants=(
-            Mutant(RootFinder._build, "< params.n", "<= params.n - 2"),
-            Mutant(RootFinder._build, "too_few.eq(~found.full)", "too_few.eq(0)"),
         ),
     )

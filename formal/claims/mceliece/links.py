@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from amaranth import Cat, Mux, Signal
+from amaranth import Cat, Signal
 
-from mc_hw.gates.prim.logic import gate
 from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem import McElieceConfig
 from mc_hw.kem.mceliece.point_demux import PointDemux
 from mc_hw.kem.mceliece.retries import SORT_KEY_BITS, RetryController
-from mc_hw.kem.mceliece.syndrome_feed import SyndromeFeed
 from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters
 
@@ -38,61 +36,51 @@ def _demux(h: Harness, width: int, consumers: int) -> None:
     h.invariant(s.route == selected << consumer)
 
 
-def _feed(h: Harness, bits: int, rows: int) -> None:
-    """C0 is a number that the solver picks, and ``received`` gives it byte by byte."""
-    dut, s = h.add(SyndromeFeed(bits))
-    points, received, roots, o = dut.points, dut.received, dut.roots, dut.o
-    h.free(points.valid, points.p.point, points.p.weight, received.valid)
-    h.free(roots.valid, roots.payload, o.ready)
-    h.assume(~(points.valid & roots.valid))
-    c0 = h.constant(rows + -rows % 8)
-    row = h.count(transfer(points), rows, wrap=True)
-    byte = h.count(transfer(received), len(c0) // 8, wrap=True)
-    h.m.d.comb += [points.p.last.eq(row == rows - 1), received.payload.eq(c0.word_select(byte, 8))]
-
-    weight = gate(c0.bit_select(row, 1), points.p.weight)
-    term = Mux(roots.valid, roots.payload, Cat(points.p.point, weight, row == rows - 1, 1))
-    h.require(o.payload.as_value() == term, when=o.valid)
-    h.require(transfer(o) == transfer(points) | transfer(roots))
-    h.require(o.valid, when=roots.valid | (points.valid & received.valid))
-    h.cover(transfer(points) & points.p.last & o.p.weight.any())
-
-    h.invariant(row < rows, byte == row[3:], s.bit == row[:3])
-
-
-def _retries(h: Harness) -> None:
+def _retries(h: Harness, *, batch: bool) -> None:
     """Numbers each prepared attempt by the promotions before it, and notes its flaws at once."""
-    dut, s = h.add(RetryController())
+    dut, s = h.add(RetryController(batch=batch))
     ordered = dut.ordered
     h.free(dut.keygen, dut.running, dut.promote, dut.degenerate, dut.singular)
     h.free(ordered.valid, ordered.payload)
-    h.assume(~dut.keygen, when=dut.busy | dut.running)
+    ahead = h.let(h.any() & batch)
+    h.m.d.comb += dut.ahead.eq(ahead)
+    h.assume(~dut.keygen & ~ahead, when=dut.busy | dut.running)
 
     inside, before = Signal(), Signal(SORT_KEY_BITS)
     with h.m.If(ordered.valid):
         h.m.d.sync += [inside.eq(~ordered.p.last), before.eq(ordered.p.key)]
     flaw = h.let(dut.degenerate | (ordered.valid & inside & (ordered.p.key == before)))
     recent, moves = h.past(flaw), dut.promote | dut.keygen
-    h.assume(~flaw & ~recent, when=moves)
+    h.assume(~flaw & ~recent, when=moves | dut.finish_ahead)
     flaws, prepared = Signal(2), Signal()
     with h.m.If(flaw):
         h.m.d.sync += flaws.bit_select(prepared, 1).eq(1)
     with h.m.If(moves):
         h.m.d.sync += [prepared.eq(~prepared), flaws.bit_select(~prepared, 1).eq(0)]
+    with h.m.Elif(dut.finish_ahead):
+        h.m.d.sync += flaws.bit_select(prepared, 1).eq(0)
     bad = flaws.bit_select(~prepared, 1) | dut.singular
 
     generating, attempted = Signal(), Signal()
     with h.m.If(dut.attempt):
         h.m.d.sync += attempted.eq(1)
-    with h.m.If(dut.keygen | dut.finish):
-        h.m.d.sync += [generating.eq(dut.keygen), attempted.eq(0)]
+    begins, ends = dut.keygen | ahead, dut.finish | dut.finish_ahead
+    in_batch, undrawn = Signal(), Signal()
+    with h.m.If(dut.draw):
+        h.m.d.sync += undrawn.eq(0)
+    with h.m.If(begins | ends):
+        h.m.d.sync += [generating.eq(begins), attempted.eq(0)]
+    with h.m.If(begins):
+        h.m.d.sync += [in_batch.eq(ahead), undrawn.eq(ahead)]
     due = generating & ~dut.running
-    h.require(dut.busy == generating)
-    h.require(dut.finish == due & attempted & ~bad, dut.attempt == due & ~dut.finish)
-    h.cover(dut.finish & h.past(dut.attempt & attempted))
+    h.require(dut.busy == generating, dut.draw == due & undrawn)
+    h.require(ends == due & attempted & ~bad, dut.attempt == due & ~ends & ~undrawn)
+    h.require(dut.finish_ahead == in_batch, dut.finish == ~in_batch, when=ends)
+    h.cover(ends & h.past(dut.attempt & attempted) & (in_batch == batch))
 
     h.invariant(s.preparing == generating & ~attempted, s.attempting == attempted)
-    h.invariant(generating, when=attempted)
+    h.invariant(generating, when=attempted | undrawn)
+    h.invariant(s.in_batch == in_batch, s.undrawn == undrawn, ~(attempted & undrawn))
     h.invariant(s.previous == Cat(before, inside), s.flaw == recent)
     h.invariant(s.flawed == flaws.bit_select(~prepared, 1))
     h.invariant(s.next_flawed | s.flaw == flaws.bit_select(prepared, 1))
@@ -117,33 +105,26 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
                 Mutant(PointDemux._build, "~route | ", "route | "),
             ),
         )
-    yield Proof(
-        name=f"syndrome-feed/{params.name}",
-        claim="Under any stalls, each point goes out once, with its weight if its bit of C0 is set "
-        "and else with zero, and each root goes out once as it is",
-        config=f"m = {params.m}, {params.rows} rows",
-        build=partial(_feed, bits=params.m, rows=params.rows),
-        shallow=partial(_feed, bits=params.m, rows=11),
-        method=Induction(1),
-        assumptions=("points and roots never come at once",),
-        mutants=(
-            Mutant(SyndromeFeed._build, "bit_select(bit, 1)", "bit_select(~bit, 1)"),
-            Mutant(SyndromeFeed._build, "bit.all() | points.p.last", "bit.all()"),
-        ),
-    )
-    yield Proof(
-        name="retries/judge",
-        claim="An attempt is kept if it has no two equal numbers, no degenerate g and no singular "
-        "matrix, and else another starts. The flaws of the next attempt have no say",
-        config=f"numbers of {SORT_KEY_BITS} bits",
-        build=_retries,
-        method=Induction(1),
-        assumptions=(
-            "KEYGEN starts only when the engine is idle",
-            "no flaw comes in the cycle of a promotion or of KEYGEN's start, or in the one before",
-        ),
-        mutants=(
-            Mutant(RetryController._build, "(flawed | self", "(flawed | next_flawed | self"),
-            Mutant(RetryController._build, "repeats | self.degenerate", "self.degenerate"),
-        ),
-    )
+    for name, batch in (("judge", False), ("batch", True)):
+        stale = Mutant(RetryController._build, "with m.If(self.finish_ahead)", "with m.If(0)")
+        early = Mutant(RetryController._build, "(prepared & ~undrawn)", "prepared")
+        yield Proof(
+            name=f"retries/{name}",
+            claim="An attempt is kept if it has no two equal numbers, no degenerate g and no "
+            "singular matrix, and else another starts. The flaws of the next attempt have no say"
+            + ". A batch first draws the newer seed, whose attempt starts without flaws"
+            * batch,
+            config=f"numbers of {SORT_KEY_BITS} bits",
+            build=partial(_retries, batch=batch),
+            method=Induction(1),
+            assumptions=(
+                "a command starts only when the engine is idle",
+                "no flaw comes in the cycle of a promotion, of KEYGEN's start or of FINISH_AHEAD's,"
+                " or in the one before",
+            ),
+            mutants=(
+                Mutant(RetryController._build, "(flawed | self", "(flawed | next_flawed | self"),
+                Mutant(RetryController._build, "repeats | self.degenerate", "self.degenerate"),
+                *(stale, early) * batch,
+            ),
+        )

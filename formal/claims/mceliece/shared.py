@@ -70,6 +70,11 @@ def times(h: Harness, field: Field, a: Value, b: Value) -> Signal:
     return h.let(Cat((long & pack([p >> bit & 1 for p in powers], 1)).xor() for bit in bits))
 
 
+def ones_of(h: Harness, bits: Value) -> Value:
+    """The set bits of two cycles ago. Solvers stall on a long sum unless it is grouped by sixes."""
+    return h.past(sum((h.past(h.let(sum(part), 3)) for part in split(bits, 6)), Const(0)))
+
+
 def cut_memories(h: Harness) -> None:
     """Let every read give any data. A claim about the logic around a memory needs no more."""
     h.script += ["proc", "memory_collect", "cutpoint t:$mem_v2"]

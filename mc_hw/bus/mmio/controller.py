@@ -12,7 +12,7 @@ from ...gates.prim.levels import PerLevel, one_hot
 from ...gates.prim.logic import delay, gate, or_all
 from ...gates.prim.streams import transfer
 from ...kem import KEM, Op, frame_sizes
-from ...kem.shell.ports import INPUT_OF, INPUTS, OUTPUTS, data_members
+from ...kem.shell.ports import INPUTS, OUTPUTS, data_members, inputs_of
 from ..cycles import CYCLE_BITS, count_cycles
 from ..levels import follow_level, sets_of
 from .register_map import RESULTS, WORD_BITS, port_streams, window_streams
@@ -22,7 +22,12 @@ _T = TypeVar("_T")
 
 # `move` writes or reads a word, and is for a window that is `open`.
 _WINDOW = wiring.Signature({"move": In(1), "open": Out(1), "count": Out(COUNT_BITS)})
-_FRAME_OF = {Op.ENCAP: "public_key", Op.LOAD_KEY: "secret_key", Op.DECAP: "ciphertext"}
+_FRAME_OF = {
+    Op.ENCAP: "public_key",
+    Op.LOAD_KEY: "secret_key",
+    Op.DECAP: "ciphertext",
+    Op.LOAD_PEER: "public_key",
+}
 
 
 class _Phase(IntEnum):
@@ -126,7 +131,9 @@ class CommandController(wiring.Component):
 
         # Half a key, or one made of improvised randomness, must not stay loaded.
         aborts = self.abort & phase.matches(_Phase.RUN, _Phase.HAND_OVER)
-        sets_key = delay(m, cmd.p.as_value().matches(Op.KEYGEN, Op.LOAD_KEY), "sets_key")
+        setters = [Op.KEYGEN, Op.LOAD_KEY, *[Op.KEYGEN_AHEAD] * self._core.batch]
+        setters += [Op.LOAD_PEER] * self._core.peer_key
+        sets_key = delay(m, cmd.p.as_value().matches(*setters), "sets_key")
         zeroizes = cmd.valid & (cmd.payload == Op.ZEROIZE)
         by_command = delay(m, zeroizes, "zeroizing", reset=True)
         m.d.sync += restart.eq(self.wipe | (aborts & sets_key) | zeroizes)
@@ -182,9 +189,10 @@ class CommandController(wiring.Component):
 
     def _connect_inputs(self, m: Module, discarding: Signal, draining: Signal) -> None:
         core = self._core
-        takers = [op for op, name in INPUT_OF.items() if name in self._windows]
+        input_of = inputs_of(core._commands)
+        takers = [op for op, name in input_of.items() if name in self._windows]
         sizes = {op: self._frame_sizes(op) for op in takers if op in core._commands}
-        frames = [(INPUT_OF[op], size) for op in sizes for size in sizes[op]]
+        frames = [(input_of[op], size) for op in sizes for size in sizes[op]]
         widths = {name: len(getattr(core, name).p.data) for name, _ in frames}
         sources = {"public_in": self.public_in} if self._dma else {}
         if frames:
@@ -205,7 +213,7 @@ class CommandController(wiring.Component):
                 m.d.comb += [port.valid.eq(source.valid), port.payload.eq(source.payload)]
                 m.d.comb += source.ready.eq(port.ready & ~discarding)
             # The core wants a frame even for a command that it lacks; software need not send one.
-            lacked = [op for op in takers if INPUT_OF[op] == name and op not in sizes]
+            lacked = [op for op in takers if input_of[op] == name and op not in sizes]
             skips = delay(m, or_all(core.cmd.payload == op for op in lacked), f"skips_{name}")
             with m.If(draining | skips):
                 m.d.comb += [port.valid.eq(1), port.p.last.eq(1)]

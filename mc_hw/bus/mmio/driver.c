@@ -163,13 +163,17 @@ static int move(const prefix_context *c, Frame *frame, void *argument) {
   return failed ? PREFIX_ERROR_CALLBACK : PREFIX_OK;
 }
 
+static int makes_key(const Job *job) {
+  return job->op == PREFIX_OP_KEYGEN || job->op == PREFIX_OP_KEYGEN_AHEAD;
+}
+
 // Draws only when the core asks, and a whole request at a time, as the reference software does.
 static int give_random(const prefix_context *c, Job *job) {
   const Set *set = set_of(c);
   if (job->random.moved == job->random.size) {
     uint32_t index = job->requests++;
-    uint16_t size = job->op == PREFIX_OP_KEYGEN ? set->keygen[index % COUNT_OF(set->keygen)]
-                                                : set->encap[index % COUNT_OF(set->encap)];
+    uint16_t size = makes_key(job) ? set->keygen[index % COUNT_OF(set->keygen)]
+                                   : set->encap[index % COUNT_OF(set->encap)];
     if (index == MAX_REQUESTS || !c->random || c->random(c->user, job->drawn, size))
       return PREFIX_ERROR_RANDOM;
     job->random = (Frame){.window = &RANDOM, .size = PADDED(size), .from = job->drawn};
@@ -227,7 +231,7 @@ static int enter_level(const prefix_context *c, const Job *job) {
 }
 
 static int prepare(const prefix_context *c, const Job *job) {
-  int draws = job->op == PREFIX_OP_KEYGEN || job->op == PREFIX_OP_ENCAP;
+  int draws = makes_key(job) || job->op == PREFIX_OP_ENCAP || job->op == PREFIX_OP_ENCAP_PEER;
   int error = prefix_check(c);
   if (error) return error;
   if (!(PREFIX_BUILT_OPS >> job->op & 1)) return PREFIX_ERROR_UNSUPPORTED;
@@ -241,7 +245,7 @@ static int prepare(const prefix_context *c, const Job *job) {
 
 static int execute(const prefix_context *c, Job *job) {
   const Frame *in = &job->input, *out = &job->public_output;
-  int sets_key = job->op == PREFIX_OP_KEYGEN || job->op == PREFIX_OP_LOAD_KEY;
+  int sets_key = makes_key(job) || job->op == PREFIX_OP_LOAD_KEY;
   int dma = by_dma(in) || by_dma(out), error;
   if (dma && c->dma_start(c->user, in->from, (size_t)in->size, out->to, (size_t)out->size))
     return PREFIX_ERROR_CALLBACK;
@@ -250,6 +254,8 @@ static int execute(const prefix_context *c, Job *job) {
   error = serve(c, job);
   erase(job->drawn, sizeof job->drawn);
   if (dma && c->dma_finish(c->user, error != PREFIX_OK) && !error) error = PREFIX_ERROR_CALLBACK;
+  // The core itself has dropped a public key that it refused.
+  if (error != PREFIX_ERROR_BAD_PADDING && job->op == PREFIX_OP_LOAD_PEER) sets_key = 1;
   // An abort would leave a new key loaded once its command has ended. It also waits for the core,
   // which may wait for its `random` port. A wipe waits for nothing.
   if (error && (sets_key || control(c, PREFIX_CONTROL_ABORT))) control(c, PREFIX_CONTROL_WIPE);
@@ -264,8 +270,8 @@ static int run(const prefix_context *c, Job *job, int has_arguments) {
   return error;
 }
 
-static int keypair(const prefix_context *c, Frame pk, Frame sk, void *argument) {
-  Job job = {.op = PREFIX_OP_KEYGEN, .public_output = pk, .secret_output = sk};
+static int keypair(const prefix_context *c, uint32_t op, Frame pk, Frame sk, void *argument) {
+  Job job = {.op = op, .public_output = pk, .secret_output = sk};
   job.argument = argument;
   job.public_output.window = &PUBLIC_OUT;
   job.public_output.size = size_of(c, PREFIX_REG_PUBLIC_KEY_BYTES);
@@ -290,6 +296,13 @@ static int enc(const prefix_context *c, uint8_t *ct, uint8_t *ss, Frame pk, void
   return run(c, &job, ct && ss && (pk.from || pk.source));
 }
 
+static int load_peer(const prefix_context *c, Frame pk, void *argument) {
+  Job job = {.op = PREFIX_OP_LOAD_PEER, .input = pk, .argument = argument};
+  job.input.window = &PUBLIC_IN;
+  job.input.size = PREFIX_PUBLIC_KEY_BYTES;
+  return run(c, &job, pk.from || pk.source);
+}
+
 static int load_key(const prefix_context *c, Frame sk, void *argument) {
   Job job = {.op = PREFIX_OP_LOAD_KEY, .input = sk, .argument = argument};
   job.input.window = &SECRET_IN;
@@ -298,11 +311,20 @@ static int load_key(const prefix_context *c, Frame sk, void *argument) {
 }
 
 int prefix_keypair(const prefix_context *c, uint8_t *pk, uint8_t *sk) {
-  return keypair(c, (Frame){.to = pk}, (Frame){.to = sk}, NULL);
+  return keypair(c, PREFIX_OP_KEYGEN, (Frame){.to = pk}, (Frame){.to = sk}, NULL);
 }
 
 int prefix_keypair_stream(const prefix_context *c, prefix_sink pk, prefix_sink sk, void *argument) {
-  return keypair(c, (Frame){.sink = pk}, (Frame){.sink = sk}, argument);
+  return keypair(c, PREFIX_OP_KEYGEN, (Frame){.sink = pk}, (Frame){.sink = sk}, argument);
+}
+
+int prefix_keypair_ahead(const prefix_context *c, uint8_t *pk, uint8_t *sk) {
+  return keypair(c, PREFIX_OP_KEYGEN_AHEAD, (Frame){.to = pk}, (Frame){.to = sk}, NULL);
+}
+
+int prefix_keypair_ahead_stream(const prefix_context *c, prefix_sink pk, prefix_sink sk,
+                                void *argument) {
+  return keypair(c, PREFIX_OP_KEYGEN_AHEAD, (Frame){.sink = pk}, (Frame){.sink = sk}, argument);
 }
 
 int prefix_enc(const prefix_context *c, uint8_t *ct, uint8_t *ss, const uint8_t *pk) {
@@ -312,6 +334,23 @@ int prefix_enc(const prefix_context *c, uint8_t *ct, uint8_t *ss, const uint8_t 
 int prefix_enc_stream(const prefix_context *c, uint8_t *ct, uint8_t *ss, prefix_source pk,
                       void *argument) {
   return enc(c, ct, ss, (Frame){.source = pk}, argument);
+}
+
+int prefix_load_peer(const prefix_context *c, const uint8_t *pk) {
+  return load_peer(c, (Frame){.from = pk}, NULL);
+}
+
+int prefix_load_peer_stream(const prefix_context *c, prefix_source pk, void *argument) {
+  return load_peer(c, (Frame){.source = pk}, argument);
+}
+
+int prefix_enc_peer(const prefix_context *c, uint8_t *ct, uint8_t *ss) {
+  Job job = {
+      .op = PREFIX_OP_ENCAP_PEER,
+      .public_output = {.window = &PUBLIC_OUT, .size = PREFIX_CIPHERTEXT_BYTES, .to = ct},
+      .secret_output = {.window = &SHARED_OUT, .size = PREFIX_SHARED_SECRET_BYTES, .to = ss},
+  };
+  return run(c, &job, ct && ss);
 }
 
 int prefix_load_key(const prefix_context *c, const uint8_t *sk) {

@@ -26,7 +26,7 @@ enum {
   PREFIX_ERROR_TIMEOUT = -6,      // nothing moved in `max_polls` reads of STATUS
   PREFIX_ERROR_RANDOM = -7,       // `random` failed, or gives bytes that are never usable
   PREFIX_ERROR_CALLBACK = -8,     // a source, a sink or a DMA function failed
-  PREFIX_ERROR_NO_KEY = -9,       // no key is loaded
+  PREFIX_ERROR_NO_KEY = -9,       // no key is loaded, or for `enc_peer` stored
   PREFIX_ERROR_BAD_LENGTH = -10,  // DMA sent a frame of the wrong length
   PREFIX_ERROR_BAD_PADDING = -11, // the input's padding bits are not zero
   PREFIX_ERROR_CANCELLED = -12,   // something else aborted the command or wiped the core
@@ -83,12 +83,23 @@ int prefix_enc_stream(const prefix_context *context, uint8_t *ct, uint8_t *ss, p
                       void *argument);
 int prefix_load_key_stream(const prefix_context *context, prefix_source sk, void *argument);
 
+// McEliece with `peer_key`: store a public key once, and encapsulate to it many times.
+int prefix_load_peer(const prefix_context *context, const uint8_t *pk);
+int prefix_load_peer_stream(const prefix_context *context, prefix_source pk, void *argument);
+int prefix_enc_peer(const prefix_context *context, uint8_t *ct, uint8_t *ss);
+
+// McEliece with `batch`: the keys of `keypair`, sooner. A call draws the seed of the next one, and
+// the first of a batch its own before that. Any other command drops the seed that is left over.
+int prefix_keypair_ahead(const prefix_context *context, uint8_t *pk, uint8_t *sk);
+int prefix_keypair_ahead_stream(const prefix_context *context, prefix_sink pk, prefix_sink sk,
+                                void *argument);
+
 // Compare the core's identity with this header. All other calls do that first. A core may have
 // another width, more operations, or a later minor version of the map.
 int prefix_check(const prefix_context *context);
 // The level that the core is at, whatever the context's; 0 if it has no levels.
 int prefix_current_level(const prefix_context *context, uint32_t *level);
-// Give up any command. A loaded key survives unless that command was replacing it.
+// Give up any command. A loaded key survives unless that command was replacing one.
 int prefix_abort(const prefix_context *context);
 // Erase all secrets in the core, whatever it is doing.
 int prefix_zeroize(const prefix_context *context);

@@ -76,6 +76,7 @@ def heading(core: KEM, bus: str, *, dma: bool, comment: str = "//") -> str:
         f"ops: {ops}; width: {core.width}; export_key: {core.export_key}",
         *([f"levels: {', '.join(map(str, core.levels))}"] if core.levels else []),
         *([f"key_format: {core.key_format}"] if scheme_of(core.params).has_key_formats else []),
+        *(f"{name}: True" for name in ("peer_key", "batch") if getattr(core, name)),
         *([f"bus: {bus}; dma: {dma}"] if bus in _FRONT_ENDS else []),
         f"{GENERATED} {metadata.version('mc-hw')}.",
         "SPDX-License-Identifier: Apache-2.0",

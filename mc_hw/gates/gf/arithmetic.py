@@ -89,13 +89,23 @@ def times_z(field: Field, planes: Planes) -> Planes:
     return [top] + [p ^ top if field.modulus >> b & 1 else p for b, p in enumerate(planes[:-1], 1)]
 
 
-def scale(field: Field, planes: Planes, factors: Sequence[int]) -> Planes:
-    """Each element times its own constant."""
-    columns = list(zip(*(_multiples_of_z(field, f, field.bits) for f in factors), strict=True))
+def transform(planes: Planes, images: Sequence[Sequence[int]]) -> Planes:
+    """Each element under its own linear map, which is given as the image of each bit."""
+    columns = list(zip(*images, strict=True))
     return [
         xor_all(plane & _plane(column, bit) for plane, column in zip(planes, columns, strict=True))
-        for bit in range(field.bits)
+        for bit in range(len(planes))
     ]
+
+
+def scale(field: Field, planes: Planes, factors: Sequence[int]) -> Planes:
+    """Each element times its own constant."""
+    return transform(planes, [_multiples_of_z(field, factor, field.bits) for factor in factors])
+
+
+def combine(bits: Value, images: Sequence[int], width: int) -> Value:
+    """The sum of the ``images`` of the set bits."""
+    return Cat((bits & _plane(images, bit)).xor() for bit in range(width))
 
 
 def spread(field: Field, value: Value, factors: Sequence[int]) -> Planes:

@@ -19,7 +19,8 @@ class BerlekampMassey(Wipeable):
 
     Model: ``spec.mceliece.berlekamp_massey``.
     Proofs: ``berlekamp-massey/*``.
-    Latency, last input to first output: ``2 * t * (1 + ceil(m / digit_bits)) + 2 * m + 4`` cycles.
+    Latency, last input to first output: ``2 * t * max(2, ceil(m / digit_bits)) + 2 * m + 4``
+    cycles.
     Throughput: an element a cycle on both streams, one sequence at a time.
 
     Parameters
@@ -46,15 +47,15 @@ class BerlekampMassey(Wipeable):
     One row of 2t + 1 cells holds the discrepancies still to come and, above them, the connection
     polynomial. Each iteration uses up a discrepancy and makes room for a coefficient.
 
-    The phases are ``loading``; ``solving``, with 2t iterations of ``1 + ceil(m / digit_bits)``
-    cycles; ``inverting`` the leading coefficient; and ``sending`` the others, divided by it.
+    The phases are ``loading``; ``solving``, with 2t iterations of a cycle for each digit;
+    ``inverting`` the leading coefficient; and ``sending`` the others, divided by it.
     """
 
     def __init__(self, field: Field, *, t: int, digit_bits: int = 2) -> None:
         check_range("t", t, 2)
         check_range("digit_bits", digit_bits, 1, field.bits)
         self._field, self._t, self._digit = field, t, digit_bits
-        self._steps = ceil_div(field.bits, digit_bits)
+        self._steps = max(2, ceil_div(field.bits, digit_bits))
         result = data.StructLayout({"element": field.bits, "last": 1, "exact": 1})
         super().__init__(
             {"i": In(stream.Signature(field.bits)), "o": Out(stream.Signature(result))}
@@ -74,10 +75,11 @@ class BerlekampMassey(Wipeable):
         )
         with m.If(loaded):
             m.d.sync += loading.eq(0)
-        with m.If(delay(m, closing, "primed", reset=True)):
+        primed = delay(m, closing, "primed", reset=True)
+        with m.If(primed):
             m.d.sync += solving.eq(1)
 
-        phase, phase_final = count_up(m, self._steps + 1, solving, "phase")
+        phase, phase_final = count_up(m, self._steps, solving, "phase")
         _, final_iteration = count_up(m, 2 * t, phase_final, "iteration")
         solved = phase_final & final_iteration
         with m.If(solved):
@@ -90,8 +92,8 @@ class BerlekampMassey(Wipeable):
             slack,
             shifting=transfer(self.i) | closing,
             solving=solving,
-            fetching=solving & (phase == 0),
-            ending=solving & (phase == self._steps - 1),
+            fetching=primed | (phase_final & ~final_iteration),
+            ending=solving & (phase == self._steps - 2),
         )
         with m.If(self._send(m, cells, solved, exact=slack == 0)):
             m.d.sync += [loading.eq(1), slack.eq(0)]
@@ -108,7 +110,10 @@ class BerlekampMassey(Wipeable):
         fetching: Value,
         ending: Value,
     ) -> None:
-        """cell[i] ← γ · cell[i + 1] + discrepancy · θ[i], a digit of both factors in each cycle."""
+        """cell[i] ← γ · cell[i + 1] + discrepancy · θ[i], a digit of both factors in each cycle.
+
+        ``fetching`` is the cycle before an iteration, and ``ending`` its last but one.
+        """
         field, digit, count = self._field, self._digit, len(cells[0])
         thetas = gf.plane_registers(field, count, "theta", reset=False)
         partials = gf.plane_registers(field, count, "partial", reset=False)
@@ -118,11 +123,10 @@ class BerlekampMassey(Wipeable):
         discrepancy = gf.element(cells, 0)
         lengthens = named(m, discrepancy.any() & (slack >= 0), "lengthens")
         lengthening = Signal()
-        with m.If(fetching):
-            m.d.sync += [gamma_digits.eq(gamma), discrepancy_digits.eq(discrepancy)]
+        with m.If(delay(m, fetching, "judging", reset=True)):
             m.d.sync += [lengthening.eq(lengthens), slack.eq(Mux(lengthens, ~slack, slack + 1))]
             m.d.sync += gamma.eq(Mux(lengthens, discrepancy, gamma))
-        with m.Elif(solving):
+        with m.If(solving):
             m.d.sync += gamma_digits.eq(gamma_digits << digit)
             m.d.sync += discrepancy_digits.eq(discrepancy_digits << digit)
         with m.Else():  # with γ = 1 and no discrepancy, a step only shifts
@@ -140,12 +144,14 @@ class BerlekampMassey(Wipeable):
             total = gf.add(gf.times_z(field, total), scaled, [plane & mask for plane in thetas])
             total = [named(m, plane, "total") for plane in total]
 
-        last_step = ending if self._steps > 1 else fetching
-        committing = delay(m, last_step | shifting, "committing", reset=True)
-        swapping = Mux(fetching, lengthens, lengthening)
-        swapping = delay(m, (last_step & swapping) | shifting, "swapping", reset=True)
+        with m.If(fetching):  # the next discrepancy, as it goes into its cell
+            m.d.sync += [gamma_digits.eq(gamma), discrepancy_digits.eq(gf.element(total, 0))]
+        committing = delay(m, ending | shifting, "committing", reset=True)
+        swapping = lengthens if self._steps == 2 else lengthening
+        swapping = delay(m, (ending & swapping) | shifting, "swapping", reset=True)
+        summing = fetching | (solving & ~committing & ~ending)
         m.d.sync += gf.assign(partials, total)
-        clear_on(m, ~delay(m, solving & ~committing & ~last_step, "summing", reset=True), partials)
+        clear_on(m, ~delay(m, summing, "summing", reset=True), partials)
         with m.If(committing):
             m.d.sync += gf.assign(cells, total)
         with m.If(swapping):

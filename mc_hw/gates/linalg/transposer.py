@@ -9,7 +9,7 @@ from ..prim.lists import DelayLine
 from ..prim.logic import Pipeline, ceil_div, clear_on, count_up, delay, gate, named
 from ..prim.ram import WipedMemory
 from ..prim.streams import final_keep, frame_stream
-from ..prim.wipe import Wipeable, address_bits
+from ..prim.wipe import Wipeable
 
 
 class Transposer(Wipeable):
@@ -26,7 +26,7 @@ class Transposer(Wipeable):
         self._overlap = int(overlap)
         self._rows, self._columns, self._size = rows, columns, size
         self._chunks = ceil_div(columns, size)
-        self._depth = size << overlap << address_bits(self._chunks)
+        self._depth = (size << overlap) * max(2, self._chunks)
         super().__init__(
             {
                 "i": In(stream.Signature(size, always_ready=True)),
@@ -38,7 +38,7 @@ class Transposer(Wipeable):
 
     def _build(self, m: Module) -> None:
         size = self._size
-        bands = self._add(m, "bands", WipedMemory(shape=size, depth=self._depth))
+        bands = self._add(m, "bands", WipedMemory(shape=size, depth=self._depth, trimmed=True))
         latency = size - 1 + exact_log2(size)
         flushing = Signal()  # zeros push the last square out
         step = delay(m, self.i.valid | flushing, "step", reset=True)

@@ -3,15 +3,22 @@
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
-from ...checks import check_range
-from ..prim.logic import Pipeline, count_up, delay, gate, named
+from ...checks import check_choice, check_range
+from ..prim.logic import Pipeline, count_up, delay, gate
 from ..prim.ram import WipedMemory
 from ..prim.streams import frame_stream, transfer
 from ..prim.wipe import Wipeable
-from .benes import next_without
+from .walks import LAP, WALKS, Walks, mark
 
-_DRAIN = 5
+_DRAIN = 10  # cycles from the end of the laps until all their writes can be read
+_SETTLE = 3  # and from the end of a load or a copy
+
+
+def quickest_width(bits: int) -> int:
+    """Wide words, of which a layer has at most the 64 that one LUT-RAM holds, if it can."""
+    return min(1 << bits - 1, 32 if bits <= 12 else 64)
 
 
 class BenesControlBits(Wipeable):
@@ -19,178 +26,117 @@ class BenesControlBits(Wipeable):
 
     Model: ``spec.mceliece.control_bits``.
     Proofs: ``control-bits/*``.
-    Latency, last input to first output: ``bits * (4 * 2**bits + 15) + 7`` cycles.
-    Throughput: an entry a cycle in and a byte a cycle out, one permutation at a time.
+    Latency, input to output: ``2**bits * (2.5 + bits * (5/8 + 3.5/width)) + 13 * bits + 6``
+    cycles, from the last entry to the first word.
+    Throughput: an entry a cycle in and a word a cycle out, one permutation at a time.
 
     Parameters
     ----------
     bits : int
         The network has 2^``bits`` points: 4 to 16.
+    width : int
+        Bits in a word of ``o``: 8, 16, 32 or 64, and at most those of a layer.
 
     Attributes
     ----------
     i : In(stream), secret
         π(0), π(1), ..., of ``bits`` bits each. Not ready again until the control bits have left.
     o : Out(stream), secret
-        The ``2 * bits - 1`` layers as a frame of bytes. May stall.
+        The ``2 * bits - 1`` layers as a frame. May stall.
     wipe : In(1), public
         Resets it. Held for ``wipe_cycles``, also erases it.
 
     Notes
     -----
     Between ``loading`` and ``sending``, it peels the outer two layers off the network ``bits``
-    times, in three passes over all points: ``linking`` each point to the next on its cycle,
-    ``walking`` the cycles to set the first layer, and ``setting`` the last layer. That is
-    4 · ``bits`` cycles a point. Where a walk is and when a cycle closes are secret addresses; the
-    number of steps is always the same.
+    times: ``walking`` the permutation's cycles to set them, and ``copying`` them to their places.
+    Where a walk is and when a cycle closes are secret addresses; the number of laps is always the
+    same.
     """
 
-    def __init__(self, *, bits: int) -> None:
+    def __init__(self, *, bits: int, width: int = 8) -> None:
         check_range("bits", bits, 4, 16)
-        self._bits, self._bytes = bits, (2 * bits - 1) << bits - 4
+        check_choice("width", width, [each for each in (8, 16, 32, 64) if each < 1 << bits])
+        self._bits, self._width, self._words = bits, width, (1 << bits - 1) // width
+        self._depth = (2 * bits - 1) * self._words
         super().__init__(
-            {"i": In(stream.Signature(bits)), "o": Out(frame_stream(8))},
-            deepest_memory=max(1 << bits, self._bytes),
+            {"i": In(stream.Signature(bits)), "o": Out(frame_stream(width))},
+            deepest_memory=max(1 << bits - 1, self._depth),
         )
 
     def _build(self, m: Module) -> None:
-        bits = self._bits
-        self._pi, self._links, self._visited, self._heads = (
-            self._add(m, name, WipedMemory(shape=width, depth=1 << bits))
-            for name, width in (("pi", bits), ("links", bits), ("visited", 1), ("heads", 1))
-        )
-        layers = self._add(m, "layers", WipedMemory(shape=8, depth=self._bytes))
+        bits, words = self._bits, self._words
+        walks = self._add(m, "walks", Walks(bits=bits, width=self._width))
+        layers = self._add(m, "layers", WipedMemory(shape=self._width, depth=self._depth))
         loading = Signal(init=1)
-        linking, walking, setting, sending = (
-            Signal(name=name) for name in ("linking", "walking", "setting", "sending")
-        )
-        looking = Signal()  # a step of the walk is a read, and then a look at its answer
-        m.d.sync += looking.eq(walking & ~looking)
-        step = transfer(self.i) | linking | looking | setting
-        count, final = count_up(m, 1 << bits, step, "count")
-        phases = Cat(loading, linking, walking, setting)
-        with m.If(step & final):
-            m.d.sync += phases.eq(0)
-        loaded, linked, walked, set_ = delay(
-            m, gate(step & final, phases), "ended", _DRAIN, reset=True
-        )
-        level, final_level = count_up(m, bits, set_, "level")
-        gap = Signal(bits, init=1)
-        with m.If(set_):
-            m.d.sync += [gap.eq(gap.rotate_left(1)), sending.eq(final_level)]
-        with m.If(loaded | linked | walked | set_):
-            m.d.sync += Cat(linking, walking, setting).eq(
-                Cat(loaded | (set_ & ~final_level), linked, walked)
-            )
+        walking, copying, sending = (Signal(name=n) for n in ("walking", "copying", "sending"))
+        gap = Signal(bits)
+        point, final_point = count_up(m, 1 << bits, transfer(self.i), "point")
+        _, final_turn = count_up(m, LAP, walking, "turn")
+        copied, final_copy = count_up(m, 2 * words, copying, "copied")
+        lap = Signal(range((1 << bits - 1) + words))
+        laps = [(1 << bits - 1) // count + words for count in (1, 2, WALKS)]
+        final_lap = lap == Mux(gap[0], laps[0] - 1, Mux(gap[1], laps[1] - 1, laps[2] - 1))
+        walked = final_turn & delay(m, final_lap, "final_lap", reset=True)
+        with m.If(final_turn):
+            m.d.sync += lap.eq(gate(~walked, lap + 1))
 
-        pair = self._pairs(m, gap, count[0], linking, setting)
-        self._walk(m, gap, walking, looking)
-        self._record(m, layers, level, count, pair)
-        m.d.comb += self.i.ready.eq(loading)
-        with m.If(loading):
-            write = self._pi.write
-            m.d.comb += [
-                write.addr.eq(count),
-                write.data.eq(self.i.payload),
-                write.en.eq(self.i.valid),
-            ]
-
-        pipe = Pipeline(m, self.o)
-        address, final_byte = count_up(m, self._bytes, sending & pipe.advance, "sent")
-        with m.If(final_byte & pipe.advance):
+        loaded = transfer(self.i) & final_point
+        with m.If(loaded | walked | final_copy):
+            m.d.sync += Cat(loading, walking, copying).eq(0)
+        with m.If(delay(m, walked, "drained", _DRAIN, reset=True)):
+            m.d.sync += copying.eq(1)
+        with m.If(delay(m, loaded | final_copy, "settled", _SETTLE, reset=True)):
+            m.d.sync += [gap.eq(Cat(gap == 0, gap)), walking.eq(~gap[-1]), sending.eq(gap[-1])]
+        m.d.comb += [
+            self.i.ready.eq(loading),
+            walks.load.valid.eq(transfer(self.i)),
+            walks.load.payload.eq(Cat(point, self.i.payload)),
+            walks.gap.eq(gap),
+            walks.walking.eq(walking),
+            walks.clear.eq(loading | copying),
+            walks.cleared.eq(Mux(loading, point, copied)),
+        ]
+        self._record(m, walks, layers, copying, copied, final_copy)
+        with m.If(self._send(m, layers, sending)):
             m.d.sync += sending.eq(0)
         with m.If(transfer(self.o) & self.o.p.last):
             m.d.sync += loading.eq(1)
+
+    def _record(
+        self,
+        m: Module,
+        walks: Walks,
+        layers: WipedMemory,
+        copying: Value,
+        copied: Value,
+        final_copy: Value,
+    ) -> None:
+        """In the innermost level the two layers are one, and the later copy is the right one."""
+        word, is_last = copied[: exact_log2(self._words)], copied[-1]
+        settings = []
+        for name, port in (("heads", walks.head), ("tails", walks.tail)):
+            bitmap = WipedMemory(shape=self._width, depth=self._words, granularity=1)
+            mark(m, self._add(m, name, bitmap), port.p.switch, port.p.crossed, port.valid)
+            m.d.comb += bitmap.read.addr.eq(word)
+            settings.append(bitmap.read.data)
+        level, _ = count_up(m, self._bits, final_copy, "level")
+        place = Cat(word, Mux(is_last, 2 * self._bits - 2 - level, level))
+        m.d.comb += [
+            layers.write.addr.eq(delay(m, place[: len(layers.write.addr)], "place")),
+            layers.write.data.eq(Mux(delay(m, is_last, "is_last"), *settings[::-1])),
+            layers.write.en.eq(delay(m, copying, "recording", reset=True)),
+        ]
+
+    def _send(self, m: Module, layers: WipedMemory, sending: Value) -> Value:
+        """Returns that the last word is being read."""
+        pipe, keep = Pipeline(m, self.o), [1] * (self._width // 8)
+        address, final = count_up(m, self._depth, sending & pipe.advance, "sent")
+        word = pipe.data(layers.read.data, "word")
         m.d.comb += [
             layers.read.addr.eq(address),
             layers.read.en.eq(pipe.advance),
-            self.o.valid.eq(pipe.control(sending, "valid")),
-            self.o.payload.eq(Cat(layers.read.data, 1, pipe.control(final_byte, "last"))),
+            self.o.valid.eq(pipe.control(sending, "valid", 2)),
+            self.o.payload.eq(Cat(word, keep, pipe.control(final, "last", 2))),
         ]
-
-    def _pairs(self, m: Module, gap: Value, second: Value, linking: Value, setting: Value) -> Value:
-        """Read π at the two inputs of each switch, to link their images or to set the switch.
-
-        Returns that a pair of switches is set, and the settings of the first and the last layer.
-        """
-        pi, links, heads = self._pi, self._links, self._heads
-        low = Signal(len(gap), name="low")
-        with m.If((linking | setting) & second):
-            m.d.sync += low.eq(next_without(low, gap))
-        address = named(m, low | gate(second, gap), "address")
-        fetched_second = delay(m, second, "fetched_second")
-        m.d.comb += [
-            pi.read.addr.eq(address),
-            heads.read.addr.eq(
-                Mux(fetched_second, delay(m, low, "fetched_low"), pi.read.data & ~gap)
-            ),
-        ]
-        after = delay(m, pi.read.data, "after")
-        own = delay(m, after, "own")
-        is_second = delay(m, fetched_second, "is_second", 2)
-        partner = Mux(is_second, delay(m, own, "before"), after)
-        tail = Signal()
-        with m.If(is_second | ~delay(m, setting, "pairing", 3, reset=True)):
-            m.d.sync += tail.eq((after & gap).any() ^ heads.read.data)
-
-        place = delay(m, address, "place", 3)
-        writing = delay(m, setting, "writing", 3, reset=True)
-        m.d.comb += [
-            links.write.addr.eq(own ^ gap),
-            links.write.data.eq(partner),
-            links.write.en.eq(delay(m, linking, "writing_link", 3, reset=True)),
-            self._visited.write.addr.eq(low),
-            self._visited.write.en.eq(linking),
-            pi.write.addr.eq(place),
-            pi.write.data.eq((Mux(tail, partner, own) & ~gap) | (place & gap)),
-            pi.write.en.eq(writing),
-        ]
-        return Cat(writing & ~is_second, heads.read.data, tail)
-
-    def _walk(self, m: Module, gap: Value, walking: Value, looking: Value) -> None:
-        """Each step sets a switch or finds one set, and there are as many of the one as the other.
-
-        A walk begins at the lowest switch not yet set, which makes the result the canonical one.
-        """
-        links, visited, heads = self._links, self._visited, self._heads
-        x, start = Signal(len(gap), name="x"), Signal(len(gap), name="start")
-        following = delay(m, next_without(start, gap)[: len(gap)], "following")
-        with m.If(looking):
-            m.d.sync += x.eq(Mux(visited.read.data, following, links.read.data))
-            with m.If(visited.read.data):
-                m.d.sync += start.eq(following)
-        with m.If(~walking):
-            m.d.sync += [x.eq(0), start.eq(0)]
-        m.d.comb += [
-            links.read.addr.eq(x),
-            visited.read.addr.eq(x & ~gap),
-            heads.write.addr.eq(x & ~gap),
-            heads.write.data.eq((x & gap).any()),
-            heads.write.en.eq(looking & ~visited.read.data),
-        ]
-        with m.If(walking):
-            m.d.comb += [
-                visited.write.addr.eq(x & ~gap),
-                visited.write.data.eq(1),
-                visited.write.en.eq(1),
-            ]
-
-    def _record(
-        self, m: Module, layers: WipedMemory, level: Value, count: Value, pair: Value
-    ) -> None:
-        """In the innermost level the two layers are one, and the later write is the right one."""
-        is_set, head, tail = pair
-        first, last = Signal(8), Signal(8)
-        with m.If(is_set):
-            m.d.sync += [first.eq(Cat(first[1:], head)), last.eq(Cat(last[1:], tail))]
-        switch = delay(m, count[1:], "switch", 3)
-        first_due = delay(m, is_set & switch[:3].all(), "first_due", reset=True)
-        last_due = delay(m, first_due, "last_due", reset=True)
-        byte = Signal(len(switch) - 3)
-        with m.If(is_set):
-            m.d.sync += byte.eq(switch[3:])
-        m.d.comb += [
-            layers.write.addr.eq(Cat(byte, Mux(last_due, 2 * self._bits - 2 - level, level))),
-            layers.write.data.eq(Mux(last_due, last, first)),
-            layers.write.en.eq(first_due | last_due),
-        ]
+        return final & pipe.advance

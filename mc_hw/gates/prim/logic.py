@@ -5,7 +5,7 @@ from functools import reduce
 from operator import or_, xor
 from typing import Any
 
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.hdl import ValueLike
 
 from .levels import PerLevel
@@ -37,6 +37,15 @@ def select(index: Value, options: Sequence[ValueLike]) -> Value:
     return Value.cast(level[0])
 
 
+def lowest_set(bits: Value) -> Value:
+    """The index of the lowest set bit, if there is one."""
+    if len(bits) == 1:
+        return Const(0, 0)
+    half = 1 << (len(bits) - 1).bit_length() - 1
+    low, high = bits[:half], bits[half:]
+    return Cat(Mux(low.any(), lowest_set(low), lowest_set(high)), ~low.any())
+
+
 def named(m: Module, value: Value, name: str) -> Signal:
     """``value`` as a signal: computed once however often it is used, and visible in waveforms."""
     signal = Signal(value.shape(), name=name)
@@ -61,6 +70,18 @@ def delay(m: Module, value: Value, name: str, cycles: int = 1, *, reset: bool = 
     return value
 
 
+def count_ones(m: Module, bits: Value, name: str) -> Signal:
+    """The number of set bits, two cycles later. LUTs count six each, and an adder sums those."""
+    counts = []
+    for start in range(0, len(bits), 6):
+        part = bits[start : start + 6]
+        ones = [value.bit_count() for value in range(1 << len(part))]
+        columns = [[count >> bit & 1 for count in ones] for bit in range(len(part).bit_length())]
+        count = Cat(select(part, [Const(each, 1) for each in column]) for column in columns)
+        counts.append(delay(m, count, f"{name}{start // 6}"))
+    return delay(m, sum(counts, Const(0))[: len(bits).bit_length()], name)
+
+
 def count_up(
     m: Module, limit: int | PerLevel[int], step: ValueLike, name: str
 ) -> tuple[Signal, Signal]:
@@ -78,7 +99,7 @@ def count_up(
     return count, final
 
 
-def clear_on(m: Module, condition: ValueLike, registers: Iterable[Signal]) -> None:
+def clear_on(m: Module, condition: ValueLike, registers: Iterable[Value]) -> None:
     """Zero wide registers from one signal, where a reset would first be ORed with the domain's."""
     with m.If(condition):
         m.d.sync += [register.eq(0) for register in registers]

@@ -9,19 +9,31 @@ from amaranth.lib.wiring import Out
 
 from .wipe import Wipeable, address_bits
 
+_BLOCK_WORDS = 2048  # shallower blocks would need too wide a multiplexer behind them
+
 
 class WipedMemory(Wipeable):
     """A RAM with one write port and any number of read ports, zeroed by ``wipe``.
 
     The write port is registered: a read sees a write made two cycles before it. ``pending`` is the
     data in that register. Reads take one cycle.
+
+    Every address has a word, unless it is ``trimmed``: then a deep one ends with the block RAM that
+    holds word ``depth - 1``, and no read may go beyond.
     """
 
     def __init__(
-        self, *, shape: ShapeLike, depth: int, reads: int = 1, granularity: int | None = None
+        self,
+        *,
+        shape: ShapeLike,
+        depth: int,
+        reads: int = 1,
+        granularity: int | None = None,
+        trimmed: bool = False,
     ) -> None:
         self._shape, self._granularity = shape, granularity
         bits = address_bits(depth)
+        self._words = min(1 << bits, depth + -depth % _BLOCK_WORDS) if trimmed else 1 << bits
         write = memory.WritePort.Signature(addr_width=bits, shape=shape, granularity=granularity)
         read = memory.ReadPort.Signature(addr_width=bits, shape=shape)
         super().__init__(
@@ -48,7 +60,7 @@ class WipedMemory(Wipeable):
         # A copy for each reader is what block RAM needs anyway, and Yosys maps it much faster.
         for index, read in enumerate(self.reads):
             m.submodules[f"copy{index}"] = copy = memory.Memory(
-                shape=self._shape, depth=1 << len(address), init=[]
+                shape=self._shape, depth=self._words, init=[]
             )
             write_port = copy.write_port(granularity=self._granularity)
             read_port = copy.read_port()

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
+from ...checks import check_choice
 from ...spec import FrameSizes, McElieceParameters
 from ...spec.mceliece.parameters import mceliece_set
 from ..shell.commands import KEM, Engine, choose_profile
 from ..shell.framing import Frame
 from ..shell.ports import KEM_OPS, Op
-from .config import PROFILES, McElieceConfig
+from .config import McElieceConfig, mceliece_profiles
 from .engine import McElieceEngine
 from .program import Programs
 
@@ -37,16 +38,21 @@ class McEliece(KEM):
     key_format : str
         ``"standard"``, the specification's whole secret key, or ``"compact"``, its prefix
         (δ, c, g).
+    peer_key : bool
+        Adds ``Op.LOAD_PEER`` and ``Op.ENCAP_PEER``, and memory for a public key. Needs ENCAP.
+    batch : bool
+        Adds ``Op.KEYGEN_AHEAD``, which prepares the next key while one leaves. Needs KEYGEN.
 
     Attributes
     ----------
     cmd : In(stream), public
         An :class:`Op`. Ready when idle, so not during the wipe that follows reset.
     random : In(stream), secret
-        Words of 64 random bits. Ready only when KEYGEN or ENCAP needs one.
+        Words of 64 random bits. Ready only when a command needs one.
     public_in : In(stream), public
-        A frame of ``width``-bit words: ENCAP's public key, or DECAP's ciphertext. Ready only during
-        that command, which takes it up to ``last`` whatever the status.
+        A frame of ``width``-bit words: the public key of ENCAP or LOAD_PEER, or DECAP's
+        ciphertext. Ready only during that command, which takes it up to ``last`` whatever the
+        status.
     secret_in : In(stream), secret
         A frame of 64-bit words: the secret key. Ready only during LOAD_KEY.
     public_out : Out(stream), public
@@ -75,14 +81,21 @@ class McEliece(KEM):
         width: int = 64,
         export_key: bool = True,
         key_format: str = "standard",
+        peer_key: bool = False,
+        batch: bool = False,
     ) -> None:
         try:
-            self._config = choose_profile(profile, PROFILES)
             self._set = mceliece_set(params)
+            self._config = choose_profile(profile, mceliece_profiles(self._set))
+            self._peer_key, self._batch = peer_key, batch
             self._sizes, self._key_format = self._set.sizes_for(key_format), key_format
             super().__init__(self._set, ops=ops, width=width, export_key=export_key)
             if Op.ENCAP in self.ops and self._set.columns <= width:
                 raise ValueError(f"width must be below k = {self._set.columns}, not {width}")
+            for name, added, op in (("peer_key", peer_key, Op.ENCAP), ("batch", batch, Op.KEYGEN)):
+                check_choice(name, added, (True, False))
+                if added and op not in self.ops:
+                    raise ValueError(f"{name} needs Op.{op.name} among the ops")
         except (TypeError, ValueError):
             self._MustUse__silence = True  # one error is enough
             raise
@@ -100,13 +113,22 @@ class McEliece(KEM):
         return self._key_format
 
     @property
+    def peer_key(self) -> bool:
+        return self._peer_key
+
+    @property
+    def batch(self) -> bool:
+        return self._batch
+
+    @property
     def sizes(self) -> FrameSizes:
         return self._sizes
 
     def __repr__(self) -> str:
+        added = ", peer_key=True" * self.peer_key + ", batch=True" * self.batch
         return (
             f"McEliece({self.params.name!r}, profile={self.config!r}, {self._arguments()}, "
-            f"key_format={self.key_format!r})"
+            f"key_format={self.key_format!r}{added})"
         )
 
     def _engine(self) -> Engine:
@@ -115,7 +137,7 @@ class McEliece(KEM):
             self.ops,
             export_key=self.export_key,
             compact=self.key_format == "compact",
-            look_ahead=self._config.look_ahead,
+            config=self._config,
         )
         return McElieceEngine(self.params, self._config, programs.of(self._commands), self.width)
 

@@ -28,14 +28,16 @@ class KeyMatrix(Wipeable):
     """``invert`` asks for the left columns and ends with ``inverted``, ``failed`` and ``pivots``.
 
     After a success, ``multiply`` asks for the right columns once for each band of the key, when
-    there is ``room`` for it, and gives the band's columns on ``o``. A column must stay for
-    ``folds`` cycles.
+    there is ``room`` for it, and gives the band's columns on ``o``. It ends with ``multiplied``.
+    A column must stay for ``folds`` cycles. ``paired`` is that of the ``TableProduct``.
 
     Proofs: ``matrix/*``, ``pivots/*``, ``table-product/*``.
     """
 
-    def __init__(self, params: McElieceParameters, block: int, folds: int = 1) -> None:
-        self._params, self._block, self._folds = params, block, folds
+    def __init__(
+        self, params: McElieceParameters, block: int, folds: int = 1, *, paired: bool = False
+    ) -> None:
+        self._params, self._block, self._folds, self._paired = params, block, folds, paired
         self._panels = ceil_div(params.rows, block)
         self._tiles, self._chunk_bits = ceil_div(self._panels, folds), exact_log2(folds)
         self._words = params.rows + params.spare_columns
@@ -44,6 +46,7 @@ class KeyMatrix(Wipeable):
             {
                 **dict.fromkeys(("invert", "multiply", "room"), In(1)),
                 **dict.fromkeys(("wants_left", "wants_right", "inverted", "failed"), Out(1)),
+                "multiplied": Out(1),
                 "pivots": Out(64),
                 "columns": In(stream.Signature(params.rows, always_ready=True)),
                 "o": Out(stream.Signature(block, always_ready=True)),
@@ -55,7 +58,13 @@ class KeyMatrix(Wipeable):
     def _build(self, m: Module) -> None:
         block = self._block
         self._search = search = self._add(m, "search", PivotTracker(self._params, block))
-        tables = TableProduct(size=block, tiles=self._tiles, fetch_cycles=_FETCH, folds=self._folds)
+        tables = TableProduct(
+            size=block,
+            tiles=self._tiles,
+            fetch_cycles=_FETCH,
+            folds=self._folds,
+            paired=self._paired,
+        )
         self._tables = self._add(m, "tables", tables)
         depth = self._folds * (self._staging + block)
         self._banks = [
@@ -156,6 +165,7 @@ class KeyMatrix(Wipeable):
                         m.next = "idle"
         with m.If(self.o.valid & final_column):
             m.d.sync += self._streaming.eq(0)
+            m.d.comb += self.multiplied.eq(band == 0)
         self._datapath(m, index, band, finishing)
 
     def _datapath(self, m: Module, index: Value, band: Value, finishing: Value) -> None:

@@ -6,8 +6,9 @@ from it. ``spec.mceliece`` is the same in plain Python.
 Steps overlap wherever they can (see ``hazards``), and each unit takes its own in the order given.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from ...gates import HashFunction
 from ...spec import McElieceParameters
@@ -47,10 +48,13 @@ from ..engine.units import (
 )
 from ..shell.ports import Op
 from . import units
+from .config import McElieceConfig
 from .units import TEXT
 
 # Key generation is three programs: KEYGEN, then ATTEMPT until one succeeds, then FINISH.
-ATTEMPT, FINISH = "attempt", "finish"
+# In a batch, KEYGEN_AHEAD comes before the first ATTEMPT, and FINISH_AHEAD at the end. KEYGEN then
+# runs only if no seed is pending.
+ATTEMPT, FINISH, FINISH_AHEAD = "attempt", "finish", "finish_ahead"
 
 # The code's tables, and what is in the matrix unit: regions only for the order of steps.
 _TABLES = Region(Store("tables"), 0, 4)
@@ -87,9 +91,10 @@ class Programs:
         *,
         export_key: bool,
         compact: bool,
-        look_ahead: bool,
+        config: McElieceConfig,
     ) -> None:
-        self._look_ahead = look_ahead
+        self._look_ahead = config.look_ahead
+        self._halves = config.half_syndrome and Op.DECAP in ops
         self._params, self._export_key, self._compact = params, export_key, compact
         self._keeps_s = Op.DECAP in ops or (export_key and not compact)
         self._free = 0
@@ -109,6 +114,7 @@ class Programs:
         self.next_seed = self._message(SEED_BYTES)
         self.next_g, self.next_s = self._region(2 * params.t), self.e
         self.seed_after = self.digest
+        self.newer_seed = self._region(SEED_BYTES)  # of a batch
 
     def _region(self, size: int, *, lead: int = 0) -> Region:
         start = self._free + lead + -(self._free + lead) % 8
@@ -119,34 +125,48 @@ class Programs:
         return Message(self._region(size, lead=1))
 
     def of(self, commands: Iterable[Op]) -> dict[Op | str, list[Step]]:
-        programs = {
+        programs: dict[Op, Callable[[], Steps]] = {
             Op.KEYGEN: self._keygen,
             Op.ENCAP: self._encap,
             Op.LOAD_KEY: self._load_key,
             Op.DECAP: self._decap,
+            Op.LOAD_PEER: self._load_peer,
+            Op.ENCAP_PEER: partial(self._encap, stored=True),
+            Op.KEYGEN_AHEAD: self._keygen_ahead,
         }
         chosen: dict[Op | str, list[Step]] = {op: list(programs[op]()) for op in commands}
         if Op.KEYGEN in chosen:
             chosen |= {ATTEMPT: list(self._attempt()), FINISH: list(self._finish())}
+        if Op.KEYGEN_AHEAD in chosen:
+            chosen[FINISH_AHEAD] = list(self._finish(ahead=True))
         return chosen
 
-    def _encap(self) -> Steps:
+    def _load_peer(self) -> Steps:
+        """Keep T for later calls of Encap. The shell refuses one with padding bits set."""
+        yield from move(PUBLIC_IN, units.PEER_KEY)
+
+    def _encap(self, *, stored: bool = False) -> Steps:
         """Encap: FixedWeight, C0 = Encode(e, T), with ``pc`` also C1, and K = H(1, e, C).
 
-        The shell refuses a key with padding bits set: inputs are narrowly decoded.
+        The shell refuses a key with padding bits set: inputs are narrowly decoded. With a stored
+        key, Encode adds up the t columns that e names.
         """
         params, message = self._params, self.accepted
+        if stored:
+            yield Step(None, Endpoint(units.PEER_COLUMNS))
         yield Step(None, Endpoint(units.FIXED_WEIGHT_CMD))
         yield from self._scatter(units.FIXED_WEIGHT)
-        yield from move(self.e, units.ENCODER_E)
-        yield from move(PUBLIC_IN, units.ENCODER_KEY)
+        if not stored:
+            yield from move(self.e, units.ENCODER_E)
+            yield from move(PUBLIC_IN, units.ENCODER_KEY)
         if params.confirmation:
             yield from self._confirmation(self.ciphertext[params.syndrome_bytes :])
         yield from message.prefix(SHARED_SECRET)
-        # Listed before C0 is written, e is hashed while the key streams in.
+        # Listed before C0 is written, e is hashed while C0 is made.
         start, first, *rest = message.hash(self._text_bytes, into(self.digest), early=self._e_bytes)
         yield from (start, first)
-        yield from move(units.ENCODER, self.ciphertext[: params.syndrome_bytes])
+        encoded = units.PEER_SUM if stored else units.ENCODER
+        yield from move(encoded, self.ciphertext[: params.syndrome_bytes])
         yield from rest
         yield from move(self.ciphertext, published(PUBLIC_OUT, "it is the ciphertext"))
         yield from move(self.digest, SHARED_OUT)
@@ -160,13 +180,17 @@ class Programs:
         """
         params, received = self._params, self.rejected.body[self._e_bytes :]
         yield from move(PUBLIC_IN, received)
+        if self._halves:
+            yield from move(received[: params.syndrome_bytes], units.COUNTED)
         yield from move(received[: params.syndrome_bytes], units.RECEIVED)
+        yield from move(units.RECEIVED_TERMS, Endpoint(units.TERMS, {"hold": 1}))
         yield from self.rejected.prefix(REJECTION)
         yield from self.rejected.hash(self._text_bytes, into(self.digest))
         yield from move(received, self.ciphertext)
         # e = Decode(C0). The roots go back to the syndrome unit, which adds theirs to that of C0.
         yield from move(units.SYNDROME, units.SEQUENCE)
         yield from move(units.RECURRENCE, Endpoint(units.POLYNOMIAL, {"roots": 1}))
+        yield from move(units.ROOT_TERMS, units.TERMS)
         yield from self._scatter(units.ROOTS)
         yield from move(units.SYNDROME, DIFFERENCES)
         yield from move(units.WEIGHT, DIFFERENCES)
@@ -204,6 +228,7 @@ class Programs:
         yield from self._promote()
         if self._compact:
             yield from self._exchange()
+        yield from self._sum_all_ones()
 
     def _keygen(self) -> Steps:
         """KeyGen: draw δ. SeededKeyGen follows as ``_attempt``, repeated, and ``_finish``."""
@@ -211,6 +236,10 @@ class Programs:
         yield from self.next_seed.prefix(EXPANSION)
         if self._look_ahead:
             yield from self._prepare()
+
+    def _keygen_ahead(self) -> Steps:
+        """KeyGen in a batch: draw the δ of the next call. This call's has been drawn before."""
+        yield from take_random(self.newer_seed)
 
     def _attempt(self) -> Steps:
         """One pass of SeededKeyGen, up to MatGen's verdict. The next δ is kept for a restart.
@@ -231,19 +260,25 @@ class Programs:
         if self._look_ahead:
             yield from self._prepare()
 
-    def _finish(self) -> Steps:
+    def _finish(self, *, ahead: bool = False) -> Steps:
         """The rest of MatGen, and SeededKeyGen's output: T, and (δ, c, g, α, s).
 
         Departures: T is the inverse times the other columns, made band by band as it leaves and
-        never stored whole. A compact key ends after g.
+        never stored whole. A compact key ends after g. In a batch, the next call's first attempt is
+        prepared meanwhile.
         """
         yield from move(units.PIVOTS, self.pivots)
         yield from self._exchange()
         standard = self._export_key and not self._compact
         if standard:  # the control bits are worked out while the public key leaves
-            yield Step(None, Endpoint(units.LIST_ORDER, region=_MATRIX), operands=(_CURRENT,))
+            yield Step(None, Endpoint(units.LIST_ORDER), operands=(_CURRENT,))
         yield Step(None, Endpoint(units.MULTIPLY, region=_MATRIX), operands=(_CURRENT,))
         yield from move(units.KEY, published(PUBLIC_OUT, "it is the public key"))
+        yield from self._sum_all_ones()
+        if ahead:
+            yield from move(self.newer_seed, self.next_seed.body)
+            if self._look_ahead:
+                yield from self._prepare()
         if self._export_key:
             parts: list[Origin] = [self.key.body]
             if standard:
@@ -256,8 +291,8 @@ class Programs:
 
         Gives s, the field ordering, g with 1 / g(α) for each α, and the seed after.
 
-        Departure: g is the shortest recurrence of the constant coefficients of β's powers, by
-        Berlekamp-Massey. That is β's minimal polynomial, without a linear system.
+        Departure: g is the shortest recurrence of the traces of β's powers, by Berlekamp-Massey.
+        That is β's minimal polynomial, without a linear system.
         """
         params = self._params
         fields = [into(units.UNSORTED, 4 * params.q), into(units.BETA, 2 * params.t)]
@@ -283,6 +318,11 @@ class Programs:
         """1 / g(α) for each α: the factor of a column in MatGen and, squared, in Decode."""
         yield from move(g, Endpoint(units.POLYNOMIAL, region=_NEXT_WEIGHTS))
 
+    def _sum_all_ones(self) -> Steps:
+        """What turns the syndrome of C0's zeros into that of its ones, for Decode."""
+        if self._halves:  # the matrix's columns come from the same multipliers
+            yield Step(None, Endpoint(units.ALL_ONES, region=_MATRIX), operands=(_CURRENT,))
+
     def _promote(self) -> Steps:
         """The tables just written become the current ones."""
         yield Step(None, Endpoint(units.PROMOTE, region=_TABLES[:3]))
@@ -290,4 +330,4 @@ class Programs:
     def _exchange(self) -> Steps:
         """MatGen's exchanges of pivot columns in the semi-systematic form, on the support."""
         if self._params.semi_systematic:
-            yield from move(self.pivots, Endpoint(units.EXCHANGE, region=_CURRENT))
+            yield from move(self.pivots, Endpoint(units.EXCHANGE, region=_TABLES[:3]))

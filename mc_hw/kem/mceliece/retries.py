@@ -21,10 +21,17 @@ class RetryController(Wipeable):
     it is eliminated. Its flaws then wait, as data, for its turn: were they declassified at once,
     the time would tell of an attempt that comes after the key that is kept.
 
+    Parameters
+    ----------
+    batch : bool
+        Whether it heeds ``ahead``.
+
     Attributes
     ----------
     keygen : In(1), public
         A pulse as the program KEYGEN starts.
+    ahead : In(1), public
+        A pulse for the command KEYGEN_AHEAD: with ``keygen``, or alone if a seed is pending.
     running : In(1), public
         The scoreboard is busy.
     promote : In(1), public
@@ -39,18 +46,23 @@ class RetryController(Wipeable):
         Starts ATTEMPT.
     finish : Out(1), declassified
         Starts FINISH.
+    draw : Out(1), public
+        Starts the program KEYGEN_AHEAD, before a batch's first ATTEMPT.
+    finish_ahead : Out(1), declassified
+        Starts FINISH_AHEAD, which in a batch takes the place of FINISH.
     busy : Out(1), public
         It is preparing or attempting.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, batch: bool = False) -> None:
+        self._batch = batch
         number = data.StructLayout({"key": SORT_KEY_BITS, "last": 1})
         super().__init__(
             {
-                **dict.fromkeys(("keygen", "running", "promote"), In(1)),
+                **dict.fromkeys(("keygen", "ahead", "running", "promote"), In(1)),
                 "ordered": In(stream.Signature(number, always_ready=True)),
                 **dict.fromkeys(("degenerate", "singular"), In(1)),
-                **dict.fromkeys(("attempt", "finish", "busy"), Out(1)),
+                **dict.fromkeys(("attempt", "finish", "draw", "finish_ahead", "busy"), Out(1)),
             }
         )
 
@@ -73,10 +85,21 @@ class RetryController(Wipeable):
         failed = declassify(
             m, judging & (flawed | self.singular), "this keygen attempt failed and is discarded"
         )
+        ahead = self.ahead & self._batch
+        in_batch = Signal()
+        undrawn = Signal()
+        prepared, succeeded = preparing & ~self.running, judging & ~failed
         m.d.comb += [
-            self.attempt.eq((preparing & ~self.running) | (judging & failed)),
-            self.finish.eq(judging & ~failed),
+            self.draw.eq(prepared & undrawn),
+            self.attempt.eq((prepared & ~undrawn) | (judging & failed)),
+            self.finish.eq(succeeded & ~in_batch),
+            self.finish_ahead.eq(succeeded & in_batch),
             self.busy.eq(preparing | attempting),
         ]
         with m.If(~self.running):
-            m.d.sync += [preparing.eq(self.keygen), attempting.eq(self.attempt)]
+            m.d.sync += [preparing.eq(self.keygen | ahead | self.draw), attempting.eq(self.attempt)]
+            m.d.sync += undrawn.eq(ahead)
+        with m.If(self.keygen | ahead):
+            m.d.sync += in_batch.eq(ahead)
+        with m.If(self.finish_ahead):  # the newer seed's attempt replaces the one looked ahead to
+            m.d.sync += next_flawed.eq(0)

@@ -1,18 +1,23 @@
 """The Goppa code of the loaded key, as tables."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, stream
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...gates import FieldInverter
 from ...gates.goppa.evaluator import value_layout
 from ...gates.prim.logic import Pipeline, count_up, delay, gate, or_all
 from ...gates.prim.ram import WipedMemory
-from ...gates.prim.streams import transfer
+from ...gates.prim.streams import SkidBuffer, transfer
 from ...gates.prim.wipe import Wipeable
 from ...spec import McElieceParameters
 
 _EXCHANGE_CYCLES = 8
+
+
+def probe_stream(bits: int) -> stream.Signature:
+    """Positions in the support. One that is not ``real`` only fills a cycle."""
+    return stream.Signature(data.StructLayout({"position": bits, "real": 1, "last": 1}))
 
 
 class SupportTables(Wipeable):
@@ -23,9 +28,10 @@ class SupportTables(Wipeable):
     the pivot columns' elements. ``ordered``, ``weighed`` and ``exchanged`` pulse at their ends.
 
     A pulse on a bit of ``walk`` gives the points of one of ``spans`` on ``points``. Between walks,
-    ``position`` and ``weight`` answer ``lookup`` in the next cycle.
+    so does each word of ``probes``, with the weight 0 unless it is ``real``. ``position`` answers
+    ``lookup`` in the next cycle.
 
-    Proofs: ``exchange/*``.
+    Proofs: ``exchange/*``, ``probes/*``.
     """
 
     def __init__(self, params: McElieceParameters, spans: list[range], *, ahead: bool) -> None:
@@ -40,10 +46,10 @@ class SupportTables(Wipeable):
                 "promote": In(1),
                 **dict.fromkeys(("ordered", "weighed", "exchanged"), Out(1)),
                 "walk": In(len(spans)),
+                "probes": In(probe_stream(bits)),
                 "points": Out(stream.Signature(point)),
                 "lookup": In(bits),
                 "position": Out(bits),
-                "weight": Out(bits),
             },
             deepest_memory=params.q << ahead,
         )
@@ -75,7 +81,6 @@ class SupportTables(Wipeable):
             positions.write.en.eq(placing),
             positions.read.addr.eq(Cat(self.lookup, bank)),
             self.position.eq(positions.read.data),
-            self.weight.eq(weights.read.data),
         ]
         self._weigh(m, weights, ~bank)
         self._walk(m, support, weights, bank)
@@ -102,6 +107,10 @@ class SupportTables(Wipeable):
             return or_all(map(gate, self.walk, values))
 
         pipe = Pipeline(m, self.points)
+        # It keeps the consumer's `ready` from reaching all the way back to the probes' source.
+        skid = self._add(m, "skid", SkidBuffer(self.probes.payload.shape()))
+        wiring.connect(m, wiring.flipped(self.probes), skid.i)
+        probed, real, final = pipe.control(Cat(skid.o.valid, skid.o.p.real, skid.o.p.last), "probe")
         walking = Signal()
         cursor = Signal(self._params.m)
         end = Signal.like(cursor)
@@ -110,17 +119,20 @@ class SupportTables(Wipeable):
             m.d.sync += end.eq(of_span([span[-1] for span in self._spans]))
         with m.Elif(walking & pipe.advance):
             m.d.sync += [walking.eq(cursor != end), cursor.eq(cursor + 1)]
+        # A probe is secret, so it stays out of the cursor, which tells when a walk ends.
+        position = Mux(walking, cursor, pipe.data(skid.o.p.position, "probed_position"))
         point = pipe.data(support.read.data, "point")
-        fetched = pipe.control(walking, "fetched", 2)
+        weight = gate(pipe.control(walking | real, "weighty", 3), weights.read.data)
         m.d.comb += [
-            support.read.addr.eq(Cat(cursor, bank)),
+            skid.o.ready.eq(pipe.advance),
+            support.read.addr.eq(Cat(position, bank)),
             support.read.en.eq(pipe.advance),
-            weights.read.addr.eq(Cat(Mux(fetched, point, self.lookup), bank)),
+            weights.read.addr.eq(Cat(point, bank)),
             weights.read.en.eq(pipe.advance),
-            self.points.valid.eq(pipe.control(fetched, "valid", 2)),
+            self.points.valid.eq(pipe.control(walking | probed, "valid", 4)),
             self.points.p.point.eq(pipe.data(point, "points", 2)),
-            self.points.p.weight.eq(pipe.data(weights.read.data, "weights_read")),
-            self.points.p.last.eq(pipe.control(cursor == end, "last", 4)),
+            self.points.p.weight.eq(pipe.data(weight, "weights_read")),
+            self.points.p.last.eq(pipe.control(Mux(walking, cursor == end, final), "last", 4)),
         ]
 
     def _exchange(self, m: Module, support: WipedMemory, bank: Value, write: Value) -> None:

@@ -23,11 +23,14 @@ from .ports import (
     INPUTS,
     KEM_OPS,
     LEVEL_OPS,
+    LIKE,
     OUTPUTS,
     KEMSignature,
     Op,
     Status,
+    commands_of,
     data_members,
+    inputs_of,
 )
 
 _Config = TypeVar("_Config")
@@ -118,6 +121,14 @@ class KEM(wiring.Component, metaclass=ABCMeta):
         """Those that a command may choose, from the lowest up. Most cores have none."""
         return ()
 
+    @property
+    def peer_key(self) -> bool:
+        return False
+
+    @property
+    def batch(self) -> bool:
+        return False
+
     def _arguments(self) -> str:
         ops = ", ".join(f"Op.{op.name}" for op in KEM_OPS if op in self.ops)
         levels = f", levels={self.levels}" if self.levels else ""
@@ -131,7 +142,7 @@ class KEM(wiring.Component, metaclass=ABCMeta):
     @property
     def _commands(self) -> list[Op]:
         """What the engine runs."""
-        return [op for op in Op if (Op.DECAP if op is Op.LOAD_KEY else op) in self._ops]
+        return commands_of(self._ops, peer_key=self.peer_key, batch=self.batch)
 
     @abstractmethod
     def _engine(self) -> Engine: ...
@@ -147,7 +158,7 @@ class KEM(wiring.Component, metaclass=ABCMeta):
             Op.KEYGEN: ("public_out", "secret_out") if self._export_key else ("public_out",),
             Op.ENCAP: ("public_out", "shared_out"),
             Op.DECAP: ("shared_out",),
-        }.get(op, ())
+        }.get(LIKE.get(op, op), ())
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -161,10 +172,11 @@ class KEM(wiring.Component, metaclass=ABCMeta):
         supported = Signal()
         no_key = Signal()
         accepted = transfer(self.cmd)
+        known = {Op.NONE, *KEM_OPS, *INPUT_OF, *self._wiping_commands, *self._commands}
         issued = {
             op: delay(m, accepted & (self.cmd.p == op), op.name.lower(), reset=True)
             for op in Op
-            if op not in LEVEL_OPS.values() or op in self._wiping_commands
+            if op in known
         }
         with m.If(accepted):
             m.d.sync += [
@@ -174,7 +186,8 @@ class KEM(wiring.Component, metaclass=ABCMeta):
                 no_key.eq((self.cmd.p == Op.DECAP) & ~key_loaded),
             ]
         runs = {op: issued[op] & ~no_key for op in engine.commands}
-        m.d.comb += engine.start.eq(Cat(runs.values()))
+        starts = runs | ({Op.KEYGEN: self._draws_own_seed(m, runs)} if self.batch else {})
+        m.d.comb += engine.start.eq(Cat(starts.values()))
 
         checks = [self._check_input(m, engine, name, issued, runs) for name in INPUTS]
         receiving = delay(m, or_all(check.busy for check in checks), "receiving", reset=True)
@@ -186,12 +199,18 @@ class KEM(wiring.Component, metaclass=ABCMeta):
 
         if Op.DECAP in self._ops:
             loading = Signal()
-            with m.If(or_all(runs[op] for op in (Op.KEYGEN, Op.LOAD_KEY) if op in runs)):
+            loaders = (Op.KEYGEN, Op.LOAD_KEY, Op.KEYGEN_AHEAD)
+            with m.If(or_all(runs[op] for op in loaders if op in runs)):
                 m.d.sync += loading.eq(1)
             with m.If(loading & self.status.valid):
                 m.d.sync += [loading.eq(0), key_loaded.eq(~bad_length)]
             with m.If(wiping):
                 m.d.sync += key_loaded.eq(0)
+
+        if self.peer_key:
+            stored = self._peer_stored(m, runs[Op.LOAD_PEER], bad_length | bad_padding, wiping)
+            with m.If(accepted & (self.cmd.p == Op.ENCAP_PEER)):
+                m.d.sync += no_key.eq(~stored)
 
         timer = Signal(range(engine.wipe_cycles + 1))
         m.d.sync += timer.eq(gate(wiping, timer + 1))
@@ -234,6 +253,25 @@ class KEM(wiring.Component, metaclass=ABCMeta):
                     m.next = "idle"
         return m
 
+    def _draws_own_seed(self, m: Module, runs: Mapping[Op, Value]) -> Value:
+        """KEYGEN's program runs for that command, and for KEYGEN_AHEAD if no seed is pending."""
+        pending = Signal(name="seed_pending")
+        with m.If(runs[Op.KEYGEN_AHEAD]):
+            m.d.sync += pending.eq(1)
+        with m.If(transfer(self.cmd) & (self.cmd.p != Op.KEYGEN_AHEAD)):
+            m.d.sync += pending.eq(0)
+        return runs[Op.KEYGEN] | (runs[Op.KEYGEN_AHEAD] & ~pending)
+
+    def _peer_stored(self, m: Module, begins: Value, flawed: Value, wiping: Value) -> Value:
+        storing, stored = Signal(name="storing_peer"), Signal(name="peer_stored")
+        with m.If(begins):
+            m.d.sync += storing.eq(1)
+        with m.If(storing & self.status.valid):
+            m.d.sync += [storing.eq(0), stored.eq(~flawed)]
+        with m.If(wiping):
+            m.d.sync += stored.eq(0)
+        return stored
+
     def _check_input(
         self,
         m: Module,
@@ -243,9 +281,11 @@ class KEM(wiring.Component, metaclass=ABCMeta):
         runs: Mapping[Op, Value],
     ) -> FrameCheck:
         port = getattr(self, name)
-        consumers = [op for op, stream in INPUT_OF.items() if stream == name]
+        consumers = [op for op, stream in inputs_of(runs).items() if stream == name]
         frames, starts = list[Frame](), []
-        for op in (op for op in consumers if op in runs):
+        if Op.LOAD_PEER in runs:  # the same frame, so one check serves both
+            runs = {**runs, Op.ENCAP: runs[Op.ENCAP] | runs[Op.LOAD_PEER]}
+        for op in (op for op in consumers if op in runs and op in INPUT_OF):
             sizes = PerLevel.of(self._input_frames()[op]).values
             frames += sizes
             starts.append(runs[op] if len(sizes) == 1 else gate(runs[op], one_hot(engine.level)))

@@ -1,5 +1,7 @@
 """Commands, statuses and the eight streams."""
 
+from collections.abc import Collection
+
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -25,6 +27,9 @@ class Op(Enum, shape=8):
     LOAD_KEY = 3
     DECAP = 4
     ZEROIZE = 5
+    LOAD_PEER = 6
+    ENCAP_PEER = 7
+    KEYGEN_AHEAD = 8
     LEVEL_1 = 17
     LEVEL_3 = 19
     LEVEL_5 = 21
@@ -44,6 +49,20 @@ KEM_OPS = (Op.KEYGEN, Op.ENCAP, Op.DECAP)
 LEVEL_OPS = {1: Op.LEVEL_1, 3: Op.LEVEL_3, 5: Op.LEVEL_5}
 # The stream whose frame a command consumes, whatever its status.
 INPUT_OF = {Op.ENCAP: "public_in", Op.LOAD_KEY: "secret_in", Op.DECAP: "public_in"}
+# The commands that draw and give what another does.
+LIKE = {Op.ENCAP_PEER: Op.ENCAP, Op.KEYGEN_AHEAD: Op.KEYGEN}
+
+
+def commands_of(ops: Collection[Op], *, peer_key: bool, batch: bool) -> list[Op]:
+    """What the engine of a core with these arguments runs."""
+    added = [Op.LOAD_KEY] * (Op.DECAP in ops) + [Op.KEYGEN_AHEAD] * batch
+    added += [Op.LOAD_PEER, Op.ENCAP_PEER] * peer_key
+    return [op for op in Op if op in ops or op in added]
+
+
+def inputs_of(commands: Collection[Op]) -> dict[Op, str]:
+    """As ``INPUT_OF``, with LOAD_PEER: a core that lacks that takes no frame for it."""
+    return INPUT_OF | ({Op.LOAD_PEER: "public_in"} if Op.LOAD_PEER in commands else {})
 
 
 def data_members(width: int) -> dict[str, wiring.Member]:
