@@ -33,10 +33,18 @@ HQC = [
     *_reports("hqc-5", _LEVELS, fast="", small="", tiny=""),
 ]
 # The papers have no `f`, so the sets without it come first, and are the ones compared with them.
+_MIDDLE = "--profile small,folds=2,mergers=13 --width 128"
 MCELIECE = [
     *_reports("mceliece348864", _COMPACT, fast=_ROUTE, small=_ROUTE),
-    *_reports("mceliece348864f", _COMPACT, fast=_ROUTE, small=_ROUTE),
-    *_reports("mceliece348864f", fast=_NO_AREA),
+    f"report mceliece348864 {_MIDDLE} {_COMPACT} {_ROUTE}",
+    f"report mceliece348864 {_MIDDLE} {_COMPACT} --ops keygen",
+    "report mceliece348864 --profile fast --width 256 --ops encap",
+    f"report mceliece348864 --profile small,mergers=13 --width 32 {_COMPACT} --ops decap",
+    *_reports("mceliece348864", "--ops encap", fast=""),
+    *_reports("mceliece348864", "--ops encap --peer-key", fast=_ROUTE),
+    *_reports("mceliece348864f", _COMPACT, fast=_ROUTE, small=_NO_AREA),
+    *_reports("mceliece348864f", f"{_COMPACT} --batch", fast=""),
+    *_reports("mceliece348864f", fast=""),
     *_reports("mceliece6960119", fast=_NO_AREA),
     *_reports("mceliece8192128", _COMPACT, fast=_NO_AREA),
     *_reports("mceliece8192128f", _COMPACT, fast="", small=_NO_AREA),
@@ -45,10 +53,11 @@ MCELIECE = [
 BOARDS = [
     "build arty-a7-100 hqc-1 --width 128",
     f"build arty-a7-100 hqc-5 {_LEVELS} --width 128",
-    f"build arty-a7-100 mceliece348864f {_COMPACT} --width 128",
+    "build arty-a7-100 mceliece348864f --width 128",
     f"build arty-a7-35 hqc-1 {_PROFILES['small']}",
     f"build arty-a7-35 hqc-1 {_PROFILES['tiny']}",
     f"build arty-a7-35 mceliece348864f {_COMPACT} {_PROFILES['small']}",
+    f"build nitefury-ii mceliece8192128f {_PROFILES['small']}",
 ]
 FRONT_ENDS = {"AXI4-Lite": "front_ends AXI4Lite", "Wishbone": "front_ends Wishbone"}
 POWER = [
@@ -63,7 +72,7 @@ RUNS += [EXPORTS, KNOBS, SYSTEMIZER, T_TEST]
 
 
 def path_of(run: str) -> Path:
-    return RECORDS / f"{re.sub(r'[ /,-]+', '-', run)}.json"
+    return RECORDS / f"{re.sub(r'[ /,=-]+', '-', run)}.json"
 
 
 def record(run: str) -> dict[str, Any]:

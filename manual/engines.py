@@ -50,14 +50,14 @@ def _origin(frame: FrameType | None) -> Origin:
 class Survey:
     """The engine of a core with all operations, in the profile `fast` at ``width=128``."""
 
-    def __init__(self, scheme: type[HQC | McEliece], name: str) -> None:
+    def __init__(self, scheme: type[HQC | McEliece], name: str, **options: Any) -> None:
         self.name = name
         self.origins: dict[int, Origin] = {}
 
         def note(step: Step) -> None:
             self.origins[id(step)] = _origin(inspect.currentframe())
 
-        self.core: KEM = scheme(name, width=128)
+        self.core: KEM = scheme(name, width=128, **options)
         with patch.object(Step, "__post_init__", note):
             self.engine: Any = self.core._engine()
         self.parts = {**self.engine.parts, **self.engine.links}
@@ -104,5 +104,5 @@ def surveys() -> dict[str, list[Survey]]:
     """For each scheme, a core of each revision."""
     return {
         "HQC": [Survey(HQC, "hqc-1"), Survey(HQC, "hqc-128")],
-        "McEliece": [Survey(McEliece, "mceliece348864f")],
+        "McEliece": [Survey(McEliece, "mceliece348864f", peer_key=True, batch=True)],
     }

@@ -22,8 +22,9 @@ _HEADING = """\
 # Microcode
 
 The programs of three cores, with all operations and the profile `fast`, and the parts that run
-them. [Design](design.md#the-engine) explains the words. Other sets differ in their sizes;
-McEliece's `pc` sets, the compact key and the profile `small` also in a few steps.
+them. McEliece's has `peer_key` and `batch`. [Design](design.md#the-engine) explains the words.
+Other sets differ in their sizes; McEliece's `pc` sets, the compact key and the profile `small`
+also in a few steps.
 
 A step starts when those in the column "after" have ended, or with a star when they have begun. Each
 unit links to its part, and each part to its proofs. A secret unit may carry public data too; a step

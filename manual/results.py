@@ -22,16 +22,23 @@ MCELIECE_COMMANDS = {
     "encap": "ENCAP",
     "decap": "DECAP",
 }
+ADDED_COMMANDS = {
+    "keygen_ahead": "KEYGEN_AHEAD",
+    "load_peer": "LOAD_PEER",
+    "encap_peer": "ENCAP_PEER",
+}
 BOTH_STEPS = {"load_key_and_decap": "LOAD_KEY + DECAP"}
 RESOURCES = {"lut": "LUT", "ff": "FF", "bram": "BRAM36", "dsp": "DSP"}
 
 
 HQC_TIMES = {c: (HQC_COMMANDS | BOTH_STEPS)[c] for c in ("keygen", "encap", "decap", *BOTH_STEPS)}
-MCELIECE_TIMES = {c: MCELIECE_COMMANDS[c] for c in ("keygen_mean", "encap")} | BOTH_STEPS
+MCELIECE_TIMES = {c: MCELIECE_COMMANDS[c] for c in ("keygen_mean", "encap", "decap")} | BOTH_STEPS
+
+_WIDTHS = {"fast": 128, "small": 32, "tiny": 32}
 
 # The rows of the README.
 _HQC_HEADLINES = ("hqc-1, fast", "hqc-1, small", "hqc-1, tiny", "hqc-3, fast", "hqc-5, fast")
-_MCELIECE_HEADLINES = ("348864, fast", "348864f, fast", "348864f, small")
+_MCELIECE_HEADLINES = ("348864, fast", "348864f, fast", "348864, small")
 _HEADLINE_RIVALS = (
     "hqc-1: Deshpande et al., HighSpeed",
     "348864: Chen et al., joint HS",
@@ -46,14 +53,23 @@ def _at_each_level(core: Design) -> list[Design]:
 def designs_of(reports: Iterable[str]) -> list[Design]:
     """Our cores, with the published designs of each size after the last core of that size."""
     groups: dict[str, list[Design]] = {}
-    for core in (each for run in reports for each in _at_each_level(runs.record(run))):
+    for run, core in ((r, each) for r in reports for each in _at_each_level(runs.record(r))):
+        if core["profile"] == "custom":
+            core["profile"] = run.partition("--profile ")[2].split()[0]
         notes = ", compact key" * (core["key_format"] == "compact")
-        notes += ", ENCAP only" * (core["ops"] == ["encap"])
+        notes += f", {core['ops'][0].upper()} only" * (len(core["ops"]) == 1)
+        notes += ", peer key" * core.get("peer_key", 0) + ", batch" * core.get("batch", 0)
+        notes += f", width {core['width']}" * (core["width"] != _WIDTHS.get(core["profile"]))
         notes += ", level at run time" * bool(core.get("levels"))
         core["design"] = f"**{short_name(core)}, {core['profile']}**{notes}"
         core["published"], _ = published(parameter_set(core["set"]))
         groups.setdefault(json.dumps(core["published"]), []).append(core)
     return [design for others, ours in groups.items() for design in (*ours, *json.loads(others))]
+
+
+def is_plain(design: Design) -> bool:
+    """A published design, or a core of ours with all operations and one level."""
+    return "ops" not in design or (len(design["ops"]) > 1 and not design.get("levels"))
 
 
 def known_rows(headings: Iterable[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -98,6 +114,7 @@ def dominance(designs: list[Design], commands: dict[str, str]) -> Iterator[list[
     """A row for each published design. Like the papers, ours has no `f` and one level."""
     for other in (design for design in designs if "published" not in design):
         cores = [d for d in designs if other in d.get("published", ()) and _is_comparable(d)]
+        cores = [core for core in cores if other["cycles"].keys() <= core["cycles"].keys()]
         core, losses = closest(cores, other, commands)
         verdict = [None, f"{core['design']}: {'; '.join(map(str, losses))}"]
         yield [row_name(other, designs), *(verdict if losses else [core["design"], None])]
@@ -105,9 +122,7 @@ def dominance(designs: list[Design], commands: dict[str, str]) -> Iterator[list[
 
 def _is_comparable(core: Design) -> bool:
     is_round_4 = core["revision"] == ROUND_4
-    return not (
-        core["set"].endswith("f") or is_round_4 or core.get("levels") or core["ops"] == ["encap"]
-    )
+    return not (core["set"].endswith("f") or is_round_4 or core.get("levels"))
 
 
 def _knobs() -> str:
@@ -141,7 +156,7 @@ def _headlines(designs: list[Design], ours: Sequence[str], commands: dict[str, s
         return [name, design["area"]["lut"], design["area"]["bram"], design["fmax_mhz"], *both]
 
     names = [*(f"**{name}**" for name in ours), *_HEADLINE_RIVALS]
-    routed = [design for design in designs if design["fmax_mhz"] and not design.get("levels")]
+    routed = [design for design in designs if design["fmax_mhz"] and is_plain(design)]
     chosen = (d for name in names for d in routed if row_name(d, designs).startswith(name))
     return known_rows(["LUT", "BRAM36", "MHz", *commands.values()], map(row, chosen))
 
@@ -155,6 +170,7 @@ def pages() -> dict[str, str]:
         hqc_area=area_and_time(hqc, HQC_TIMES),
         mceliece_cycles=cycles(mceliece, mceliece_commands),
         mceliece_area=area_and_time(mceliece, MCELIECE_TIMES),
+        mceliece_additions=cycles(mceliece, ADDED_COMMANDS),
         sponge_of_two_rounds=cell(runs.record(runs.KNOBS)["sponge_of_two_rounds"]["lut"]),
         exports=_exports(hqc),
         knobs=_knobs(),

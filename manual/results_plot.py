@@ -9,7 +9,7 @@ from benchmarks import runs
 
 from . import ROOT
 from .dominance import Design
-from .results import HQC_TIMES, MCELIECE_TIMES, designs_of, short_name
+from .results import BOTH_STEPS, HQC_TIMES, designs_of, short_name
 
 
 def plot(panels: dict[str, tuple[list[Design], Sequence[str]]]) -> Figure:
@@ -43,7 +43,10 @@ def main() -> None:
     ]
     panels: dict[str, tuple[list[Design], Sequence[str]]] = {
         "HQC, level 1": (hqc, list(HQC_TIMES)[:3]),
-        "Classic McEliece 348864": (designs_of(runs.MCELIECE), list(MCELIECE_TIMES)),
+        "Classic McEliece 348864": (
+            designs_of(runs.MCELIECE),
+            ["keygen_mean", "encap", *BOTH_STEPS],
+        ),
     }
     plot(panels).savefig(ROOT / "docs/results.png", dpi=110)
 
