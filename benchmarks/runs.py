@@ -39,7 +39,7 @@ MCELIECE = [
     f"report mceliece348864 {_MIDDLE} {_COMPACT} {_ROUTE}",
     f"report mceliece348864 {_MIDDLE} {_COMPACT} --ops keygen",
     "report mceliece348864 --profile fast --width 256 --ops encap",
-    f"report mceliece348864 --profile small,mergers=13 --width 32 {_COMPACT} --ops decap",
+    f"report mceliece348864 --profile small,mergers=13 --width 32 {_COMPACT} --ops decap {_ROUTE}",
     *_reports("mceliece348864", "--ops encap", fast=""),
     *_reports("mceliece348864", "--ops encap --peer-key", fast=_ROUTE),
     *_reports("mceliece348864f", _COMPACT, fast=_ROUTE, small=_NO_AREA),

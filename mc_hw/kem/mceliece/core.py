@@ -137,7 +137,8 @@ class McEliece(KEM):
             self.ops,
             export_key=self.export_key,
             compact=self.key_format == "compact",
-            config=self._config,
+            look_ahead=self._config.look_ahead,
+            half_syndrome=self._config.half_syndrome,
         )
         return McElieceEngine(self.params, self._config, programs.of(self._commands), self.width)
 

@@ -48,7 +48,6 @@ from ..engine.units import (
 )
 from ..shell.ports import Op
 from . import units
-from .config import McElieceConfig
 from .units import TEXT
 
 # Key generation is three programs: KEYGEN, then ATTEMPT until one succeeds, then FINISH.
@@ -91,10 +90,11 @@ class Programs:
         *,
         export_key: bool,
         compact: bool,
-        config: McElieceConfig,
+        look_ahead: bool,
+        half_syndrome: bool = False,
     ) -> None:
-        self._look_ahead = config.look_ahead
-        self._halves = config.half_syndrome and Op.DECAP in ops
+        self._look_ahead = look_ahead
+        self._halves = half_syndrome and Op.DECAP in ops
         self._params, self._export_key, self._compact = params, export_key, compact
         self._keeps_s = Op.DECAP in ops or (export_key and not compact)
         self._free = 0
