@@ -59,7 +59,7 @@ def _plane(elements: Sequence[int], bit: int) -> Const:
 def multiply(m: Module, field: Field, a: Value, b: Value) -> Value:
     product = named(m, xor_all(gate(bit, a << i) for i, bit in enumerate(b)), "product")
     reduced = _multiples_of_z(field, 1, len(product))
-    return Cat((product & _plane(reduced, bit)).xor() for bit in range(field.bits))
+    return combine(product, reduced, field.bits)
 
 
 def invert(constants: Constants, a: Value) -> Value:
@@ -132,7 +132,7 @@ def square(field: Field, a: Value, times: int = 1) -> Value:
     images = [1 << bit for bit in range(field.bits)]
     for _ in range(times):
         images = [xor_all(s * (image >> b & 1) for b, s in enumerate(squares)) for image in images]
-    return Cat((a & _plane(images, bit)).xor() for bit in range(field.bits))
+    return combine(a, images, field.bits)
 
 
 def multiples(m: Module, field: Field, scalar: Value, name: str) -> list[Signal]:

@@ -20,7 +20,8 @@ class Sieve(Wipeable):
 
     Then it gives exactly ``count`` words, one a cycle: the ``lane`` and ``tag`` of each set bit in
     order, with ``real``, and after those some without. Only words with a set bit are queued, so
-    each move finds one. No word may come until the last has left. ``depth`` may be non-zero.
+    each move finds one. The queue holds ``depth`` words, and none may come until the last output
+    has left.
 
     Proofs: ``sieve/*``.
     """
