@@ -8,11 +8,13 @@ from fnmatch import fnmatchcase
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from . import exports, front_ends, knobs, systemizer, t_test
+from . import driver, exports, front_end_areas, front_ends, knobs, systemizer, t_test
 from .runs import POWER, RUNS, path_of
 
 _MODULES: dict[str, Callable[..., dict[str, Any]]] = {
+    "driver": driver.measure,
     "exports": exports.measure,
+    "front_end_areas": front_end_areas.measure,
     "front_ends": front_ends.measure,
     "knobs": knobs.measure,
     "systemizer": systemizer.measure,

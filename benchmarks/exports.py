@@ -6,8 +6,9 @@ from typing import Any
 from mc_hw.flow.exported import exported_area
 from mc_hw.kem import HQC
 
+from .runs import WIDTHS
+
 _CORES = (("hqc-1", ()), ("hqc-5", (1, 3, 5)))
-_WIDTHS = {"fast": 128, "small": 32, "tiny": 32}
 
 
 def measure() -> dict[str, Any]:
@@ -19,6 +20,6 @@ def measure() -> dict[str, Any]:
             "area": asdict(exported_area(HQC(name, profile=profile, width=width, levels=levels))),
         }
         for name, levels in _CORES
-        for profile, width in _WIDTHS.items()
+        for profile, width in WIDTHS.items()
     ]
     return {"cores": cores}

@@ -7,11 +7,8 @@ from typing import Any
 
 RECORDS = Path(__file__).parent / "records"
 
-_PROFILES = {
-    "fast": "--profile fast --width 128",
-    "small": "--profile small --width 32",
-    "tiny": "--profile tiny --width 32",
-}
+WIDTHS = {"fast": 128, "small": 32, "tiny": 32}
+_PROFILES = {name: f"--profile {name} --width {width}" for name, width in WIDTHS.items()}
 _COMPACT, _ROUTE, _NO_AREA = "--key-format compact", "--route", "--no-area"
 _LEVELS = "--levels 1,3,5"
 
@@ -30,6 +27,7 @@ HQC = [
     *_reports("hqc-192", fast=_NO_AREA, small=_NO_AREA, tiny=_NO_AREA),
     *_reports("hqc-5", fast=_ROUTE, small=_ROUTE, tiny=""),
     *_reports("hqc-256", fast=_NO_AREA, small=_NO_AREA, tiny=_NO_AREA),
+    *_reports("hqc-1", "--key-slots 8", fast="", small=""),
     *_reports("hqc-5", _LEVELS, fast="", small="", tiny=""),
 ]
 # The papers have no `f`, so the sets without it come first, and are the ones compared with them.
@@ -44,7 +42,7 @@ MCELIECE = [
     *_reports("mceliece348864", "--ops encap --peer-key", fast=_ROUTE),
     *_reports("mceliece348864f", _COMPACT, fast=_ROUTE, small=_NO_AREA),
     *_reports("mceliece348864f", f"{_COMPACT} --batch", fast=""),
-    *_reports("mceliece348864f", fast=""),
+    *_reports("mceliece348864f", fast=_ROUTE),
     *_reports("mceliece6960119", fast=_NO_AREA),
     *_reports("mceliece8192128", _COMPACT, fast=_NO_AREA),
     *_reports("mceliece8192128f", _COMPACT, fast="", small=_NO_AREA),
@@ -53,6 +51,7 @@ MCELIECE = [
 BOARDS = [
     "build arty-a7-100 hqc-1 --width 128",
     f"build arty-a7-100 hqc-5 {_LEVELS} --width 128",
+    f"build arty-a7-100 mceliece348864f {_COMPACT} --width 128",
     "build arty-a7-100 mceliece348864f --width 128",
     f"build arty-a7-35 hqc-1 {_PROFILES['small']}",
     f"build arty-a7-35 hqc-1 {_PROFILES['tiny']}",
@@ -60,15 +59,17 @@ BOARDS = [
     f"build nitefury-ii mceliece8192128f {_PROFILES['small']}",
 ]
 FRONT_ENDS = {"AXI4-Lite": "front_ends AXI4Lite", "Wishbone": "front_ends Wishbone"}
+DRIVERS = {name: f"driver {name}" for name in ("hqc-1", "mceliece348864f")}
 POWER = [
     "leakage hqc-1 --samples 1000 --power --tests decap/key",
     f"leakage mceliece348864f --width 128 {_COMPACT} --samples 100 --power --tests decap/key",
 ]
 CONTROLS = "leakage hqc-1 --samples 10 --tests decap/key --controls"
+FRONT_END_AREAS = "front_end_areas"
 EXPORTS, KNOBS, SYSTEMIZER, T_TEST = "exports", "knobs", "systemizer", "t_test"
 
-RUNS = [*HQC, *MCELIECE, *BOARDS, *FRONT_ENDS.values(), *POWER, CONTROLS]
-RUNS += [EXPORTS, KNOBS, SYSTEMIZER, T_TEST]
+RUNS = [*HQC, *MCELIECE, *BOARDS, *FRONT_ENDS.values(), *DRIVERS.values(), *POWER, CONTROLS]
+RUNS += [FRONT_END_AREAS, EXPORTS, KNOBS, SYSTEMIZER, T_TEST]
 
 
 def path_of(run: str) -> Path:

@@ -14,6 +14,7 @@ from mc_hw.spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme
 from .claims import (
     buses,
     cores,
+    generator,
     hashing,
     keygen,
     mceliece,
@@ -43,7 +44,12 @@ ALL_CORES += tuple(
     for core in ALL_CORES
     if core.params.name in ("mceliece348864f", "mceliece6960119") and core.profile == "fast"
 )
-VARIANTS = ("/small", "/tiny", "/levels", "/additions")
+ALL_CORES += tuple(
+    replace(core, key_slots=3)
+    for core in ALL_CORES
+    if (core.params.name, core.profile) in (("hqc-1", "fast"), ("hqc-1", "small"))
+)
+VARIANTS = ("/small", "/tiny", "/levels", "/slots", "/additions")
 _SMALLEST = [core for core in ALL_CORES if core.params.name in ("hqc-1", "mceliece348864f")]
 _FAST = [core for core in ALL_CORES if core.profile == "fast"]
 _LARGEST = [core for core in _FAST if core.params.name in ("hqc-5", "mceliece8192128pcf")]
@@ -56,6 +62,8 @@ _LEFT_TO_ALL = (
     "wipe/*/hqc",
     "wipe/*/hqc-round-4",
     "protocol/ends/hqc-round-4",
+    "wipe/bus/generator/*",
+    "generator/drbg",
     "*-folded",
     "*-single-band",
     *(f"*{variant}" for variant in VARIANTS),
@@ -86,6 +94,7 @@ _FAMILIES = (
     *_HQC_FAMILIES,
     *_MCELIECE_FAMILIES,
     systemizer,
+    generator,
     cores,
     buses,
 )
@@ -121,9 +130,11 @@ _CLAIMS: dict[Scheme, Callable[[CoreChoice, Any, Any], Iterator[Proof]]] = {
 
 
 def _has_only_contracts(core: CoreChoice) -> bool:
-    """The proofs of single parts are about one level, and about parts that work on wide words."""
+    """The proofs of single parts are about one level and one key, and about wide words."""
     config: Any = core.config
-    return core.scheme == HQC_SCHEME and (bool(core.levels) or config.datapath_bits == 8)
+    return core.scheme == HQC_SCHEME and (
+        bool(core.levels or core.key_slots) or config.datapath_bits == 8
+    )
 
 
 def _about(core: CoreChoice) -> Iterator[Proof]:
@@ -170,13 +181,14 @@ def _named_for(core: CoreChoice) -> Iterator[Proof]:
     traits = (
         f"/{core.profile}",
         "/levels" * bool(core.levels),
+        "/slots" * bool(core.key_slots),
         "/additions" * bool(core.additions),
     )
     if not (suffix := "".join(trait for trait in traits if trait in VARIANTS)):
         yield from proofs
         return
     fast = replace(core, config=profiles_of(core.params, core.ops)["fast"], levels=())
-    fast = replace(fast, peer_key=False, batch=False)
+    fast = replace(fast, key_slots=0, peer_key=False, batch=False)
     shared = {(proof.name, proof.config) for proof in _about(fast)}
     for proof in proofs:
         same = (proof.name, proof.config) in shared or core.params.name not in proof.name

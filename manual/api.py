@@ -18,8 +18,8 @@ from .markdown import anchor, table
 # Each public package, and what its names' headings begin with: both models have a `keygen`.
 PACKAGES = {
     **dict.fromkeys(("kem", "kem.hqc", "kem.mceliece", "gates", "bus", "boards"), ""),
-    **dict.fromkeys(("host", "flow", "formal", "timing_tests", "spec"), ""),
-    **{f"spec.{name}": f"{name}." for name in ("hqc", "mceliece", "keccak")},
+    **dict.fromkeys(("host", "flow", "soc", "formal", "timing_tests", "spec"), ""),
+    **{f"spec.{name}": f"{name}." for name in ("hqc", "mceliece", "keccak", "randomness")},
 }
 
 _HEADING = """\

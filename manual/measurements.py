@@ -1,4 +1,4 @@
-"""The measured tables of the pages on boards, leakage and the systemizer."""
+"""The measured tables of the pages on buses, boards, leakage and the systemizer."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -70,12 +70,31 @@ def _memory() -> str:
     return table(["traces", "points", "type", "file, MB", "peak memory, MB"], rows)
 
 
+def _front_end_areas() -> str:
+    rows = ([label, *area.values()] for label, area in runs.record(runs.FRONT_END_AREAS).items())
+    return table(["what it adds to a core, under Yosys", "LUT", "FF", "BRAM36"], rows)
+
+
+def _driver_speed() -> str:
+    ways = {"plain": "a plain loop", "aligned": "the driver", "unaligned": "on unaligned buffers"}
+    rows = (
+        [f"{name}: {label}", *runs.record(run)[way].values()]
+        for name, run in runs.DRIVERS.items()
+        for way, label in ways.items()
+    )
+    tests = (f"{runs.record(run)['self']['test']:,} for {n}" for n, run in runs.DRIVERS.items())
+    speeds = table(["", "KEYGEN", "ENCAP", "DECAP"], rows).strip()
+    return f"{speeds}\n\nThe self-test takes {' and '.join(tests)}."
+
+
 def blocks() -> dict[str, str]:
     boards = {f"`{run.removeprefix('build ')}`": run for run in runs.BOARDS}
     power = ["`mc-hw leakage ... --power --tests decap/key`", "threshold", "|t| above it, by part"]
     return {
         "boards": _builds("`mc-hw build`", boards),
         "front-ends": _builds("front end", runs.FRONT_ENDS),
+        "front-end-areas": _front_end_areas(),
+        "driver-speed": _driver_speed(),
         "controls": table(["control", "leak", "samples a class", "|t| with seed 0"], _controls()),
         "power": table(power, map(_power, runs.POWER)),
         "t-test-speed": _speeds(),

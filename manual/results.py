@@ -34,8 +34,6 @@ RESOURCES = {"lut": "LUT", "ff": "FF", "bram": "BRAM36", "dsp": "DSP"}
 HQC_TIMES = {c: (HQC_COMMANDS | BOTH_STEPS)[c] for c in ("keygen", "encap", "decap", *BOTH_STEPS)}
 MCELIECE_TIMES = {c: MCELIECE_COMMANDS[c] for c in ("keygen_mean", "encap", "decap")} | BOTH_STEPS
 
-_WIDTHS = {"fast": 128, "small": 32, "tiny": 32}
-
 # The rows of the README.
 _HQC_HEADLINES = ("hqc-1, fast", "hqc-1, small", "hqc-1, tiny", "hqc-3, fast", "hqc-5, fast")
 _MCELIECE_HEADLINES = ("348864, fast", "348864f, fast", "348864, small")
@@ -59,7 +57,8 @@ def designs_of(reports: Iterable[str]) -> list[Design]:
         notes = ", compact key" * (core["key_format"] == "compact")
         notes += f", {core['ops'][0].upper()} only" * (len(core["ops"]) == 1)
         notes += ", peer key" * core.get("peer_key", 0) + ", batch" * core.get("batch", 0)
-        notes += f", width {core['width']}" * (core["width"] != _WIDTHS.get(core["profile"]))
+        notes += f", {core.get('key_slots')} key slots" * bool(core.get("key_slots"))
+        notes += f", width {core['width']}" * (core["width"] != runs.WIDTHS.get(core["profile"]))
         notes += ", level at run time" * bool(core.get("levels"))
         core["design"] = f"**{short_name(core)}, {core['profile']}**{notes}"
         core["published"], _ = published(parameter_set(core["set"]))
@@ -68,8 +67,9 @@ def designs_of(reports: Iterable[str]) -> list[Design]:
 
 
 def is_plain(design: Design) -> bool:
-    """A published design, or a core of ours with all operations and one level."""
-    return "ops" not in design or (len(design["ops"]) > 1 and not design.get("levels"))
+    """A published design, or a core of ours with all operations, one level and one key."""
+    has_more = design.get("levels") or design.get("key_slots")
+    return "ops" not in design or (len(design["ops"]) > 1 and not has_more)
 
 
 def known_rows(headings: Iterable[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -122,7 +122,9 @@ def dominance(designs: list[Design], commands: dict[str, str]) -> Iterator[list[
 
 def _is_comparable(core: Design) -> bool:
     is_round_4 = core["revision"] == ROUND_4
-    return not (core["set"].endswith("f") or is_round_4 or core.get("levels"))
+    return not (
+        core["set"].endswith("f") or is_round_4 or core.get("levels") or core.get("key_slots")
+    )
 
 
 def _knobs() -> str:

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import shutil
 from ctypes import CFUNCTYPE, c_int, c_size_t, c_uint32, c_void_p
 
 from mc_hw.bus import AXI4Lite
@@ -30,30 +31,34 @@ class Context(ctypes.Structure):
         ("user", c_void_p),
         ("max_polls", c_uint32),
         ("level", c_uint32),
+        ("slot", c_uint32),
     )
 
 
-def write_driver(core, folder, name, *, dma=False):
-    for file, text in companion_files(
-        core, f"{name}.v", name=name, bus="axi-lite", dma=dma
-    ).items():
+def write_driver(core, folder, name, **ports):
+    files = companion_files(core, f"{name}.v", name=name, bus="axi-lite", **ports)
+    for file, text in files.items():
         (folder / file).write_text(text)
 
 
 class CDriver:
     """`call` gives the name of what a function returns. `draw` answers the driver's `random`.
 
-    With a `bench`, the driver for `core` meets the front end that is in there.
+    With a `bench`, the driver for `core` meets the front end that is in there. `source` is a folder
+    with another driver.
     """
 
-    def __init__(self, core, folder, *, dma=False, bench=None):
+    def __init__(self, core, folder, *, bench=None, source=None, **ports):
         self.core, self.sizes = core, core.sizes
-        self.bench = bench or Bench(AXI4Lite(core, dma=dma), stall=0.1)
-        write_driver(core, folder, "kem", dma=dma)
+        self.bench = bench or Bench(AXI4Lite(core, **ports), stall=0.1)
+        if source:
+            shutil.copytree(source, folder, dirs_exist_ok=True)
+        else:
+            write_driver(core, folder, "kem", **ports)
         compiler().run([*STRICT, "-O1", "-shared", "-fPIC", "kem.c", "-o", "kem.so"], folder)
         self.library = ctypes.CDLL(str(folder / "kem.so"))
         errors = re.findall(r"KEM_ERROR_(\w+) = (-\d+)", (folder / "kem.h").read_text())
-        self.outcomes = {0: "OK"} | {int(code): name for name, code in errors}
+        self.outcomes = {0: "OK", 1: "PENDING"} | {int(code): name for name, code in errors}
         self.context = Context(**{n: kind(getattr(self, f"_{n}")) for n, kind in _HOOKS.items()})
         self.context.max_polls = PATIENCE
         self.draw, self.requests = None, []
@@ -61,6 +66,9 @@ class CDriver:
     def call(self, function, *arguments, context=None):
         context = ctypes.byref(context or self.context)
         return self.outcomes[getattr(self.library, f"kem_{function}")(context, *arguments)]
+
+    def on_job(self, function, job):
+        return self.outcomes[getattr(self.library, f"kem_{function}")(job)]
 
     def buffers(self, *kinds):
         """Room for frames, with no zeros in it."""

@@ -11,6 +11,7 @@ import json
 import re
 import warnings
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -22,10 +23,10 @@ from mc_hw.boards.catalog import BOARDS
 from mc_hw.timing_tests.campaign import _part_of
 
 from mc_hw import gates
-from mc_hw.bus import AXI4Lite, Wishbone
+from mc_hw.bus import APB, AXI4Lite, Wishbone
 from mc_hw.cli import main
 from mc_hw.flow import companion_files
-from mc_hw.flow.export.verilog import stream_design
+from mc_hw.flow.export.ports import stream_design
 from mc_hw.host import Device, Port
 from mc_hw.kem import HQC, KEM, McEliece, McElieceConfig, Op
 from mc_hw.spec import PARAMETER_SETS
@@ -35,8 +36,9 @@ from support import MCELIECE_TOY, ROUND_4_TOY, TOY, toy_core
 
 RECORD = Path(__file__).with_suffix(".txt")
 PACKAGES = [
-    *("boards", "bus", "flow", "formal", "gates", "host", "kem", "timing_tests"),
+    *("boards", "bus", "flow", "formal", "gates", "host", "kem", "soc", "timing_tests"),
     *("kem.hqc", "kem.mceliece", "spec", "spec.hqc", "spec.keccak", "spec.mceliece"),
+    "spec.randomness",
 ]
 _C_NAMES = [
     r"^#define (KEM_DEFAULT_POLLS|\w+ .+)",
@@ -99,7 +101,11 @@ def _command_line():
 
 
 def _ports():
-    for wrap in (lambda core: core, AXI4Lite, Wishbone):
+    with_ports = [
+        partial(APB, dma=True, secret_ports=True, **{port: True})
+        for port in ("random_port", "entropy_port")
+    ]
+    for wrap in (lambda core: core, AXI4Lite, Wishbone, *with_ports):
         top = wrap(toy_core(ops={Op.KEYGEN}))
         kind = type(top).__name__
         for name, (flow, value) in flat_ports(top).items():
@@ -118,6 +124,8 @@ def components():
     field, core = MCELIECE_TOY.field, _toy_mceliece()
     return [
         *(core, toy_core(), AXI4Lite(core), Wishbone(core), BoardTop(core, clock_hz=100e6)),
+        APB(core),
+        gates.RandomGenerator(),
         gates.BenesControlBits(bits=4),
         gates.BenesNetwork(bits=5),
         gates.BerlekampMassey(field, t=5),
@@ -186,6 +194,8 @@ def _c_header():
     core = HQC("hqc-1")
     core._MustUse__silence = True
     header = companion_files(core, "kem.v", name="kem", bus="axi-lite")["kem.h"]
+    # The members of these are the driver's own.
+    header = re.sub(r"typedef struct \{[^}]*\} kem_(?:frame|job);", "", header)
     for pattern in _C_NAMES:
         found = re.findall(pattern, re.sub(r" *//.*", "", header), re.M)
         yield from (f"C {' '.join(each.split())}" for each in found)

@@ -34,7 +34,7 @@ def cases(values, *, quick):
 ROOT = Path(__file__).parents[1]
 SETS = ["hqc-1", "hqc-3", "hqc-5", "hqc-128", "hqc-192", "hqc-256"]
 # Each set on the core takes a simulator of its own.
-CORE_SETS = cases(SETS, quick=["hqc-1", "hqc-5", "hqc-128"])
+CORE_SETS = cases(SETS, quick=["hqc-1", "hqc-128"])
 VECTORS = Path(os.environ.get("MC_HW_VECTORS", ROOT.parent / "shared/vectors"))
 NO_VECTORS = "the folder of outside vectors (MC_HW_VECTORS) is missing"
 

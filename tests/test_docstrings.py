@@ -26,6 +26,7 @@ FIELD = Field(0x13)
 RS = hqc.ReedSolomonCode(length=15, dimension=9, field=FIELD, alpha=2)
 RM = hqc.ReedMullerCode(copies=3, order=4)
 
+FRONT_ENDS = (bus.APB, bus.AXI4Lite, bus.Wishbone)
 # Arguments that give a component all the ports that it can have.
 ARGUMENTS = {
     gates.BenesControlBits: {"bits": 5, "width": 8},
@@ -50,8 +51,8 @@ ARGUMENTS = {
     gates.Systemizer: {"rows": 3, "columns": 5, "width": 4, "schedule": "dpea"},
     kem.HQC: {"params": "hqc-1"},
     kem.McEliece: {"params": "mceliece348864"},
-    bus.AXI4Lite: {"dma": True},
-    bus.Wishbone: {"dma": True},
+    gates.RandomGenerator: {},
+    **{kind: {"dma": True, "secret_ports": True} for kind in FRONT_ENDS},
     boards.BoardTop: {"clock_hz": 100e6},
 }
 PUBLIC = [
@@ -76,8 +77,8 @@ def unelaborated(monkeypatch):
     monkeypatch.setattr(wiring.Component, "__new__", create_silenced)
 
 
-def build(kind):
-    arguments = ARGUMENTS[kind]
+def build(kind, **further):
+    arguments = ARGUMENTS[kind] | further
     if "core" in inspect.signature(kind).parameters:
         return kind(kem.HQC("hqc-1", export_key=False), **arguments)
     return kind(**arguments)
@@ -137,7 +138,11 @@ def docstrings():
 
 @pytest.mark.parametrize("kind", PUBLIC, ids=each_name)
 def test_a_docstring_names_every_port_and_argument(kind, unelaborated):
-    assert mismatches(build(kind), inspect.getdoc(kind)) == []
+    # A generator's two ports stand in for `random`.
+    forms = [build(kind), *([build(kind, entropy_port=True)] if kind in FRONT_ENDS else [])]
+    found = [set(mismatches(form, inspect.getdoc(kind))) for form in forms]
+    absent = {f"no attribute {name}" for name in ("random", "entropy", "alarm")}
+    assert set.intersection(*found) == set.union(*found) - absent == set()
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator
-from fnmatch import fnmatchcase
 from functools import partial
 
 from amaranth import ClockSignal, Instance, Signal
@@ -76,10 +75,7 @@ def _wipe(h: Harness, make: MakeCore, *, reset: bool) -> None:
     for net in module["netnames"].values():
         net["attributes"].pop("init", None)
     for cell in (cell for cell in netlist.cells if cell.type == "$dff"):
-        name, bits = netlist.name_of(cell), cell.outputs["Q"]
-        state += bits
-        if reset and any(fnmatchcase(name, p) for p in ("*.sweep", "engine.*_wipe")):
-            start |= dict.fromkeys(bits, "0")
+        state += (bits := cell.outputs["Q"])
         if any(bit in start for bit in bits):
             value = "".join(start.get(bit, "x") for bit in reversed(bits))
             module["netnames"][f"$start{len(state)}"] = {
@@ -152,7 +148,6 @@ def _wipe_proofs(toy: Toy) -> Iterator[Proof]:
     ignored = Mutant(KEM.elaborate, "or_, (issued[op] for", "or_, (issued[op] & 0 for")
     for reset in (True, False):
         cause = "one cycle of reset" if reset else "the command ZEROIZE"
-        start = "no wipe is under way already" if reset else "the shell is at rest"
         yield Proof(
             name=f"wipe/{'reset' if reset else 'zeroize'}/{toy.scheme}",
             kind="wipe",
@@ -161,7 +156,7 @@ def _wipe_proofs(toy: Toy) -> Iterator[Proof]:
             size="reduced",
             build=partial(_wipe, make=toy.build, reset=reset),
             method=Bounded(toy.wipe_cycles + (0 if reset else _CYCLES_TO_ISSUE)),
-            assumptions=(start,),
+            assumptions=() if reset else ("the shell is at rest",),
             mutants=(skipping,) if reset else (toy.residue, ignored),
         )
 

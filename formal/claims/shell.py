@@ -263,7 +263,7 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
         assumptions=("what `protocol/row-ends` proves",) * _has_padded_rows(core.params, core.ops),
         mutants=(
             Mutant(KEM._send_outputs, "passing.eq(~discard)", "passing.eq(1)"),
-            Mutant(KEM.elaborate, "key_loaded.eq(~bad_length)", "key_loaded.eq(1)"),
+            Mutant(KEM.elaborate, "loaded.eq(~bad_length)", "loaded.eq(1)"),
             Mutant(FrameCheck._build, " | (i.p.keep != keep)", ""),
             Mutant(SkidBuffer._build, "with m.If(spare_free):", "with m.If(1):"),
             *[Mutant(KEM._peer_stored, "eq(~flawed)", "eq(1)")] * core.peer_key,

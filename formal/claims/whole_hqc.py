@@ -10,6 +10,7 @@ from mc_hw.kem.engine import hazards
 from mc_hw.kem.engine.crossbar import Crossbar
 from mc_hw.kem.engine.microcoded import MicrocodedEngine
 from mc_hw.kem.hqc.engine import HQCEngine
+from mc_hw.kem.hqc.program import Programs
 from mc_hw.kem.hqc.round4 import Round4Programs
 from mc_hw.kem.hqc.v5 import V5Programs
 from mc_hw.kem.shell.ports import commands_of
@@ -84,6 +85,13 @@ LEVEL_MUTANTS = {
     Mutant(KEM._check_input, "one_hot(engine.level)", "one_hot(engine.level & 0)"): SHELL,
     Mutant(KEM.elaborate, "issued[op] for op in lower", "issued[op] for op in lower[:-1]"): _WHOLE,
 }
+# None of these shows in slot 0 alone.
+SLOT_MUTANTS = {
+    Mutant(Crossbar._job, "select(self._slot, masks)", "select(self._slot[1:], masks)"): SEQUENCER,
+    Mutant(KEM.elaborate, "~select(slot, list(key_loaded))", "~key_loaded.any()"): SHELL,
+    Mutant(Programs._in_key_store, "self._slot * stride", "self._slot * (stride - 32)"): _PROGRAMS,
+    Mutant(KEM._choose_slot, "engine.slot.eq(0)", "engine.slot.eq(1)"): _WHOLE,
+}
 
 
 def _build(choice: CoreChoice) -> HQC:
@@ -102,9 +110,10 @@ def whole_core(choice: CoreChoice, seconds: float, mutant: Mutant | None = None)
         design.width,
         design.export_key,
         set(design.programs),
+        design.key_slots,
     )
     sets = [choice.at(level).params for level in reversed(choice.each_level)]
-    if built != (sets, choice.width, choice.export_key, commands):
+    if built != (sets, choice.width, choice.export_key, commands, choice.key_slots):
         raise Refuted("the core has other parameters or commands than were asked for")
     return whole
 
@@ -128,6 +137,8 @@ def _mutants(choice: CoreChoice, design: Design) -> dict[Mutant, str]:
         mutants[_LOADS_NO_KEY] = _PROGRAMS
     if len(design.levels) > 1:
         mutants |= LEVEL_MUTANTS
+    if len(design.slots) > 1:
+        mutants |= SLOT_MUTANTS
     return mutants
 
 

@@ -29,7 +29,7 @@ def job_of(end: Endpoint) -> dict[str, int]:
 @dataclass(frozen=True, eq=False)
 class _Level:
     params: HQCParameters
-    programs: Mapping[Op, Sequence[Step]]
+    slots: Sequence[Mapping[Op, Sequence[Step]]]
     weights: Sequence[int]
 
 
@@ -37,30 +37,44 @@ class _Level:
 class Design:
     """A core at its ``level``: 0 for the highest or only one, and 1 and 2 for those below.
 
-    ``wiping_commands`` has, for each command that wipes the core, the level that it leaves.
+    ``wiping_commands`` has, for each command that wipes the core, the level that it leaves. The
+    ``programs`` are those for the key in ``slot``.
     """
 
     config: HQCConfig
     width: int
     export_key: bool
     wiping_commands: Mapping[Op, int]
+    key_slots: int
     _levels: Sequence[_Level]
     level: int = 0
+    slot: int = 0
 
     @classmethod
     def of(cls, core: HQC) -> "Design":
         levels = [
-            _Level(params, {op: programs.of(op) for op in core._commands}, programs.weights)
-            for params, programs in zip(core._sets, core._programs, strict=True)
+            _Level(
+                params, [{op: p.of(op) for op in core._commands} for p in slots], slots[0].weights
+            )
+            for params, slots in zip(core._sets, core._programs, strict=True)
         ]
         choosers = (Op[f"LEVEL_{level}"] for level in reversed(core.levels))
         wiping = {Op.ZEROIZE: 0} | {op: index for index, op in enumerate(choosers)}
-        return cls(core.config, core.width, core.export_key, wiping, levels)
+        return cls(core.config, core.width, core.export_key, wiping, core.key_slots, levels)
 
     @cached_property
     def levels(self) -> list["Design"]:
         """The same core at each of its levels. The first sizes the hardware."""
         return [replace(self, level=level) for level in range(len(self._levels))]
+
+    @cached_property
+    def slots(self) -> list["Design"]:
+        """The same core, at this level, with each of its key slots chosen."""
+        return [replace(self, slot=slot) for slot in range(len(self._levels[self.level].slots))]
+
+    @property
+    def variants(self) -> list["Design"]:
+        return [slot for level in self.levels for slot in level.slots]
 
     @property
     def params(self) -> HQCParameters:
@@ -68,7 +82,7 @@ class Design:
 
     @property
     def programs(self) -> Mapping[Op, Sequence[Step]]:
-        return self._levels[self.level].programs
+        return self._levels[self.level].slots[self.slot]
 
     @property
     def weights(self) -> Sequence[int]:
@@ -84,8 +98,9 @@ class Design:
         return [step for program in self.programs.values() for step in program]
 
     def jobs(self, unit: str) -> list[Job]:
-        """All that the programs give a unit. There are none if it is not built."""
-        jobs = (job_of(end) for step in self.steps for end in step.ends if end.unit.name == unit)
+        """All that the programs give a unit, in any slot. There are none if it is not built."""
+        steps = (step for slot in self.slots for step in slot.steps)
+        jobs = (job_of(end) for step in steps for end in step.ends if end.unit.name == unit)
         return list({tuple(job.items()): job for job in jobs}.values())
 
     def skews(self, unit: str) -> list[int]:

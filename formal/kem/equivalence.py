@@ -33,7 +33,7 @@ class Equivalence:
             if Op.DECAP in programs:
                 self._decap(secret_key, memory)
                 self._decap_that_may_decode_otherwise(secret_key, memory)
-                self._check_key_stays()
+        check_keys_stay([self.executions])
 
     def _bytes(self, size: int, *, unpadded: int | None = None) -> Bytes:
         """Any bytes. With ``unpadded``, a ring element ends before that one, and has no padding."""
@@ -118,14 +118,18 @@ class Equivalence:
         if not algebra.follows_from(~accepts, padding):
             raise Refuted("the specification may accept a ciphertext with padding bits set in u")
 
-    def _check_key_stays(self) -> None:
-        """Only KEYGEN and LOAD_KEY write what DECAP reads without having written it."""
+
+def check_keys_stay(slots: Sequence[Mapping[Op, Execution]]) -> None:
+    """Only a slot's KEYGEN and LOAD_KEY write what its DECAP reads without having written it."""
+    for ours in (runs for runs in slots if Op.DECAP in runs):
         key, written = set[tuple[str, int]](), set[tuple[str, int]]()
-        for _, touch in self.executions[Op.DECAP].touches:
+        for _, touch in ours[Op.DECAP].touches:
             cells = {(touch.space, cell) for cell in touch.cells}
             written |= cells if touch.writes else set()
             key |= cells - written
-        for op in self.executions.keys() - {Op.KEYGEN, Op.LOAD_KEY}:
-            for step, touch in self.executions[op].touches:
+        setters = [ours.get(op) for op in (Op.KEYGEN, Op.LOAD_KEY)]
+        for run in (run for runs in slots for run in runs.values() if run not in setters):
+            for step, touch in run.touches:
                 if touch.writes and any((touch.space, cell) in key for cell in touch.cells):
-                    raise Refuted(f"step {step} of {op.name} overwrites a part of the loaded key")
+                    name = run.op.name
+                    raise Refuted(f"step {step} of {name} overwrites a part of the loaded key")

@@ -14,7 +14,7 @@ USERS_RULE = "random holds a word until it is taken"
 _CONCLUDED: Mapping[str, tuple[str, ...] | None] = {
     FORM: None,
     OPERANDS_STAY: ("multiplier",),
-    READS_STAY: ("public", "secret"),
+    READS_STAY: ("public", "secret", "keys"),
     NO_WIPE: ("shell",),
     USERS_RULE: ("random",),
 }

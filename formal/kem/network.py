@@ -40,7 +40,8 @@ class End:
 def unit_contracts(design: Design) -> Iterator[Contract]:
     config, datapath = design.config, design.datapath
     has_bytes, has_serial_rs = design.word_bits == 8, config.rs_digit_bits == 0
-    yield from (Scratchpad(design, store) for store in (datapath.public, datapath.secret))
+    stores = (datapath.public, datapath.secret, datapath.keys)
+    yield from (Scratchpad(design, store) for store in stores if design.jobs(store.writer.name))
     yield from (Sponge(design), Framer(design, "sponge_out", width=datapath.hash_bits))
     yield SegmentMultiplier(design) if has_bytes else Multiplier(design)
     yield from (Scatter(design), Adder(design))

@@ -33,18 +33,11 @@ class Sweeps:
         self._registers: dict[int, Bit] = {}
         self._successors: dict[int, int] = {}
 
-    def counters(self, address: Sequence[Bit]) -> set[Bit] | None:
-        """The registers that ``address`` comes from, if it always steps by one, and else None.
-
-        The step is into the last of ``CYCLES_TO_STEP`` such cycles.
-        """
-        first = self._now(address)
-        second = self._next(first)
+    def steps(self, address: Sequence[Bit]) -> bool:
+        """That ``address`` always steps by one, into the last of ``CYCLES_TO_STEP`` such cycles."""
+        second = self._next(self._now(address))
         before, after = Word(self._circuit, second), Word(self._circuit, self._next(second))
-        if self._solver.can_hold(((before + 1)[: len(address)] != after).nonzero):
-            return None
-        leaves = (2 * node for node in self._circuit.cone([*first, *second]))
-        return {self._registers[leaf] for leaf in leaves if leaf in self._registers}
+        return not self._solver.can_hold(((before + 1)[: len(address)] != after).nonzero)
 
     def _now(self, bits: Sequence[Bit]) -> list[int]:
         cone: set[Cell] = set()

@@ -102,6 +102,20 @@ def run_rules(p: Monitor, *, ours: Literal["start", "busy"]) -> tuple[Word, Word
     return start, busy
 
 
+def chosen_slot(p: Monitor, slots: int, *, ours: bool) -> Word:
+    """The key slot, by which the shell tells the sequencer whose jobs to give."""
+    if slots == 1:
+        return p.word(0)
+    slot, start, busy = (p.signal(f"engine.{name}") for name in ("slot", "start", "busy"))
+    rests = ~p.past(busy) & ~p.past(start != 0)
+    (p.promise if ours else p.assume)(
+        "the core has the key slot, which stays while a program runs",
+        slot < slots,
+        rests | (slot == p.past(slot)),
+    )
+    return slot
+
+
 class Watch(Wires):
     """Counts a port's frames in ``turn``, modulo 64, and the words of this one in ``word``.
 

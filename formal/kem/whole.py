@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mc_hw.garbage import uncollected
-from mc_hw.kem import HQC
+from mc_hw.kem import HQC, Op
 from mc_hw.kem.engine.hazards import find_hazards
 from mc_hw.tools.cache import cached, source_digest
 from mc_hw.tools.netlist import Bit
@@ -22,13 +22,14 @@ from .contracts.scratchpad import Scratchpad
 from .contracts.sequencer import Sequencer
 from .core import SEQUENCER, Core
 from .design import Design
-from .equivalence import Equivalence
+from .equivalence import Equivalence, check_keys_stay
+from .execution import Execution
 from .ledger import check_parts, check_premises
 from .monitor import Monitor
 from .network import Network
 from .order import check_order
 from .termination import check_termination
-from .verdicts import Counterexample
+from .verdicts import Counterexample, Refuted
 from .wipe import after_reset, after_zeroize
 from .witness import check_witness
 
@@ -55,7 +56,7 @@ class WholeCore:
         """All that a planted mutant can change is read here."""
         self.design, self.core = Design.of(component), Core.of(component)
         self._waits = {
-            op: find_hazards(*(level.programs[op] for level in self.design.levels))
+            op: find_hazards(*(variant.programs[op] for variant in self.design.variants))
             for op in self.design.programs
         }
         self._seconds, self.stages = seconds, list[Stage]()
@@ -79,7 +80,14 @@ class WholeCore:
         design = self.design
         commands = (op for op, level in design.wiping_commands.items() if level == design.level)
         wipes: dict[str, Wipe] = {} if design.level else {"reset": after_reset}
-        return wipes | {op.name.lower(): partial(after_zeroize, command=op) for op in commands}
+        for op in commands:
+            if op is Op.ZEROIZE or len(design.slots) == 1:
+                wipes[op.name.lower()] = partial(after_zeroize, command=op)
+                continue
+            for slot in range(len(design.slots)):  # a choice of level keeps it
+                cause = f"{op.name.lower()} in slot {slot}"
+                wipes[cause] = partial(after_zeroize, command=op, slot=slot)
+        return wipes
 
     def _passed(self, stage: str, start: float, *, cached: bool) -> None:
         name = f"{stage} at {self.design.params.name}" if len(self.design.levels) > 1 else stage
@@ -96,15 +104,23 @@ class WholeCore:
     @cached_property
     def sequencer(self) -> Sequencer:
         """Checks the programs, which gives the sizes of their steps."""
-        start, network = time.monotonic(), self.network
+        start = time.monotonic()
+        slots = [self._runs(Network(design, self.core)) for design in self.design.slots]
+        check_keys_stay(slots)
+        sizes = [{op: run.sizes for op, run in runs.items()} for runs in slots]
+        if any(each != sizes[0] for each in sizes):
+            raise Refuted("a step moves more bytes in one key slot than in another")
+        self._passed("programs", start, cached=False)
+        return Sequencer(self.network, sizes[0], self._waits)
+
+    def _runs(self, network: Network) -> dict[Op, Execution]:
         words = {u.part: u.word_bytes for u in network.units if isinstance(u, Scratchpad)}
         with uncollected():
             runs = Equivalence(network).executions
         for op, run in runs.items():
             check_order(run, self._waits[op], words)
             check_termination(network, run, self._waits[op])
-        self._passed("programs", start, cached=False)
-        return Sequencer(network, {op: run.sizes for op, run in runs.items()}, self._waits)
+        return runs
 
     def part(self, name: str) -> Part:
         if name == SEQUENCER:

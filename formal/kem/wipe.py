@@ -17,6 +17,7 @@ from .core import Core
 from .sweeps import CYCLES_TO_STEP, Sweeps
 from .verdicts import Refuted
 
+SLOT = "engine.slot"
 _IDLE = 1  # the second state of the shell's FSM
 
 # All that `after_zeroize` assumes. A core with fewer operations lacks some of these registers.
@@ -63,18 +64,16 @@ ZEROIZE_MUTANTS = (
     _SKIPS_ADDRESSES,
     _TOO_SHORT,
     _NOT_FLUSHED,
-    Mutant(KEM.elaborate, "or_, (issued[op] for", "or_, (issued[op] & key_loaded for"),
+    Mutant(KEM.elaborate, "or_, (issued[op] for", "or_, (issued[op] & key_loaded[0] for"),
     Mutant(KEM.elaborate, "m.d.sync += key_loaded.eq(0)", "pass"),
-    Mutant(KEM.elaborate, "*self._commands, *self._wiping_commands", "*self._commands"),
+    Mutant(KEM.elaborate, "*self._known_commands", "*self._commands"),
 )
 
 
 def after_reset(core: Core, deadline: float) -> dict[Bit, int]:
     """The registers in the first cycle after the wipe of power-up, or of a reset in any state.
 
-    Every memory is then zero, and the shell is ``AT_REST``. Reset does not touch the memories'
-    sweep counters and write addresses, so those are missing here. They steer one last write of
-    zeros, and are known in the next cycle.
+    Every memory is then zero, and the shell is ``AT_REST``.
     """
     run = _Run(core, deadline)
     run.drive({"rst": 1})
@@ -82,22 +81,23 @@ def after_reset(core: Core, deadline: float) -> dict[Bit, int]:
     run.admit_power_up()
     run.drive({"rst": 0})
     run.finish_wipe(engine_is_quiet=True)
-    state = run.known_state(but=run.counters)
     run.expect({name: value for name, value in AT_REST.items() if name in core.names})
-    run.drive({"cmd.valid": 0})
-    run.tick()
-    run.known_state()
-    return state
+    run.expect({SLOT: 0} if SLOT in core.names else {})
+    return run.known_state()
 
 
-def after_zeroize(core: Core, deadline: float, command: Op = Op.ZEROIZE) -> dict[Bit, int]:
+def after_zeroize(
+    core: Core, deadline: float, command: Op = Op.ZEROIZE, slot: int | None = None
+) -> dict[Bit, int]:
     """The registers in the first cycle after the wipe of a ``command`` that came ``AT_REST``.
 
     Every memory is then zero, and the status OK is offered. The engine starts in any state, so
-    ``random.ready`` is shown to be low only once the wipe has reset the engine.
+    ``random.ready`` is shown to be low only once the wipe has reset the engine. The key slot is
+    then 0, or the ``slot`` that was chosen before if that is given.
     """
     run = _Run(core, deadline)
     run.assume({name: value for name, value in AT_REST.items() if name in core.names})
+    run.assume({} if slot is None else {SLOT: slot})
     run.drive({"rst": 0, "cmd.valid": 1, "cmd.payload": command.value})
     run.expect(dict.fromkeys(_SHELL_HANDSHAKES, 0))
     run.tick()
@@ -106,6 +106,7 @@ def after_zeroize(core: Core, deadline: float, command: Op = Op.ZEROIZE) -> dict
     run.tick()
     run.finish_wipe(engine_is_quiet=False)
     run.expect({"cmd.ready": 0, "status.valid": 1, "status.payload": Status.OK.value})
+    run.expect({SLOT: slot or 0} if SLOT in core.names else {})
     return run.known_state()
 
 
@@ -128,13 +129,8 @@ class _Run:
         if len(self._writes) != len({port.memory for port in self._writes}):
             raise ValueError("a memory must not have two write ports")
         sweeps = Sweeps(core.cells, self._wipes, deadline)
-        counters = {port.memory: sweeps.counters(port.inputs["ADDR"]) for port in self._writes}
-        if stray := [memory for memory, bits in counters.items() if bits is None]:
+        if stray := [w.memory for w in self._writes if not sweeps.steps(w.inputs["ADDR"])]:
             raise Refuted(f"the wipe does not step through the addresses of {_listed(stray)}")
-        counting = {bit for bits in counters.values() for bit in bits or ()}
-        # A counter may have more bits than the address that it gives.
-        registers = (cell.outputs["Q"] for cell in core.cells if cell.type == REGISTER)
-        self.counters = {bit for bits in registers if counting.intersection(bits) for bit in bits}
         self._zeros_in_a_row = dict.fromkeys(self._memories, 0)
         self._blank: set[str] = set()
 
@@ -193,13 +189,13 @@ class _Run:
             self.tick()
         raise Refuted(f"the wipe is not known to have ended after {self._cycle} cycles")
 
-    def known_state(self, but: Iterable[Bit] = ()) -> dict[Bit, int]:
+    def known_state(self) -> dict[Bit, int]:
         if left := self._memories - self._blank:
             raise Refuted(f"after the wipe, these are not known to be zero: {_listed(left)}")
         bits = self._simulator.state
         values = zip(bits, self._simulator.read(bits), strict=True)
         known = {bit: value for bit, value in values if value != UNKNOWN}
-        if unknown := set(bits).difference(known, but):
+        if unknown := set(bits).difference(known):
             registers = (c.outputs["Q"] for c in self._core.cells if c.type == REGISTER)
             samples = [min(found, key=str) for q in registers if (found := unknown.intersection(q))]
             names = map(self._core.name_of, samples[: _NAMED_AT_MOST + 1])

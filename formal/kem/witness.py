@@ -6,6 +6,7 @@ command once, with stalls. Every claim must come to apply, and no claim or assum
 
 from collections.abc import Mapping, Sequence
 
+from mc_hw.kem.shell.ports import SLOT_OPS
 from mc_hw.tools.netlist import Bit
 
 from ..logic.gates import FALSE
@@ -22,7 +23,8 @@ _CYCLE_BITS = 23
 
 def _use(p: Monitor, network: Network) -> Word:
     """Drive the core's inputs, all from registers. Returns that the final status has come."""
-    ops = [op.value for op in network.design.programs]
+    last_slot = SLOT_OPS[: network.design.key_slots][-1:]
+    ops = [op.value for op in (*last_slot, *network.design.programs)]
     noise = p.ghost("noise", 64, _SEED)
     noise.set(noise >> 1 ^ _TAPS & -noise[0])
     mostly = (piece != 0 for piece in noise.pieces(3))

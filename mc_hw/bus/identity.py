@@ -8,7 +8,7 @@ from ..kem import KEM, Op
 from ..kem.shell.ports import KEM_OPS, LEVEL_OPS
 
 _NAME_BYTES, _REVISION_BYTES = 20, 12
-_RECORD = struct.Struct(f"<{_NAME_BYTES}s{_REVISION_BYTES}sHB?BBBx")
+_RECORD = struct.Struct(f"<{_NAME_BYTES}s{_REVISION_BYTES}sHB?BBBB")
 _KEY_FORMATS = ("standard", "compact")
 
 IDENTITY_BYTES = _RECORD.size
@@ -25,6 +25,7 @@ class Identity:
     levels: tuple[int, ...]
     peer_key: bool = False
     batch: bool = False
+    key_slots: int = 0
 
     @classmethod
     def of(cls, core: KEM) -> Self:
@@ -38,6 +39,7 @@ class Identity:
             levels=core.levels,
             peer_key=core.peer_key,
             batch=core.batch,
+            key_slots=core.key_slots,
         )
 
     def pack(self) -> bytes:
@@ -47,14 +49,16 @@ class Identity:
         ops = sum(1 << op.value for op in self.ops)
         key_format = _KEY_FORMATS.index(self.key_format)
         levels = sum(1 << level for level in self.levels)
-        added, revision = self.peer_key | self.batch << 1, self.revision.encode()
+        added, slots = self.peer_key | self.batch << 1, self.key_slots
+        revision = self.revision.encode()
         return _RECORD.pack(
-            name, revision, self.width, ops, self.export_key, key_format, levels, added
+            name, revision, self.width, ops, self.export_key, key_format, levels, added, slots
         )
 
     @classmethod
     def unpack(cls, record: bytes) -> Self:
-        name, revision, width, ops, export_key, key_format, levels, added = _RECORD.unpack(record)
+        fields = _RECORD.unpack(record)
+        name, revision, width, ops, export_key, key_format, levels, added, key_slots = fields
         return cls(
             name=name.rstrip(b"\0").decode(),
             revision=revision.rstrip(b"\0").decode(),
@@ -65,4 +69,5 @@ class Identity:
             levels=tuple(level for level in LEVEL_OPS if levels >> level & 1),
             peer_key=bool(added & 1),
             batch=bool(added & 2),
+            key_slots=key_slots,
         )

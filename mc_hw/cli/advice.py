@@ -7,7 +7,7 @@ from typing import Any
 from ..flow.xc7.parts import DoesNotFit, Part
 from ..kem import Op
 from ..kem.choice import CoreChoice
-from ..kem.shell.ports import WIDTHS
+from ..kem.shell.ports import ADDITIONS, WIDTHS
 
 
 def larger_boards(error: DoesNotFit, boards: Mapping[str, Part]) -> str:
@@ -24,8 +24,11 @@ def _steps(choice: CoreChoice) -> Iterator[dict[str, Any]]:
     yield {name: value for name, value in narrow.items() if value != getattr(choice, name)}
     if "tiny" in choice.profiles and choice.profile != "tiny":
         yield {"profile": "tiny"}
-    for wanted in () if choice.batch else ({Op.ENCAP, Op.DECAP}, {Op.ENCAP}):
-        if (ops := tuple(op for op in choice.ops if op in wanted)) and ops != choice.ops:
+    needed = {ADDITIONS[name] for name in choice.additions}
+    needed |= {Op.DECAP} if choice.key_slots else set()
+    for wanted in ({Op.ENCAP, Op.DECAP}, {Op.ENCAP}):
+        ops = tuple(op for op in choice.ops if op in wanted)
+        if ops and ops != choice.ops and needed <= wanted:
             yield {"ops": ops}
 
 

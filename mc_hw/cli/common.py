@@ -19,10 +19,10 @@ from ..host import Driver, Simulator
 from ..kem import Op, frame_sizes
 from ..kem.choice import Config, CoreChoice, profiles_of
 from ..kem.hqc.levels import level_sets
-from ..kem.shell.ports import KEM_OPS, LEVEL_OPS, WIDTHS
+from ..kem.shell.ports import ADDITIONS, KEM_OPS, LEVEL_OPS, SLOT_OPS, WIDTHS
 from ..spec import parameter_set
 from ..spec.catalog import Parameters
-from ..spec.schemes import MCELIECE_SCHEME, scheme_of
+from ..spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, scheme_of
 
 Command = Callable[..., Any]
 
@@ -30,7 +30,7 @@ SIMULATOR = "sim"
 _SLOW_SECONDS = 3
 _BUILD_OPTIONS = (
     *("profile", "width", "ops", "no_export_key", "key_format"),
-    *("levels", "peer_key", "batch"),
+    *("levels", "key_slots", "peer_key", "batch"),
 )
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _UNUSABLE_KEY = (
@@ -107,15 +107,20 @@ def _choose(
     no_export_key: bool,
     key_format: str,
     levels: str | None,
+    key_slots: int | None,
     peer_key: bool,
     batch: bool,
 ) -> CoreChoice:
     params = parameter_set(name)
     frame_sizes(params, key_format)
     chosen_ops, chosen_levels = _parse_ops(ops), _parse_levels(levels, params)
-    for flag, given, op in (("--peer-key", peer_key, Op.ENCAP), ("--batch", batch, Op.KEYGEN)):
-        if given and scheme_of(params) != MCELIECE_SCHEME:
-            raise ValueError(f"{flag} is for Classic McEliece, not for {params.name}")
+    for flag, given, scheme, op in (
+        ("--key-slots", key_slots, HQC_SCHEME, Op.DECAP),
+        ("--peer-key", peer_key, MCELIECE_SCHEME, ADDITIONS["peer_key"]),
+        ("--batch", batch, MCELIECE_SCHEME, ADDITIONS["batch"]),
+    ):
+        if given and scheme_of(params) != scheme:
+            raise ValueError(f"{flag} is for {scheme.title}, not for {params.name}")
         if given and op not in chosen_ops:
             raise ValueError(f"{flag} needs {op.name.lower()} among --ops")
     if Op.KEYGEN in chosen_ops and Op.DECAP not in chosen_ops and no_export_key:
@@ -128,6 +133,7 @@ def _choose(
         width=width,
         export_key=not no_export_key,
         levels=chosen_levels,
+        key_slots=key_slots or 0,
         peer_key=peer_key,
         batch=batch,
     )
@@ -171,6 +177,12 @@ def core_options(
             "--levels",
             metavar="1,3,5",
             help="Let an HQC core choose among these levels at run time. SET names the highest.",
+        ),
+        click.option(
+            "--key-slots",
+            type=click.IntRange(1, len(SLOT_OPS)),
+            metavar="N",
+            help="Let an HQC core keep N keys loaded.",
         ),
         click.option(
             "--peer-key", is_flag=True, help="Let a McEliece core store a public key for ENCAP."

@@ -45,6 +45,7 @@ def open_target(
                 width=board.width,
                 export_key=board.export_key,
                 key_format=board.key_format,
+                key_slots=board.key_slots,
                 peer_key=board.peer_key,
                 batch=board.batch,
             )
@@ -84,6 +85,8 @@ def _check_board(board: str, built: CoreChoice, choice: CoreChoice, needs: tuple
         )
     if lacking := [name for name in choice.additions if name not in built.additions]:
         raise BadInput(f"{board} was built without --{lacking[0].replace('_', '-')}")
+    if built.key_slots < choice.key_slots:
+        raise BadInput(f"{board} has {built.key_slots} key slots, not {choice.key_slots}")
     if needs != (Op.ENCAP,) and built.key_format != choice.key_format:
         raise BadInput(
             f"{board} was built with --key-format {built.key_format}, not {choice.key_format}"

@@ -21,6 +21,7 @@ from .permute.benes import BenesNetwork
 from .permute.control_bits import BenesControlBits
 from .permute.sorter import Sorter
 from .prim.declassify import declassify
+from .random.generator import RandomGenerator
 from .sampling.constant_weight import ConstantWeightSampler
 from .sampling.fixed_weight import FixedWeight
 from .sampling.rejection import RejectionSampler
@@ -37,6 +38,7 @@ __all__ = [
     "HashFunction",
     "Keccak",
     "PolynomialEvaluator",
+    "RandomGenerator",
     "ReedMullerDecoder",
     "ReedMullerEncoder",
     "ReedSolomonDecoder",

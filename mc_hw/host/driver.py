@@ -3,12 +3,11 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from io import BytesIO
 from typing import Protocol, runtime_checkable
 
 from ..checks import check_choice, check_range, check_size, check_type
 from ..kem import Op, Status
-from ..kem.shell.ports import LEVEL_OPS, LIKE, inputs_of
+from ..kem.shell.ports import LEVEL_OPS, LIKE, SLOT_OPS, inputs_of
 from ..spec import FrameSizes
 from ..spec.catalog import Parameters
 from ..spec.schemes import scheme_of
@@ -60,6 +59,12 @@ def input_of(code: int, commands: Collection[Op]) -> str | None:
     return next((name for op, name in inputs_of(commands).items() if op.value == code), None)
 
 
+def drop_made_up_seed(device: Device, code: int) -> None:
+    """After a command whose randomness has failed, and for which the system's stood in."""
+    if code == Op.KEYGEN_AHEAD.value:
+        device.execute(Op.NONE)
+
+
 _CAUSES = {
     Status.BAD_LENGTH: "the input has the wrong number of bytes",
     Status.BAD_PADDING: "the padding bits of the input are not zero",
@@ -72,6 +77,7 @@ _SPECIAL_CAUSES = {
         (op, Status.UNSUPPORTED): "the core was built without this level"
         for op in LEVEL_OPS.values()
     },
+    **{(op, Status.UNSUPPORTED): "the core was built without this key slot" for op in SLOT_OPS},
     (Op.LOAD_PEER, Status.UNSUPPORTED): _NO_PEER_KEY,
     (Op.ENCAP_PEER, Status.UNSUPPORTED): _NO_PEER_KEY,
     (Op.ENCAP_PEER, Status.NO_KEY): "no public key is stored",
@@ -89,20 +95,6 @@ class CommandError(Exception):
     def __str__(self) -> str:
         cause = _SPECIAL_CAUSES.get((self.op, self.status)) or _CAUSES[self.status]
         return f"{self.op.name} ended with {self.status.name}: {cause}"
-
-
-class _Watched:
-    """Randomness that remembers whether it has ever failed to give what was asked."""
-
-    def __init__(self, random: Random) -> None:
-        self._read = random if callable(random) else BytesIO(random).read
-        self.has_failed = False
-
-    def __call__(self, size: int) -> bytes:
-        failed_before, self.has_failed = self.has_failed, True
-        drawn = self._read(size)
-        self.has_failed = failed_before or len(drawn) != size
-        return drawn
 
 
 class Driver:
@@ -138,12 +130,7 @@ class Driver:
             self._check_random(Op.KEYGEN_AHEAD, random)
             if len(random) > sum(self.device.params.keygen_requests):
                 self.device.execute(Op.NONE)
-        source = _Watched(random)
-        try:
-            response = self._run(Op.KEYGEN_AHEAD, random=source)
-        finally:
-            if source.has_failed:  # the device has made up a seed, which nobody asked for
-                self.device.execute(Op.NONE)
+        response = self._run(Op.KEYGEN_AHEAD, random=random)
         assert response.public is not None
         return response.public, response.secret
 
@@ -188,6 +175,11 @@ class Driver:
         """Use level 1, 3 or 5 of a core that was built with it. This erases all secrets too."""
         check_choice("level", level, LEVEL_OPS)
         self._run(LEVEL_OPS[level])
+
+    def set_slot(self, slot: int) -> None:
+        """Make, load and use the key in this slot from now on, on a core with ``key_slots``."""
+        check_range("slot", slot, 0, len(SLOT_OPS) - 1)
+        self._run(SLOT_OPS[slot])
 
     def _run(self, op: Op, *, random: Random = b"", frame: bytes = b"") -> Response:
         if not callable(random):

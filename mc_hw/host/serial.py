@@ -16,7 +16,7 @@ from ..kem.shell.ports import LIKE, commands_of
 from ..spec import FrameSizes, parameter_set
 from ..spec.catalog import Parameters
 from ..spec.hqc.parameters import LEVELS
-from .driver import Response, code_of, input_of
+from .driver import Response, code_of, drop_made_up_seed, input_of
 from .levels import ChosenLevel
 from .line import Line, LinkError, open_port
 from .port import Port
@@ -42,10 +42,10 @@ def _blocks(stream: str, data: bytes, depth: int) -> list[_Block]:
 class SerialDevice:
     """The core on the board at ``port``, which must be one for the set ``params``.
 
-    ``ops``, ``width``, ``export_key``, ``key_format``, ``peer_key`` and ``batch`` are what the
-    board reports. Opening and closing reset it, which wipes all secrets. So does the first command
-    after a :class:`LinkError` or an interrupt. ``port`` is a path, or an open :class:`Port`, which
-    the device closes.
+    ``ops``, ``width``, ``export_key``, ``key_format``, ``key_slots``, ``peer_key`` and ``batch``
+    are what the board reports. Opening and closing reset it, which wipes all secrets. So does the
+    first command after a :class:`LinkError` or an interrupt. ``port`` is a path, or an open
+    :class:`Port`, which the device closes.
 
     On a board with ``levels``, ``params`` may be the set of any. It is the one in use at first and
     after ZEROIZE. The attributes ``params`` and ``sizes`` follow ``level``, which outlasts a reset.
@@ -118,6 +118,10 @@ class SerialDevice:
         return self._identity.key_format
 
     @property
+    def key_slots(self) -> int:
+        return self._identity.key_slots
+
+    @property
     def peer_key(self) -> bool:
         return self._identity.peer_key
 
@@ -164,6 +168,7 @@ class SerialDevice:
             self._enter_level()
         self._in_step = True
         if source.error:
+            drop_made_up_seed(self, code)
             raise source.error
         return Response(
             status=status, cycles=report.cycles, random_taken=taken * WORD_BYTES, **frames
@@ -198,12 +203,12 @@ class SerialDevice:
                 raise LinkError(f"the board on {self._line.name} now has another bitstream")
             self._enter_level()
         # Only its status tells that the board's button has reset it, and so changed the level.
-        elif self._chosen.command is not None and self._line.ask().report.status == NO_STATUS:
+        elif self._chosen.commands and self._line.ask().report.status == NO_STATUS:
             self._enter_level()
 
     def _enter_level(self) -> None:
-        """Bring the board from its highest level to the chosen one."""
-        if (command := self._chosen.command) is not None:
+        """Bring the board from a reset to the chosen level and key slot."""
+        for command in self._chosen.commands:
             report = self._line.ask(start=1, op=command.value).report
             if not report.finished or report.status != Status.OK.value:
                 raise LinkError(f"the board on {self._line.name} did not run {command.name}")
@@ -218,7 +223,7 @@ class SerialDevice:
                 f"({identity.revision}), not of {params.name} ({params.revision})"
             )
         level = names[params.name]
-        return ChosenLevel(sets | {level: params}, level)
+        return ChosenLevel(sets | {level: params}, level, identity.key_slots)
 
     def _restart(self) -> tuple[Identity, int]:
         """The board's identity, and the words that its buffer holds."""

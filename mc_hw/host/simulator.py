@@ -10,7 +10,7 @@ from ..kem.shell.ports import OUTPUTS, SECRET_WIDTH
 from ..sim.bench import Bench, SimulationError, Transfer
 from ..spec import FrameSizes
 from ..spec.catalog import Parameters
-from .driver import Response, code_of, input_of
+from .driver import Response, code_of, drop_made_up_seed, input_of
 from .frames import pack_frame, unpack_frame
 from .levels import ChosenLevel
 from .random import Random, RandomWords
@@ -26,7 +26,7 @@ class Simulator:
     the streams, the reset and the state.
 
     A command that was interrupted, as by Ctrl-C, is abandoned: the next one first resets the core,
-    which wipes the loaded key too, and chooses its level again.
+    which wipes the loaded key too, and chooses its level and key slot again.
 
     ``params`` and ``sizes`` are those of ``level``. ZEROIZE and a reset of ``bench`` make that the
     highest.
@@ -43,7 +43,7 @@ class Simulator:
         check_core(core)
         self.core = core
         self.bench = Bench(core, stall=stall, seed=seed, vcd=vcd)
-        self._chosen = ChosenLevel(sets := sets_of(core), max(sets))
+        self._chosen = ChosenLevel(sets := sets_of(core), max(sets), core.key_slots)
         self._in_step, self._known_resets = True, 0
 
     @property
@@ -77,7 +77,8 @@ class Simulator:
             raise words.error
         stream = input_of(code, self.core._commands)
         frame_words = [] if stream is None else pack_frame(frame, self._width(stream))
-        self._chosen.now = self._current_level()
+        if self._was_reset():
+            self._chosen.follow(Op.ZEROIZE.value)
         if not self._in_step:
             self._recover()
         self._in_step = False
@@ -106,6 +107,7 @@ class Simulator:
         self._chosen.follow(code)
         self._in_step, self._known_resets = True, bench._resets
         if words.error:
+            drop_made_up_seed(self, code)
             raise words.error
         public, secret, shared = map(self._frame, OUTPUTS, frames)
         return Response(
@@ -127,15 +129,17 @@ class Simulator:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _was_reset(self) -> bool:
+        return self._in_step and self.bench._resets != self._known_resets
+
     def _current_level(self) -> int:
-        was_reset = self._in_step and self.bench._resets != self._known_resets
-        return self._chosen.first if was_reset else self._chosen.now
+        return self._chosen.first if self._was_reset() else self._chosen.now
 
     def _recover(self) -> None:
         bench = self.bench
         bench.supply("random", None)
         bench.reset()
-        if (command := self._chosen.command) is not None:
+        for command in self._chosen.commands:
             bench.send("cmd", [command.value])
             bench.wait("status", limit=_CYCLE_LIMIT)
             bench.collect("cmd")

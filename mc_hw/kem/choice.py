@@ -12,7 +12,7 @@ from .hqc.config import hqc_profiles
 from .hqc.levels import level_sets
 from .mceliece import McEliece, McElieceConfig
 from .mceliece.config import mceliece_profiles
-from .shell.ports import KEM_OPS, Op, frame_sizes
+from .shell.ports import ADDITIONS, KEM_OPS, Op, frame_sizes
 
 Config = HQCConfig | McElieceConfig
 
@@ -44,6 +44,7 @@ class CoreChoice:
     export_key: bool = True
     key_format: str = "standard"
     levels: tuple[int, ...] = ()
+    key_slots: int = 0
     peer_key: bool = False
     batch: bool = False
 
@@ -60,6 +61,7 @@ class CoreChoice:
             export_key=core.export_key,
             key_format=getattr(core, "key_format", "standard"),
             levels=core.levels,
+            key_slots=core.key_slots,
             peer_key=core.peer_key,
             batch=core.batch,
         )
@@ -75,13 +77,15 @@ class CoreChoice:
             options["key_format"] = self.key_format
         if self.levels:
             options["levels"] = self.levels
+        if self.key_slots:
+            options["key_slots"] = self.key_slots
         options |= dict.fromkeys(self.additions, True)
         return CORES[self.scheme].component(self.params, **options)
 
     @property
     def additions(self) -> list[str]:
         """The arguments that are set, of those that add commands to McEliece."""
-        return [name for name in ("peer_key", "batch") if getattr(self, name)]
+        return [name for name in ADDITIONS if getattr(self, name)]
 
     def at(self, level: int | None) -> Self:
         """The core without levels that does what this one does at ``level``, if that is given."""
@@ -119,6 +123,7 @@ class CoreChoice:
         build = f"profile {self.profile}, width {self.width}{key}{ops}"
         levels = f", levels {self.level_list}" if self.levels else ""
         added = "".join(f", {name.replace('_', ' ')}" for name in self.additions)
+        added += f", key slots {self.key_slots}" * bool(self.key_slots)
         return f"{params.name} ({params.revision}){levels}, {build}{added}"
 
     @property
@@ -134,6 +139,7 @@ class CoreChoice:
             f"--ops {','.join(self.facts['ops'])}{'' if self.export_key else ' --no-export-key'}"
             f"{'' if self.key_format == 'standard' else f' --key-format {self.key_format}'}"
             f"{f' --levels {self.level_list}' if self.levels else ''}"
+            f"{f' --key-slots {self.key_slots}' if self.key_slots else ''}"
         ) + "".join(f" --{name.replace('_', '-')}" for name in self.additions)
 
     def by_level(self, found: Mapping[int | None, Mapping[str, Any]]) -> list[dict[str, Any]]:
@@ -151,6 +157,7 @@ class CoreChoice:
             "ops": [op.name.lower() for op in self.ops],
             "key_format": self.key_format,
             "levels": list(self.levels),
+            "key_slots": self.key_slots,
             "peer_key": self.peer_key,
             "batch": self.batch,
             "width": self.width,

@@ -3,7 +3,7 @@
 The model is for checking the hardware. It is not constant-time: keep real keys away from it.
 """
 
-from . import hqc, keccak, mceliece
+from . import hqc, keccak, mceliece, randomness
 from .catalog import PARAMETER_SETS, parameter_set
 from .field import Field
 from .hqc import HQCParameters
@@ -20,4 +20,5 @@ __all__ = [
     "keccak",
     "mceliece",
     "parameter_set",
+    "randomness",
 ]

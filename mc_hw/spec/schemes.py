@@ -23,6 +23,7 @@ class Scheme:
     """
 
     name: str
+    title: str
     key_formats: tuple[str, ...]
     sizes: Callable[[Any, str], FrameSizes]
     keygen: Callable[[Any, bytes], tuple[bytes, bytes]]
@@ -48,6 +49,7 @@ def _hqc_encap(params: hqc.HQCParameters, public_key: bytes, draw: Draw) -> tupl
 
 HQC_SCHEME = Scheme(
     name="hqc",
+    title="HQC",
     key_formats=("standard",),
     sizes=_hqc_sizes,
     keygen=hqc.keygen,
@@ -59,6 +61,7 @@ HQC_SCHEME = Scheme(
 )
 MCELIECE_SCHEME = Scheme(
     name="mceliece",
+    title="Classic McEliece",
     key_formats=KEY_FORMATS,
     sizes=mceliece.McElieceParameters.sizes_for,
     keygen=mceliece.keygen,

@@ -56,7 +56,7 @@ class Netlist:
 
     def __init__(self, text: str) -> None:
         self.module = module = json.loads(text)["modules"]["top"]
-        self.cells = [_cell(name, cell) for name, cell in module["cells"].items()]
+        self.cells = [read_cell(name, cell) for name, cell in module["cells"].items()]
         self.memories: dict[str, Any] = module.get("memories", {})
         self.inputs, self.outputs = (
             {name: p["bits"] for name, p in module["ports"].items() if p["direction"] == direction}
@@ -124,7 +124,7 @@ def flat_ports(component: wiring.Component) -> Mapping[str, tuple[wiring.Flow, V
     }
 
 
-def _cell(name: str, cell: Any) -> Cell:
+def read_cell(name: str, cell: Any) -> Cell:
     directions = cell.get("port_directions", {})
     inputs, outputs = (
         {port: bits for port, bits in cell["connections"].items() if directions.get(port) == way}

@@ -12,7 +12,7 @@ from random import Random
 import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, gather
-from cocotbext import axi
+from cocotbext import apb, axi
 from cocotbext.wishbone.driver import WBOp, WishboneMaster
 
 from mc_hw.bus.mmio import register_map
@@ -79,6 +79,35 @@ class WishboneClient:
         return (await self.cycle(offset, words, (1 << min(len(data), 4)) - 1))[1]
 
 
+class APBClient:
+    """Its master wants to be told beforehand that an error is due, so the line is watched here."""
+
+    def __init__(self, dut, clock, _reset):
+        bus = apb.Apb4Bus.from_prefix(dut, "s_apb", optional_signals=["penable", "pstrb", "pprot"])
+        self.master, self.dut, self.errors = apb.ApbMaster(bus, clock), dut, 0
+        cocotb.start_soon(self.watch())
+
+    async def watch(self):
+        while True:
+            await RisingEdge(self.dut.s_apb_pslverr)
+            self.errors += 1
+
+    async def read(self, offset, words=1):
+        before = self.errors
+        data = [await self.master.read(offset + 4 * word) for word in range(words)]
+        return b"".join(data), self.errors == before
+
+    async def write(self, offset, data):
+        before = self.errors
+        for start in range(0, len(data), 4):
+            word = data[start : start + 4]
+            await self.master.write(offset + start, word.ljust(4, b"\0"), (1 << len(word)) - 1)
+        return self.errors == before
+
+
+CLIENTS = {"axi-lite": AXIClient, "wishbone": WishboneClient, "apb": APBClient}
+
+
 class Host:
     async def open(self, dut):
         self.dut, resetn = dut, CASE["bus"] == "axi-lite"
@@ -86,7 +115,7 @@ class Host:
         reset.value = not resetn
         Clock(self.clock, 2).start(start_high=False)
         await FallingEdge(self.clock)
-        self.bus = (AXIClient if resetn else WishboneClient)(dut, self.clock, (reset, not resetn))
+        self.bus = CLIENTS[CASE["bus"]](dut, self.clock, (reset, not resetn))
         self.ports = {}
         for seed, name in enumerate(CASE["ports"]):
             kind = axi.AxiStreamSink if name == "public_out" else axi.AxiStreamSource
@@ -187,7 +216,7 @@ async def wrong_accesses(dut):
     absent = [WINDOWS[name].offset for name in CASE["ports"]]
     for offset in (
         0x050,
-        0x114,
+        0x118,
         0x218,
         0xFFC,
         COMMAND.offset,
@@ -196,7 +225,7 @@ async def wrong_accesses(dut):
     ):
         assert await host.bus.read(offset) == (bytes(4), False)
     assert await host.failed()
-    for offset in (0x000, 0x114, register_map.CYCLES.offset, WINDOWS["shared_out"].offset, *absent):
+    for offset in (0x000, 0x118, register_map.CYCLES.offset, WINDOWS["shared_out"].offset, *absent):
         assert not await host.bus.write(offset, b"\1\0\0\0")
     assert not await host.bus.write(COMMAND.offset, b"\1")
     assert await host.failed() and not await host.get(STATUS) & BUSY
@@ -254,7 +283,7 @@ async def awkward_masters(dut):
         assert seen == sorted(seen) and len(set(seen)) > 5
         return
     # A cycle that is given up gets no answer, then or later.
-    for patience in (1, 2):
+    for patience in (1, 2) if CASE["bus"] == "wishbone" else ():
         dut.wb_adr_i.value, dut.wb_cyc_i.value, dut.wb_stb_i.value = 0, 1, 1
         await ClockCycles(host.clock, patience)
         dut.wb_cyc_i.value = dut.wb_stb_i.value = 0

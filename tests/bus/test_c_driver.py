@@ -1,12 +1,14 @@
 """The C driver against the simulated core."""
 
 import ctypes
+from pathlib import Path
 from random import Random
 
 import pytest
 
 from mc_hw.bus.mmio import register_map
-from mc_hw.bus.mmio.register_map import COMMAND, CONTROL, CYCLES, STATUS, WINDOWS
+from mc_hw.bus.mmio.ports import SidePorts
+from mc_hw.bus.mmio.register_map import COMMAND, CONTROL, CYCLES, STATUS, TOTAL_CYCLES, WINDOWS
 from mc_hw.host import known_answers, pack_frame, pack_words
 from mc_hw.host.drbg import generator
 from mc_hw.kem import HQC, McEliece, McElieceConfig, Op
@@ -77,13 +79,9 @@ def decapsulation(driver):
     return outcome
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
-    ("kind", "name"),
-    [
-        (HQC, "hqc-1"),
-        pytest.param(HQC, "hqc-128", marks=pytest.mark.exhaustive),
-        pytest.param(McEliece, "mceliece348864f", marks=pytest.mark.exhaustive),
-    ],
+    ("kind", "name"), [(HQC, "hqc-1"), (HQC, "hqc-128"), (McEliece, "mceliece348864f")]
 )
 def test_official_known_answers(kind, name, tmp_path):
     driver = CDriver(kind(name), tmp_path)
@@ -95,6 +93,35 @@ def test_official_known_answers(kind, name, tmp_path):
     driver.draw = lambda size: b""
     assert driver.call("enc", *driver.buffers(*FRAMES[2:]), answer.pk) == "RANDOM"
     assert decapsulation(driver) == "OK"
+
+
+def test_the_released_driver_runs_todays_core(toy, tmp_path):
+    """Its files are as the release with map 1.0 wrote them."""
+    source = Path(__file__).with_name("released")
+    driver = CDriver(toy.core, tmp_path, bench=toy.bench, source=source)
+    check_nist_calls(driver, Random(1).randbytes, toy.answer)
+
+
+@pytest.mark.parametrize("word", [bytes(4), b"\xff" * 4, b"\x55" * 4, b"\xde\xad\xbe\xef"])
+def test_a_stuck_generator_is_refused(toy, word):
+    toy.draw = lambda size: (word * size)[:size]
+    pk, sk = toy.buffers("public_key", "secret_key")
+    assert toy.call("keypair", pk, sk) == "RANDOM"
+    assert not any(sk.raw) and decapsulation(toy) == "NO_KEY"
+
+
+def test_total_cycles_count_the_waits_too(toy):
+    toy.put(COMMAND.offset, Op.DECAP.value)
+    start = toy.bench.cycle
+    toy.bench.run(5000)
+    assert 5000 < toy.get(TOTAL_CYCLES.offset) <= toy.bench.cycle - start + 2
+    assert toy.get(CYCLES.offset) < 1000
+    assert toy.call("abort") == "OK"
+    start = toy.bench.cycle
+    assert decapsulation(toy) == "OK"
+    total = toy.get(TOTAL_CYCLES.offset)
+    assert toy.get(CYCLES.offset) < total < toy.bench.cycle - start
+    assert toy.get(TOTAL_CYCLES.offset) == total
 
 
 def test_mceliece_draws_each_round_and_no_more(toy):
@@ -112,7 +139,8 @@ def test_mceliece_draws_each_round_and_no_more(toy):
     assert len(rounds) > 1
 
 
-@pytest.mark.parametrize("dma", cases([False, True], quick=[False]))
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("dma", [False, True])
 def test_a_batch_and_a_stored_key(dma, tmp_path):
     core = McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8), peer_key=True, batch=True)
     driver, seeds = CDriver(core, tmp_path, dma=dma), Random(1)
@@ -237,7 +265,7 @@ def test_waits_are_bounded(toy):
 
 def memory_like(core):
     """Plain memory with a core's identity in it, and a context whose `base` is there."""
-    registers = (ctypes.c_uint32 * 1024)(*register_map.identity_words(core, dma=False))
+    registers = (ctypes.c_uint32 * 1024)(*register_map.identity_words(core, SidePorts()))
     return registers, Context(base=ctypes.addressof(registers))
 
 
@@ -258,7 +286,7 @@ def test_the_identity_is_checked_as_far_as_the_driver_relies_on_it(toy):
     other = [
         (register_map.VERSION, 16),
         (register_map.OPS, 4),
-        *((register_map.FEATURES, bit) for bit in range(4)),
+        *((register_map.FEATURES, bit) for bit in (0, 1, 2, 3, 5, 6)),
     ]
     other += [(register, 16) for register in register_map.IDENTITY[4:]]
     assert {check(*change) for change in other} == {"WRONG_CORE"}

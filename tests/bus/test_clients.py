@@ -1,4 +1,4 @@
-"""The exported Verilog under cocotbext-axi and cocotbext-wishbone, in a four-state simulator."""
+"""The exported Verilog under cocotbext-axi, -wishbone and -apb, in a four-state simulator."""
 
 import pickle
 import re
@@ -9,7 +9,8 @@ import pytest
 from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
 
-from mc_hw.bus.mmio.register_map import identity_words, port_streams
+from mc_hw.bus.mmio.ports import SidePorts
+from mc_hw.bus.mmio.register_map import identity_words
 from mc_hw.flow import to_verilog
 from mc_hw.kem import McEliece, McElieceConfig
 from mc_hw.spec import model
@@ -52,6 +53,7 @@ def slow(*values):
     [
         ("axi-lite", True, toy_core, {"width": 128, "export_key": False}),
         ("wishbone", False, mceliece_toy, {"width": 32}),
+        slow("apb", False, toy_core, {"width": 32}),
         slow("axi-lite", False, toy_core, {"params": ROUND_4_TOY, "width": 256}),
         slow("wishbone", True, mceliece_toy, {}),
     ],
@@ -63,9 +65,9 @@ def test_other_peoples_clients(bus, dma, make, options, tmp_path, monkeypatch):
     top = re.search(r"^module kem\(.*?^endmodule", verilog, re.S | re.M)[0]
     case = known_answer(core.params) | {
         "bus": bus,
-        "ports": port_streams(core, dma=dma),
-        "identity": list(identity_words(core, dma=dma)),
-        "outputs": re.findall(r"^  output (?:\S+ )?(\w+);", top, re.M),
+        "ports": SidePorts(dma=dma).streams(core),
+        "identity": list(identity_words(core, SidePorts(dma=dma))),
+        "outputs": re.findall(r"^  output wire (?:\S+ )?(\w+),?$", top, re.M),
     }
     assert "irq" in case["outputs"]
     (tmp_path / "kem.v").write_text(verilog)

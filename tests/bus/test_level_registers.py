@@ -8,6 +8,7 @@ from mc_hw.formal.claims.buses import StandIn
 from toy_levels import EXCHANGES, SETS, level_core
 
 from mc_hw.bus.identity import Identity
+from mc_hw.bus.mmio.ports import SidePorts
 from mc_hw.bus.mmio.register_map import (
     COMMAND,
     CONTROL,
@@ -77,7 +78,7 @@ def check_toy_exchange(driver, level):
 
 
 def test_the_identity_follows_the_level(driver):
-    assert driver.get(VERSION.offset) == VERSION.pack(MAJOR=1, MINOR=1)
+    assert driver.get(VERSION.offset) == VERSION.pack(MAJOR=1, MINOR=2)
     assert driver.get(OPS.offset) >> 16 == 0b101010
     for level, params in SETS.items():
         assert settle(driver, COMMAND, LEVEL_OPS[level].value) == STATUS["DONE"].mask
@@ -143,8 +144,8 @@ def test_the_header_has_each_levels_sizes():
 
 def test_levels_only_add_to_what_a_core_tells():
     plain, level = (unbuilt(HQC("hqc-5", levels=levels)) for levels in ((), (1, 3, 5)))
-    words = zip(*(identity_words(core, dma=False) for core in (plain, level)), strict=True)
-    assert [b - a for a, b in words] == [0, 1, 0b101010 << 16, 5 << 8, *[0] * 16]
+    words = zip(*(identity_words(core, SidePorts()) for core in (plain, level)), strict=True)
+    assert [b - a for a, b in words] == [0, 0, 0b101010 << 16, 5 << 8, *[0] * 16]
     greeting = Identity.of(plain).pack()
     assert Identity.of(level).pack() == greeting[:-3] + bytes([0b101010, 0, 0])
     assert greeting[-3:] == bytes(3)

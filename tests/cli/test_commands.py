@@ -138,11 +138,13 @@ def test_the_list_of_proofs(run):
 MCELIECE = "mceliece348864f --width 128 --key-format compact"
 
 
+@pytest.mark.exhaustive
 def test_mceliece_demo_and_known_answer(run):
     assert run(f"demo {MCELIECE}").stdout.count("agrees") == 5
     assert "1 of 1 known answers match" in run(f"kat {MCELIECE} --count 1").stdout
 
 
+@pytest.mark.exhaustive
 def test_mceliece_report(run):
     printed = run(f"report {MCELIECE} --no-area --json").stdout
     cycles = checked_json("report McEliece", printed)["cycles"]

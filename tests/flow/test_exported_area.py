@@ -2,8 +2,7 @@
 
 import pytest
 
-from mc_hw.flow import synthesize
-from mc_hw.flow.export.verilog import stream_design, verilog_of
+from mc_hw.flow import synthesize, to_verilog
 from mc_hw.flow.exported import exported_area
 from mc_hw.flow.xc7.synthesis import verilog_area
 from mc_hw.gates import ConstantWeightSampler
@@ -17,7 +16,7 @@ def check_same_area(exported, direct):
 
 def test_pinned_signals_and_enables_survive_the_export():
     sampler = ConstantWeightSampler(length=40, weight=17)
-    exported = verilog_area(verilog_of(stream_design(sampler, "sampler")), "sampler")
+    exported = verilog_area(to_verilog(sampler, name="sampler"), "sampler")
     check_same_area(exported, synthesize(sampler))
 
 

@@ -9,7 +9,7 @@ from random import Random
 import pytest
 from amaranth.back import rtlil
 
-from mc_hw.flow.export.verilog import stream_design
+from mc_hw.flow.export.ports import stream_design
 from mc_hw.flow.xc7.synthesis import run_synthesis
 from mc_hw.kem import HQC
 from mc_hw.tools.programs import prepared_yosys
@@ -51,6 +51,7 @@ def gate_level(netlist, folder):
     return "\n".join(source.read_text() for source in sources)
 
 
+@pytest.mark.exhaustive
 def test_every_kind_of_memory_keeps_its_words(tmp_path):
     design = Memories()
     netlist = run_synthesis(rtlil.convert(design, emit_src=False))

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from mc_hw.bus.mmio.ports import SidePorts
 from mc_hw.flow import to_verilog
 from mc_hw.flow.export.verilog import heading
 from mc_hw.kem import HQC, McEliece, McElieceConfig, Op
@@ -40,9 +41,10 @@ def test_the_file_names_its_revision_and_holds_no_memory_contents():
     assert text.startswith("// toy, revision v5.1\n")
     assert not re.search(r"\[\d+\] = \d+'h", text)
     assert ".py" not in text
-    assert set(re.findall(r"\(\* (.*?) \*\)", text)) == {'keep = "true"', "parallel_case"}
+    assert re.search(r'keep = "true" \*\) (output )?reg sponge_wipe\b', text)
+    assert set(re.findall(r"\(\* (.*?) \*\)", text)) == {'keep = "true"'}
 
 
 def test_the_heading_names_the_levels_if_there_are_any():
-    assert "// levels: 1, 3, 5\n" in heading(HQC("hqc-5", levels=(1, 3, 5)), "stream", dma=False)
-    assert "levels" not in heading(HQC("hqc-5"), "stream", dma=False)
+    assert "// levels: 1, 3, 5\n" in heading(HQC("hqc-5", levels=(1, 3, 5)), "stream", SidePorts())
+    assert "levels" not in heading(HQC("hqc-5"), "stream", SidePorts())

@@ -141,7 +141,7 @@ def test_set_chooses_exactly_that_core(run):
 CORES = {
     f"{core.params.name}/{core.profile}": core
     for core in ALL_CORES
-    if not core.levels and not core.additions
+    if not (core.levels or core.key_slots or core.additions)
 }
 PARTIAL_CORES = {
     f"{name}/{op.name}": replace(CORES[name], ops=(op,))

@@ -53,7 +53,7 @@ def monitors(whole):
 
 def design_with(whole, programs):
     [level] = whole.design._levels
-    return replace(whole.design, _levels=[replace(level, programs=programs)])
+    return replace(whole.design, _levels=[replace(level, slots=[programs])])
 
 
 def with_program(whole, op, change):

@@ -44,11 +44,8 @@ def test_zeroize_leaves_every_register_known(toy):
     assert [state[bit] for bit in toy.nets("key_loaded") + toy.nets("status.valid")] == [0, 1]
 
 
-def test_reset_leaves_only_the_sweeps_unknown(toy):
-    unknown = registers(toy) - after_reset(toy, math.inf).keys()
-    sweeps = [name for name in toy.names if name.endswith(".sweep")]
-    names = [*sweeps, *(name.replace(".sweep", ".address") for name in sweeps)]
-    assert unknown == {bit for name in names for bit in toy.nets(name)}
+def test_reset_leaves_every_register_known(toy):
+    assert after_reset(toy, math.inf).keys() == registers(toy)
 
 
 @BOTH

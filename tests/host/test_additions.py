@@ -15,6 +15,7 @@ from support import TOY as HQC_TOY
 from support import toy_core
 
 
+@pytest.mark.exhaustive
 def test_a_board_runs_the_added_commands():
     core = McEliece(TOY, profile=McElieceConfig(block=8), peer_key=True, batch=True)
     with SerialDevice(SimulatedPort(board_bench(core, depth=8)), TOY) as board:
@@ -43,6 +44,7 @@ def test_another_board_refuses_them_and_stays_in_step():
         assert driver.decap(ct) == ss
 
 
+@pytest.mark.exhaustive
 def test_report_counts_their_cycles(run):
     line = "report mceliece348864 --ops encap --peer-key --no-area --json"
     result = json.loads(run(line).stdout)

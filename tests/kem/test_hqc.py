@@ -106,7 +106,8 @@ def cycles_of_a_known_answer(driver):
 
 
 def in_the_manual(name, profile, level=None):
-    reports = (runs.record(run) for run in runs.HQC if ("--levels" in run) == bool(level))
+    plain = (run for run in runs.HQC if "--key-slots" not in run)
+    reports = (runs.record(run) for run in plain if ("--levels" in run) == bool(level))
     (report,) = (r for r in reports if (r["set"], r["profile"]) == (name, profile))
     if level:
         (report,) = (each for each in report["by_level"] if each["level"] == level)

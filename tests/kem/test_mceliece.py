@@ -60,7 +60,7 @@ def check_decaps(simulator, vectors, secret_keys):
 
 
 @both_profiles
-@pytest.mark.parametrize("name", mceliece_sets(quick=["mceliece6960119f"]))
+@pytest.mark.parametrize("name", mceliece_sets(quick=[]))
 def test_vectors(name, profile):
     """All keys come from the hardware; the model takes no part."""
     vectors, simulator, secret_keys = mceliece_vectors(name), build(name, profile=profile), []

@@ -75,6 +75,7 @@ def test_mixed_commands_with_the_additions_and_other_knobs(profile):
     assert run_mixed_commands(toy_with_additions(profile=profile), 300) == set(Status)
 
 
+@pytest.mark.exhaustive
 def test_mixed_commands_with_other_knobs_and_the_compact_key():
     assert run_mixed_commands(tiny(), 200) == set(Status)
 

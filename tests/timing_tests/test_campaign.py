@@ -22,7 +22,7 @@ from support import MCELIECE_TOY, SETS, TOY, TOY_CONFIG, cases, toy_core
     "profile",
     cases(
         ["fast --width 128", "small --width 32", "tiny --width 32"],
-        quick=["fast --width 128", "small --width 32"],
+        quick=["fast --width 128"],
     ),
 )
 @pytest.mark.parametrize("name", cases(SETS, quick=["hqc-1"]))

@@ -61,7 +61,7 @@ class Scratchpad(Contract):
     def __init__(self, design: Design, store: Store) -> None:
         name, writer = f"engine.{store.name}", store.writer.name
         self.word_bytes = store.word_bytes
-        steps = (step for level in design.levels for step in level.steps)
+        steps = (step for variant in design.variants for step in variant.steps)
         written = [region for step in steps for region in step.writes if region.store == store]
         self._skews = design.skews
         self._size = max(region.start + region.size for region in written)

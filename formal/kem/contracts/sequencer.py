@@ -11,13 +11,13 @@ from mc_hw.kem.engine.microcode import Step
 from mc_hw.kem.engine.scoreboard import Scoreboard
 from mc_hw.mutants import Mutant
 
-from ...logic.word import Number, Word, choose, every, some
+from ...logic.word import Number, Word, choose, every, select, some
 from ..contract import Part
 from ..core import SEQUENCER
 from ..design import job_of
 from ..monitor import Monitor
 from ..network import Network
-from ..watch import Wires, finish, pace, run_rules
+from ..watch import Wires, chosen_slot, finish, pace, run_rules
 from .links import Link
 
 _ORDER = "A step begins once, after all that it waits for, and ends when its sink has the frame"
@@ -63,6 +63,7 @@ class _Proof:
         self._hw = hw = p.scope("engine.schedule")
         self._fresh = hw.active & (p.past(hw.active) ^ -1)
         self._ports = {unit: Wires(p, end.port) for unit, end in self._network.ends.items()}
+        self._slot = self._copy_of_slot(len(self._network.design.slots))
         self._links = dict(self._make_links())
         owed = [*self._programs(), *(link.owed for link in self._links.values())]
         for unit in self._ports:
@@ -72,6 +73,15 @@ class _Proof:
         quiet = every(port.still for port in self._ports.values()) & (p.signal("engine.start") == 0)
         quiet &= (hw.begun == p.past(hw.begun)) & (hw.ended == p.past(hw.ended))
         p.settles(quiet=quiet, owed=some(owed), cycles=3)
+
+    def _copy_of_slot(self, slots: int) -> Word:
+        p, chosen = self._p, chosen_slot(self._p, slots, ours=False)
+        if slots == 1:
+            return chosen
+        copy = p.signal("engine.links.slot")
+        p.invariant(copy == p.past(chosen), copy < slots)
+        p.require("The jobs are those of the chosen key slot", copy == chosen, when=self._hw.active)
+        return copy
 
     def _among(self, flags: Word, condition: Callable[[Step], bool]) -> list[Word]:
         return [flags[index] for index, step in enumerate(self._steps) if condition(step)]
@@ -136,6 +146,12 @@ class _Proof:
         else:
             p.promise(_ORDER, ends == p.past(hw.active[index] & link.completes))
 
+    def _jobs(self, unit: str) -> Iterator[list[dict[str, int]]]:
+        """For each step, the unit's job in each key slot."""
+        for steps in zip(*(slot.steps for slot in self._network.design.slots), strict=True):
+            jobs = (job_of(end) for step in steps for end in step.ends if end.unit.name == unit)
+            yield [{f: value for f, value in job.items() if f != "final"} for job in jobs]
+
     def _unit(self, unit: str) -> None:
         p, hw, port, end = self._p, self._hw, self._ports[unit], self._network.ends[unit]
 
@@ -157,12 +173,10 @@ class _Proof:
             p.promise(_JOBS, port.valid == some(active))
 
         carrier = port if end.load is None else Wires(p, end.load)
-        for index, step in enumerate(self._steps):
-            for each in (each for each in step.ends if each.unit.name == unit):
-                job = {field: value for field, value in job_of(each).items() if field != "final"}
-                if job:
-                    right = every(carrier[field] == value for field, value in job.items())
-                    p.promise(_JOBS, right, when=hw.active[index])
+        for index, slots in enumerate(self._jobs(unit)):
+            rights = [every(carrier[f] == value for f, value in job.items()) for job in slots]
+            if any(slots):
+                p.promise(_JOBS, select(self._slot, rights), when=hw.active[index])
         if end.load is not None:
             p.promise(_JOBS, carrier.valid == fresh)
             moving = some(link.taking if port.port.gives else link.giving for link in links)

@@ -6,16 +6,17 @@ from typing import Any
 from mc_hw.gates.prim.streams import HalfRateBuffer
 from mc_hw.kem import KEM, Op, Status
 from mc_hw.kem.shell.framing import FrameCheck
+from mc_hw.kem.shell.ports import SLOT_OPS
 from mc_hw.mutants import Mutant
 
-from ...logic.word import Word, choose, every, some
+from ...logic.word import Word, choose, every, select, some
 from ..core import SHELL, Core
 from ..design import Design
 from ..monitor import Monitor
 from ..ports import Port
 from ..premises import NO_WIPE
 from ..verdicts import Refuted
-from ..watch import Wires, run_rules
+from ..watch import Wires, chosen_slot, run_rules
 from ..wipe import AT_REST
 from .shell_ports import ShellPorts
 from .shell_streams import PADDING_LABEL, Command, Input, Output
@@ -24,7 +25,8 @@ _COMMANDS = "Each command starts its program once if it can run, and ends with t
 
 _CODES: Mapping[Any, Mapping[int, str]] = {
     Op: dict(enumerate(("NONE", "KEYGEN", "ENCAP", "LOAD_KEY", "DECAP", "ZEROIZE")))
-    | {17: "LEVEL_1", 19: "LEVEL_3", 21: "LEVEL_5"},
+    | {17: "LEVEL_1", 19: "LEVEL_3", 21: "LEVEL_5"}
+    | {24 + slot: f"SLOT_{slot}" for slot in range(8)},
     Status: dict(enumerate(("OK", "BAD_LENGTH", "BAD_PADDING", "NO_KEY", "UNSUPPORTED"))),
 }
 # Each with a command that shows it.
@@ -59,7 +61,9 @@ class Shell(ShellPorts):
         p.assume(NO_WIPE, ~self._wipes(cmd.data), when=cmd.moves)
         # After a command that wipes, the first cycle already has its status.
         working, op = p.ghost("working", 1, status.valid), p.ghost("op", 8, Op.ZEROIZE.value)
-        has_key = p.ghost("has_key", 1)
+        slot = self._slot(p, cmd)
+        keys = [p.ghost("has_key", 1) for _ in self.design.slots]
+        has_key = select(slot, keys)
         working.set(0, status.moves)
         working.set(1, cmd.moves)
         op.set(cmd.data, cmd.moves)
@@ -79,8 +83,9 @@ class Shell(ShellPorts):
         sent = every(each.over for each in outputs)
 
         loads = command.runs & command.is_one_of([Op.KEYGEN, Op.LOAD_KEY] * (Op.DECAP in programs))
-        has_key.set(~bad_length, loads & status.moves)
-        supported = has_program | self._wipes(op)
+        for number, key in enumerate(keys):
+            key.set(~bad_length, loads & status.moves & (slot == number))
+        supported = has_program | self._wipes(op) | self._chooses_slot(op)
         verdict = p.word(Status.OK.value)
         for applies, value in (
             (bad_padding, Status.BAD_PADDING),
@@ -120,7 +125,9 @@ class Shell(ShellPorts):
         p.invariant(~status.waited | status.valid)
         if Op.DECAP in programs:
             p.invariant(hw.loading == loads & ~command.first & ~status.waited)
-            p.invariant(hw.key_loaded == choose(loads & status.waited, ~bad_length, has_key))
+            for number, key in enumerate(keys):
+                is_new = loads & status.waited & (slot == number)
+                p.invariant(hw.key_loaded[number] == choose(is_new, ~bad_length, key))
         else:
             p.invariant(~has_key)
         looked_at = working & ~command.first & ~settling & ~hw.receiving
@@ -131,6 +138,18 @@ class Shell(ShellPorts):
         owed = working & ~status.valid & received & every(each.emptied for each in outputs) & ~busy
         owed &= every(~p.past(busy, cycles) for cycles in (1, 2))
         p.settles(quiet=quiet, owed=owed | some(each.owed for each in streams), cycles=10)
+
+    def _chooses_slot(self, code: Word) -> Word:
+        return some(code == op.value for op in SLOT_OPS[: self.design.key_slots]) | code[:0]
+
+    def _slot(self, p: Monitor, cmd: Wires) -> Word:
+        """The proofs of the wipes show which it is at first."""
+        slot = chosen_slot(p, len(self.design.slots), ours=True)
+        if len(self.design.slots) > 1:
+            named = p.past(cmd.data) - SLOT_OPS[0].value
+            latest = choose(p.past(cmd.moves & self._chooses_slot(cmd.data)), named, p.past(slot))
+            p.promise("The key slot is the one chosen last", slot == latest, when=p.past(1))
+        return slot
 
     def _wipes(self, code: Word) -> Word:
         return some(code == op.value for op in self.design.wiping_commands) | code[:0]

@@ -6,7 +6,6 @@ from amaranth.lib.wiring import In, Out
 
 from ...gates.prim.logic import gate
 from ...gates.prim.streams import transfer
-from ...kem import KEM
 from .register_map import ADDRESS_BITS, WORD_BITS, WORD_BYTES
 from .registers import WORD_ADDRESS_BITS, FrontEnd, RegisterFile
 
@@ -40,6 +39,15 @@ class AXI4Lite(FrontEnd):
         The core, which becomes a submodule.
     dma : bool
         Whether the core's public streams stay ports.
+    secret_ports : bool
+        Whether its secret keys and shared secrets do. No register shows them then, but a
+        processor that supplies the randomness can work them out.
+    random_port : bool
+        Whether ``random`` does. It always does if the core does not export its key.
+    entropy_port : bool
+        Whether a :class:`RandomGenerator` is built in, and feeds ``random``.
+    min_entropy : float
+        The bits that you claim for each sample on ``entropy``.
 
     Attributes
     ----------
@@ -50,19 +58,30 @@ class AXI4Lite(FrontEnd):
     irq : Out(1), public
         The interrupt: high while a bit is set in both STATUS and IRQ_ENABLE.
     public_in : In(stream), public
-        Only with ``dma``: as the core's, a frame of ``core.width``-bit words.
+        Only with ``dma``: as the core's.
     public_out : Out(stream), public
-        Only with ``dma``: as the core's, a frame of ``core.width``-bit words.
+        Only with ``dma``: as the core's.
+    secret_in : In(stream), secret
+        Only with ``secret_ports``: as the core's.
+    secret_out : Out(stream), secret
+        Only with ``secret_ports``: as the core's.
+    shared_out : Out(stream), secret
+        Only with ``secret_ports``: as the core's.
+    flush : Out(1), public
+        Only with ``secret_ports``: an abort or a wipe is under way, so drop any partial frame.
     random : In(stream), secret
-        Only if the core does not export its key: as the core's, words of 64 bits.
+        Only with ``random_port``: as the core's.
+    entropy : In(stream), secret
+        Only with ``entropy_port``: samples of 8 bits from a noise source.
+    alarm : Out(1), public
+        Only with ``entropy_port``: the source has failed a health test.
 
     Notes
     -----
     ``docs/bus.md`` has the register map and the C driver.
     """
 
-    def __init__(self, core: KEM, *, dma: bool = False) -> None:
-        super().__init__(core, _BUS, dma=dma)
+    _bus = _BUS
 
     def _serve(self, m: Module, registers: RegisterFile) -> None:
         bus = self.bus

@@ -4,21 +4,25 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import Any, TypeVar
 
-from amaranth import Module, ResetInserter, Signal, Value
+from amaranth import Const, Module, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ...gates import RandomGenerator
 from ...gates.prim.levels import PerLevel, one_hot
 from ...gates.prim.logic import delay, gate, or_all
 from ...gates.prim.streams import transfer
+from ...gates.prim.wipe import Wipeable
 from ...kem import KEM, Op, frame_sizes
-from ...kem.shell.ports import INPUTS, OUTPUTS, data_members, inputs_of
+from ...kem.shell.ports import INPUTS, OUTPUTS, inputs_of
 from ..cycles import CYCLE_BITS, count_cycles
 from ..levels import follow_level, sets_of
-from .register_map import RESULTS, WORD_BITS, port_streams, window_streams
-from .windows import COUNT_BITS, InputWindow, OutputWindow, RandomWindow
+from .ports import SidePorts
+from .register_map import RESULTS, WORD_BITS
+from .windows import COUNT_BITS, InputWindow, OutputWindow, RandomWindow, improvised
 
 _T = TypeVar("_T")
+_Buffer = TypeVar("_Buffer", bound=Wipeable)
 
 # `move` writes or reads a word, and is for a window that is `open`.
 _WINDOW = wiring.Signature({"move": In(1), "open": Out(1), "count": Out(COUNT_BITS)})
@@ -39,10 +43,6 @@ class _Phase(IntEnum):
     DRAIN = 5  # an aborted command runs to its end unseen
 
 
-def port_members(core: KEM, *, dma: bool) -> dict[str, wiring.Member]:
-    return {name: data_members(core.width)[name] for name in port_streams(core, dma=dma)}
-
-
 class CommandController(wiring.Component):
     """``start``, ``abort`` and ``wipe`` are pulses, and ``start`` is for when it is not ``busy``.
 
@@ -50,9 +50,9 @@ class CommandController(wiring.Component):
     ``level``, with a bit for each lower one.
     """
 
-    def __init__(self, core: KEM, *, dma: bool) -> None:
-        self._core, self._dma = core, dma
-        self._windows = window_streams(core, dma=dma)
+    def __init__(self, core: KEM, ports: SidePorts) -> None:
+        self._core, self._ports = core, ports
+        self._windows, self._streams = ports.windows(core), ports.streams(core)
         super().__init__(
             {
                 **{name: In(1) for name in ("start", "abort", "wipe")},
@@ -61,11 +61,12 @@ class CommandController(wiring.Component):
                 "ends": Out(1),
                 "result": Out(8, init=RESULTS["WIPED"]),
                 "cycles": Out(CYCLE_BITS),
+                "total_cycles": Out(CYCLE_BITS),
                 "written": In(WORD_BITS),
                 "readable": Out(WORD_BITS),
                 "windows": Out(wiring.Signature({name: Out(_WINDOW) for name in self._windows})),
                 **({"level": Out(len(core.levels) - 1)} if core.levels else {}),
-                **port_members(core, dma=dma),
+                **ports.members(core),
             }
         )
 
@@ -84,18 +85,34 @@ class CommandController(wiring.Component):
         chosen = follow_level(inner, core, self.level) if core.levels else None
         m.submodules.kem = ResetInserter(restart)(inner)
 
-        discarding = Signal(init=1)  # the frames' buffers are held in their wipe
+        # The frames' buffers are held in their wipe. The cycle after reset starts their sweeps.
+        discarding = Signal()
         draining = Signal()
-        self._connect_random(m, discarding, draining)
+        self._buffers: list[Wipeable] = []
+        if self._ports.entropy_port:
+            wipes = restart if chosen is None else restart | chosen
+            self._connect_generator(m, wipes, discarding, draining)
+        else:
+            self._connect_random(m, discarding, draining)
+        if self._ports.secret_ports:
+            m.d.comb += self.flush.eq(discarding)
         self._connect_inputs(m, discarding, draining)
-        outputs = self._connect_outputs(m, discarding)
-        self._sequence(m, outputs, restart, discarding, draining, level_chosen=chosen)
+        unread = self._connect_outputs(m, discarding)
+        self._sequence(m, unread, restart, discarding, draining, level_chosen=chosen)
+        m.d.sync += self.total_cycles.eq(self.total_cycles + self.busy)
+        with m.If(delay(m, self.start | self.wipe, "began", reset=True)):
+            m.d.sync += self.total_cycles.eq(1)
         return m
+
+    def _add(self, m: Module, name: str, buffer: _Buffer) -> _Buffer:
+        m.submodules[name] = buffer
+        self._buffers.append(buffer)
+        return buffer
 
     def _sequence(
         self,
         m: Module,
-        outputs: OutputWindow,
+        unread: Value,
         restart: Signal,
         discarding: Signal,
         draining: Signal,
@@ -105,15 +122,16 @@ class CommandController(wiring.Component):
         cmd, status = self._core.cmd, self._core.status
         phase = Signal(_Phase)
         asked = Signal()  # by software, unlike the wipe after reset
-        swept = Signal(range(outputs.wipe_cycles + 1))
+        wipe_cycles = max((buffer.wipe_cycles for buffer in self._buffers), default=1)
+        swept = Signal(range(wipe_cycles + 1))
         m.d.sync += swept.eq(gate(phase == _Phase.SWEEP, swept + 1))
         m.d.sync += cmd.valid.eq(0)
         m.d.comb += status.ready.eq(1)
-        settled = delay(m, cmd.ready & (outputs.count == 0), "settled", reset=True)
+        settled = delay(m, cmd.ready & ~unread, "settled", reset=True)
 
         with m.Switch(phase):
             with m.Case(_Phase.SWEEP):
-                with m.If(swept == outputs.wipe_cycles):
+                with m.If(swept == wipe_cycles):
                     m.d.sync += [discarding.eq(0), phase.eq(_Phase.WAKE)]
             with m.Case(_Phase.WAKE, _Phase.HAND_OVER):
                 with m.If(settled):
@@ -166,7 +184,7 @@ class CommandController(wiring.Component):
         if "random" not in self._windows:
             wiring.connect(m, wiring.flipped(self.random), self._core.random)
             return
-        m.submodules.random = buffer = RandomWindow()
+        buffer = self._add(m, "random", RandomWindow())
         wiring.connect(m, buffer.o, self._core.random)
         m.d.comb += [
             buffer.wipe.eq(discarding & ~draining),
@@ -174,6 +192,21 @@ class CommandController(wiring.Component):
             buffer.word.eq(self.written),
             buffer.write.eq(self._show(m, buffer, ["random"])),
         ]
+
+    def _connect_generator(
+        self, m: Module, wipes: Value, discarding: Signal, draining: Signal
+    ) -> None:
+        """An abort neither waits for it nor wipes it, which would clear an alarm."""
+        generator = self._add(m, "generator", RandomGenerator(min_entropy=self._ports.min_entropy))
+        wiring.connect(m, wiring.flipped(self.entropy), generator.entropy)
+        wiring.connect(m, generator.random, random := self._core.random)
+        turn, filler = improvised(len(random.payload))
+        m.d.sync += turn.eq(gate(draining, turn + random.ready))
+        with m.If(draining):
+            m.d.comb += [random.valid.eq(1), random.payload.eq(filler)]
+        forgetting = Signal()
+        m.d.sync += forgetting.eq(wipes | generator.wipe)
+        m.d.comb += [generator.wipe.eq(forgetting & discarding), self.alarm.eq(generator.alarm)]
 
     def _frame_sizes(self, op: Op) -> list[int]:
         """The bytes that a command takes at each level, or just once if that is always the same."""
@@ -194,9 +227,9 @@ class CommandController(wiring.Component):
         sizes = {op: self._frame_sizes(op) for op in takers if op in core._commands}
         frames = [(input_of[op], size) for op in sizes for size in sizes[op]]
         widths = {name: len(getattr(core, name).p.data) for name, _ in frames}
-        sources = {"public_in": self.public_in} if self._dma else {}
+        sources = {name: getattr(self, name) for name in INPUTS if name in self._streams}
         if frames:
-            m.submodules.inputs = buffer = InputWindow(widths, frames)
+            buffer = self._add(m, "inputs", InputWindow(widths, frames))
             sources |= {name: getattr(buffer, name) for name in widths}
             starts = (start for op in sizes for start in self._starts(op, len(sizes[op])))
             for bit, start in zip(buffer.start, starts, strict=True):
@@ -218,20 +251,23 @@ class CommandController(wiring.Component):
             with m.If(draining | skips):
                 m.d.comb += [port.valid.eq(1), port.p.last.eq(1)]
 
-    def _connect_outputs(self, m: Module, discarding: Signal) -> OutputWindow:
-        core = self._core
-        widths = {n: len(getattr(core, n).p.data) for n in OUTPUTS if n in self._windows}
-        m.submodules.outputs = buffer = OutputWindow(widths)
-        paths = [(getattr(core, n), getattr(core, n).p, getattr(buffer, n)) for n in widths]
-        if self._dma:  # unlike a window, a port must show no data while it is not valid
-            shown = gate(~discarding, core.public_out.p.as_value())
-            paths.append((core.public_out, shown, self.public_out))
+    def _connect_outputs(self, m: Module, discarding: Signal) -> Value:
+        """Returns that words are still to be read."""
+        core, unread, paths = self._core, Const(0), []
+        if widths := {n: len(getattr(core, n).p.data) for n in OUTPUTS if n in self._windows}:
+            buffer = self._add(m, "outputs", OutputWindow(widths))
+            paths += [(getattr(core, n), getattr(core, n).p, getattr(buffer, n)) for n in widths]
+            unread = buffer.count != 0
+            m.d.comb += [
+                buffer.wipe.eq(discarding),
+                buffer.read.eq(self._show(m, buffer, list(widths))),
+                self.readable.eq(buffer.word),
+            ]
+        # Unlike a window, a port must show no data while it is not valid.
+        for name in (name for name in OUTPUTS if name in self._streams):
+            source = getattr(core, name)
+            paths.append((source, gate(~discarding, source.p.as_value()), getattr(self, name)))
         for source, payload, sink in paths:
             m.d.comb += [sink.valid.eq(source.valid & ~discarding), sink.payload.eq(payload)]
             m.d.comb += source.ready.eq(sink.ready | discarding)
-        m.d.comb += [
-            buffer.wipe.eq(discarding),
-            buffer.read.eq(self._show(m, buffer, list(widths))),
-            self.readable.eq(buffer.word),
-        ]
-        return buffer
+        return unread

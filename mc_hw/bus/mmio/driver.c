@@ -6,12 +6,18 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define HAS(feature) ((PREFIX_BUILT_FEATURES & PREFIX_FEATURES_##feature) != 0)
-#define WINDOW(name) PREFIX_STATUS_##name, PREFIX_REG_##name##_COUNT, PREFIX_REG_##name
 
 // A round of McEliece's ENCAP fails less than 3 times in 4, so good randomness never needs more.
 #define MAX_REQUESTS 512u
 // The core takes each request in whole words of 8 bytes.
 #define PADDED(size) (((size) + 7u) / 8u * 8u)
+// What a step may move: in a poll, and in a call that waits.
+#define POLL_BYTES 1024u
+#define CALL_BYTES 16384u
+// Reads of RANDOM_COUNT in which the core usually asks for its next word.
+#define RANDOM_POLLS 8
+// Far more reads of STATUS than the choice of a key slot takes.
+#define SLOT_POLLS 64
 
 typedef struct {
   uint32_t level, op; // `op` chooses the level
@@ -21,32 +27,22 @@ typedef struct {
 
 static const Set SETS[] = {PREFIX_SETS};
 
-typedef struct {
-  uint32_t flag, count, data;
-} Window;
+// A frame is on its way from `from` or `source`, or to `to` or `sink`, or else to nowhere.
+typedef prefix_frame Frame;
+typedef prefix_job Job;
 
-static const Window RANDOM = {WINDOW(RANDOM)}, PUBLIC_IN = {WINDOW(PUBLIC_IN)},
-                    SECRET_IN = {WINDOW(SECRET_IN)}, PUBLIC_OUT = {WINDOW(PUBLIC_OUT)},
-                    SECRET_OUT = {WINDOW(SECRET_OUT)}, SHARED_OUT = {WINDOW(SHARED_OUT)};
+enum { ENDED, CHOOSING_LEVEL, RUNNING, ABORTING, WIPING };
+// What a step returns, beside PREFIX_PENDING and a result: that it had nothing to do.
+enum { WAITING = PREFIX_PENDING + 1 };
 
-// A frame on its way: from `from` or `source`, or to `to` or `sink`, or else to nowhere.
-typedef struct {
-  const Window *window;
-  uint32_t size, moved; // a key may be larger than a small processor's size_t
-  const uint8_t *from;
-  uint8_t *to;
-  prefix_source source;
-  prefix_sink sink;
-} Frame;
-
-typedef struct {
-  uint32_t op;
-  Frame input, public_output, secret_output;
-  void *argument;
-  Frame random;
-  uint32_t requests;
-  uint8_t drawn[PADDED(PREFIX_LARGEST_REQUEST)];
-} Job;
+// Where a word of the user's bytes is a word of the window as it stands.
+#if defined __GNUC__ && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+typedef uint32_t __attribute__((may_alias)) Word;
+#define IS_WORDS(c, bytes) (!(c)->read && !(c)->write && (uintptr_t)(bytes) % 4 == 0)
+#else
+typedef uint32_t Word;
+#define IS_WORDS(c, bytes) 0
+#endif
 
 static uint32_t get(const prefix_context *c, uint32_t offset) {
   return c->read ? c->read(c->user, offset) : c->base[offset / 4];
@@ -60,6 +56,20 @@ static void put(const prefix_context *c, uint32_t offset, uint32_t value) {
 // Volatile, or the compiler would drop stores that nothing reads.
 static void erase(volatile uint8_t *bytes, size_t size) {
   while (size--) *bytes++ = 0;
+}
+
+static void copy(uint8_t *to, const uint8_t *from, size_t size) {
+  for (const uint8_t *end = from + size; from < end;) *to++ = *from++;
+}
+
+// Between a window's word and memory. Compilers make it nothing on a little-endian processor.
+static uint32_t little_endian(uint32_t word) {
+  const uint8_t *p = (const uint8_t *)&word;
+  return p[0] | (uint32_t)p[1] << 8 | (uint32_t)p[2] << 16 | (uint32_t)p[3] << 24;
+}
+
+static void erase_words(volatile uint32_t *words, size_t count) {
+  while (count--) *words++ = 0;
 }
 
 static uint32_t poll_limit(const prefix_context *c) {
@@ -86,7 +96,7 @@ static const Set *set_of(const prefix_context *c) {
 
 // By the context, never by the core, whose level may not be the one that the buffers are for.
 static uint32_t size_of(const prefix_context *c, uint32_t size_register) {
-  return set_of(c) ? set_of(c)->identity[size_register / 4] : 0;
+  return (PREFIX_LEVELS && set_of(c) ? set_of(c) : SETS)->identity[size_register / 4];
 }
 
 static uint32_t core_level(const prefix_context *c) {
@@ -94,30 +104,35 @@ static uint32_t core_level(const prefix_context *c) {
 }
 
 static int is_at_level(const prefix_context *c) {
-  return !set_of(c)->level || core_level(c) == set_of(c)->level;
+  return !PREFIX_LEVELS || core_level(c) == set_of(c)->level;
 }
 
-// The bits of an identity register that this driver relies on.
-static uint32_t relied_on(uint32_t offset) {
-  switch (offset) {
-  case PREFIX_REG_VERSION: return PREFIX_VERSION_MAJOR_MASK;
-  case PREFIX_REG_OPS: return PREFIX_BUILT_OPS;
-  case PREFIX_REG_FEATURES: return PREFIX_FEATURE_FLAGS;
-  default: return UINT32_MAX;
-  }
+static int matches(const prefix_context *c, const Set *set, uint32_t offset, uint32_t bits) {
+  return !((get(c, offset) ^ set->identity[offset / 4]) & bits);
 }
 
 int prefix_check(const prefix_context *c) {
   const Set *set = set_of(c);
+  uint32_t offset, differences = 0;
   if (!c || !(c->base || (c->read && c->write))) return PREFIX_ERROR_ARGUMENT;
   if (!set) return PREFIX_ERROR_UNSUPPORTED;
-  for (uint32_t offset = 0; offset < sizeof set->identity; offset += 4) {
-    // The sizes and the name are those of the level that the core is at.
-    if (offset == PREFIX_REG_PUBLIC_KEY_BYTES && !is_at_level(c)) offset = PREFIX_REG_REVISION;
-    if ((get(c, offset) ^ set->identity[offset / 4]) & relied_on(offset))
-      return offset == PREFIX_REG_MAGIC ? PREFIX_ERROR_NO_DEVICE : PREFIX_ERROR_WRONG_CORE;
+  if (!matches(c, set, PREFIX_REG_MAGIC, UINT32_MAX)) return PREFIX_ERROR_NO_DEVICE;
+  if (!matches(c, set, PREFIX_REG_VERSION, PREFIX_VERSION_MAJOR_MASK) ||
+      !matches(c, set, PREFIX_REG_OPS, PREFIX_BUILT_OPS) ||
+      !matches(c, set, PREFIX_REG_FEATURES, PREFIX_FEATURE_FLAGS))
+    return PREFIX_ERROR_WRONG_CORE;
+  // The sizes and the name are those of the level that the core is at.
+  offset = is_at_level(c) ? PREFIX_REG_PUBLIC_KEY_BYTES : PREFIX_REG_REVISION;
+  if (c->read) {
+    for (; offset < sizeof set->identity; offset += 4)
+      differences |= get(c, offset) ^ set->identity[offset / 4];
+  } else {
+    const volatile uint32_t *found = c->base + offset / 4;
+    const uint32_t *expected = set->identity + offset / 4;
+    while (expected < set->identity + COUNT_OF(set->identity))
+      differences |= *found++ ^ *expected++;
   }
-  return PREFIX_OK;
+  return differences ? PREFIX_ERROR_WRONG_CORE : PREFIX_OK;
 }
 
 int prefix_current_level(const prefix_context *c, uint32_t *level) {
@@ -136,49 +151,136 @@ int prefix_zeroize(const prefix_context *c) {
   return error ? error : control(c, PREFIX_CONTROL_WIPE);
 }
 
-// Moves as much of a frame as its window's count allows.
-static int move(const prefix_context *c, Frame *frame, void *argument) {
-  uint8_t piece[PREFIX_PIECE_BYTES] = {0};
-  uint32_t words = get(c, frame->window->count), offset = frame->moved;
-  size_t size = words < sizeof piece / 4 ? 4 * (size_t)words : sizeof piece;
+// These two move words between `p` and `end` while the window allows, and return where they stop.
+// They are the driver's speed: a turn of the inner loop has little but the accesses.
+static Word *send_words(volatile uint32_t *count, volatile uint32_t *window, Word *p, Word *end) {
+  for (uint32_t words; p < end && (words = *count) != 0;) {
+    Word *stop = words < (uint32_t)(end - p) ? p + words : end;
+    for (; stop - p >= 8; p += 8) {
+      uint32_t a = p[0], b = p[1], c = p[2], d = p[3], e = p[4], f = p[5], g = p[6], h = p[7];
+      *window = a, *window = b, *window = c, *window = d;
+      *window = e, *window = f, *window = g, *window = h;
+    }
+    while (p < stop) *window = *p++;
+  }
+  return p;
+}
+
+static Word *take_words(volatile uint32_t *count, volatile uint32_t *window, Word *p, Word *end) {
+  for (uint32_t words; p < end && (words = *count) != 0;) {
+    Word *stop = words < (uint32_t)(end - p) ? p + words : end;
+    for (; stop - p >= 8; p += 8) {
+      uint32_t a = *window, b = *window, c = *window, d = *window;
+      uint32_t e = *window, f = *window, g = *window, h = *window;
+      p[0] = a, p[1] = b, p[2] = c, p[3] = d, p[4] = e, p[5] = f, p[6] = g, p[7] = h;
+    }
+    while (p < stop) *p++ = *window;
+  }
+  return p;
+}
+
+// For all else: a callback, `read` and `write`, and bytes that are not aligned.
+static int move_piece(const Job *job, Frame *frame) {
+  const prefix_context *c = job->context;
+  uint32_t piece[PREFIX_PIECE_BYTES / 4], count = get(c, frame->count), offset = frame->moved;
+  uint8_t *bytes = (uint8_t *)piece;
+  size_t size = count < COUNT_OF(piece) ? 4 * (size_t)count : sizeof piece, words;
   int failed = 0;
   if (size > frame->size - offset) size = (size_t)(frame->size - offset);
   if (!size) return PREFIX_ERROR_DEVICE;
+  words = (size + 3) / 4;
+  piece[words - 1] = 0;
   if (frame->from || frame->source) {
-    if (frame->source) failed = frame->source(argument, offset, piece, size);
-    else for (size_t i = 0; i < size; i++) piece[i] = frame->from[offset + i];
-    for (const uint8_t *p = piece; p < piece + size && !failed; p += 4)
-      put(c, frame->window->data,
-          p[0] | (uint32_t)p[1] << 8 | (uint32_t)p[2] << 16 | (uint32_t)p[3] << 24);
+    if (frame->source) failed = frame->source(job->argument, offset, bytes, size);
+    else copy(bytes, frame->from + offset, size);
+    for (size_t i = 0; i < words && !failed; i++) put(c, frame->window, little_endian(piece[i]));
   } else {
-    for (size_t i = 0; i < size; i += 4) {
-      uint32_t word = get(c, frame->window->data);
-      for (size_t byte = 0; byte < 4; byte++) piece[i + byte] = (uint8_t)(word >> 8 * byte);
-    }
-    if (frame->sink) failed = frame->sink(argument, offset, piece, size);
-    for (size_t i = 0; i < size && frame->to; i++) frame->to[offset + i] = piece[i];
+    for (size_t i = 0; i < words; i++) piece[i] = little_endian(get(c, frame->window));
+    if (frame->sink) failed = frame->sink(job->argument, offset, bytes, size);
+    if (frame->to) copy(frame->to + offset, bytes, size);
   }
-  erase(piece, (size + 3) / 4 * 4);
+  erase_words(piece, words);
   frame->moved += (uint32_t)size;
   return failed ? PREFIX_ERROR_CALLBACK : PREFIX_OK;
+}
+
+// Moves some of a frame whose window is open.
+static int move(const Job *job, Frame *frame) {
+  const prefix_context *c = job->context;
+  const uint8_t *bytes = frame->from ? frame->from : frame->to;
+  uint32_t left = frame->size - frame->moved;
+  size_t words = (size_t)((left < job->most_bytes ? left : job->most_bytes) / 4);
+  volatile uint32_t *count, *window;
+  Word *start, *stop;
+  if (!bytes || !IS_WORDS(c, bytes)) return move_piece(job, frame);
+  count = c->base + frame->count / 4, window = c->base + frame->window / 4;
+  start = (Word *)(uintptr_t)(bytes + frame->moved);
+  if (frame->from) stop = send_words(count, window, start, start + words);
+  else stop = take_words(count, window, start, start + words);
+  left -= 4 * (uint32_t)(stop - start);
+  if (left && left < 4 && *count) {
+    uint32_t last = frame->from ? 0 : *window;
+    if (frame->from) copy((uint8_t *)&last, (uint8_t *)stop, (size_t)left), *window = last;
+    else copy((uint8_t *)stop, (uint8_t *)&last, (size_t)left);
+    erase_words(&last, 1);
+    left = 0;
+  } else if (stop == start) {
+    return PREFIX_ERROR_DEVICE;
+  }
+  frame->moved = frame->size - left;
+  return PREFIX_OK;
 }
 
 static int makes_key(const Job *job) {
   return job->op == PREFIX_OP_KEYGEN || job->op == PREFIX_OP_KEYGEN_AHEAD;
 }
 
+static int draws(const Job *job) {
+  return makes_key(job) || job->op == PREFIX_OP_ENCAP || job->op == PREFIX_OP_ENCAP_PEER;
+}
+
+// As a generator's register gives when it has stopped. Its time depends on no byte.
+static int is_stuck(const uint32_t *words, size_t count) {
+  uint32_t changes = 0;
+  for (size_t i = 1; i < count; i++) changes |= words[i] ^ words[0];
+  return !changes;
+}
+
+static int draw(Job *job, size_t size) {
+  const prefix_context *c = job->context;
+  uint8_t *bytes = (uint8_t *)job->drawn;
+  job->drawn_words = (uint32_t)PADDED(size) / 4, job->given_words = 0;
+  erase_words(job->drawn, (size_t)job->drawn_words);
+  if (!job->chosen)
+    return !c->random || c->random(c->user, bytes, size) || is_stuck(job->drawn, size / 4);
+  if (size > job->chosen_size) return 1;
+  copy(bytes, job->chosen, size);
+  job->chosen += size, job->chosen_size -= (uint32_t)size;
+  return 0;
+}
+
 // Draws only when the core asks, and a whole request at a time, as the reference software does.
-static int give_random(const prefix_context *c, Job *job) {
-  const Set *set = set_of(c);
-  if (job->random.moved == job->random.size) {
+static int give_random(Job *job) {
+  const prefix_context *c = job->context;
+  uint32_t *start, *word, *end;
+  if (job->given_words == job->drawn_words) {
+    const Set *set = set_of(c);
     uint32_t index = job->requests++;
     uint16_t size = makes_key(job) ? set->keygen[index % COUNT_OF(set->keygen)]
                                    : set->encap[index % COUNT_OF(set->encap)];
-    if (index == MAX_REQUESTS || !c->random || c->random(c->user, job->drawn, size))
-      return PREFIX_ERROR_RANDOM;
-    job->random = (Frame){.window = &RANDOM, .size = PADDED(size), .from = job->drawn};
+    if (index == MAX_REQUESTS || draw(job, size)) return PREFIX_ERROR_RANDOM;
   }
-  return move(c, &job->random, NULL);
+  word = start = job->drawn + job->given_words, end = job->drawn + job->drawn_words;
+  for (int polls = RANDOM_POLLS; word < end && polls--;) {
+    if (!get(c, PREFIX_REG_RANDOM_COUNT)) continue;
+    // It opens for two words at a time.
+    put(c, PREFIX_REG_RANDOM, little_endian(word[0]));
+    put(c, PREFIX_REG_RANDOM, little_endian(word[1]));
+    word += 2, polls = RANDOM_POLLS;
+  }
+  erase_words(start, (size_t)(word - start));
+  job->given_words = (uint32_t)(word - job->drawn);
+  return word == start ? PREFIX_ERROR_DEVICE : PREFIX_OK;
 }
 
 static int error_of(uint32_t status) {
@@ -195,184 +297,120 @@ static int error_of(uint32_t status) {
 }
 
 static int by_dma(const Frame *frame) {
-  return HAS(DMA) && (frame->window == &PUBLIC_IN || frame->window == &PUBLIC_OUT);
+  return HAS(DMA) && frame->flag & (PREFIX_STATUS_PUBLIC_IN | PREFIX_STATUS_PUBLIC_OUT);
 }
 
-// Serves whichever window is open, until the command has ended.
-static int serve(const prefix_context *c, Job *job) {
-  Frame *frames[] = {&job->input, &job->public_output, &job->secret_output};
-  for (uint32_t idle = 0; idle < poll_limit(c);) {
-    uint32_t status = get(c, PREFIX_REG_STATUS);
-    Frame *ready = NULL;
-    int error = PREFIX_OK, incomplete = 0;
-    for (size_t i = 0; i < COUNT_OF(frames); i++) {
-      if (frames[i]->moved == frames[i]->size || by_dma(frames[i])) continue;
-      incomplete = 1;
-      if (status & frames[i]->window->flag) ready = frames[i];
-    }
-    if (!(status & PREFIX_STATUS_BUSY) && error_of(status)) return error_of(status);
-    if (status & PREFIX_STATUS_ERROR) return PREFIX_ERROR_DEVICE;
-    if (!(status & PREFIX_STATUS_BUSY)) return incomplete ? PREFIX_ERROR_DEVICE : PREFIX_OK;
-    if (status & RANDOM.flag) error = give_random(c, job);
-    else if (ready) error = move(c, ready, job->argument);
-    if (error) return error;
-    idle = ready || status & RANDOM.flag ? 0 : idle + 1;
-  }
-  return PREFIX_ERROR_TIMEOUT;
+static int is_due(const Frame *frame) { return frame->moved < frame->size && !by_dma(frame); }
+
+static int has_alarm(const Job *job, uint32_t status) {
+  return HAS(ENTROPY_PORT) && status & PREFIX_STATUS_ALARM && draws(job);
 }
 
-static int enter_level(const prefix_context *c, const Job *job) {
-  if (is_at_level(c)) return PREFIX_OK;
-  // A change would bring no key for this level, and lose that of the other.
-  if (job->op == PREFIX_OP_DECAP) return PREFIX_ERROR_NO_KEY;
-  put(c, PREFIX_REG_COMMAND, set_of(c)->op);
-  if (await_idle(c)) return PREFIX_ERROR_TIMEOUT;
-  return is_at_level(c) ? prefix_check(c) : PREFIX_ERROR_CANCELLED;
+static int end(Job *job, int result) {
+  const Frame *secret = &job->secret_output;
+  if (result && secret->to) erase(secret->to, (size_t)secret->size);
+  job->phase = ENDED;
+  return job->result = result;
 }
 
-static int prepare(const prefix_context *c, const Job *job) {
-  int draws = makes_key(job) || job->op == PREFIX_OP_ENCAP || job->op == PREFIX_OP_ENCAP_PEER;
-  int error = prefix_check(c);
-  if (error) return error;
-  if (!(PREFIX_BUILT_OPS >> job->op & 1)) return PREFIX_ERROR_UNSUPPORTED;
-  if (!HAS(EXPORT_KEY) && job->secret_output.window == &SECRET_OUT) return PREFIX_ERROR_UNSUPPORTED;
-  if (HAS(DMA) && (job->public_output.sink || (by_dma(&job->input) && job->input.source)))
-    return PREFIX_ERROR_UNSUPPORTED;
-  if (draws && !HAS(RANDOM_PORT) && !c->random) return PREFIX_ERROR_ARGUMENT;
-  if (HAS(DMA) && !(c->dma_start && c->dma_finish)) return PREFIX_ERROR_ARGUMENT;
-  return await_idle(c) ? PREFIX_ERROR_BUSY : enter_level(c, job);
+static int await(Job *job, int phase, uint32_t offset, uint32_t value) {
+  job->phase = phase;
+  put(job->context, offset, value);
+  return PREFIX_PENDING;
 }
 
-static int execute(const prefix_context *c, Job *job) {
-  const Frame *in = &job->input, *out = &job->public_output;
+// The command is over, or given up. After an error the core is brought to rest.
+static int conclude(Job *job, int error) {
+  const prefix_context *c = job->context;
   int sets_key = makes_key(job) || job->op == PREFIX_OP_LOAD_KEY;
-  int dma = by_dma(in) || by_dma(out), error;
-  if (dma && c->dma_start(c->user, in->from, (size_t)in->size, out->to, (size_t)out->size))
-    return PREFIX_ERROR_CALLBACK;
-  put(c, PREFIX_REG_STATUS, PREFIX_STATUS_ERROR);
-  put(c, PREFIX_REG_COMMAND, job->op);
-  error = serve(c, job);
-  erase(job->drawn, sizeof job->drawn);
-  if (dma && c->dma_finish(c->user, error != PREFIX_OK) && !error) error = PREFIX_ERROR_CALLBACK;
+  if (job->given_words < job->drawn_words) erase_words(job->drawn, COUNT_OF(job->drawn));
+  if (job->uses_dma && c->dma_finish(c->user, error != PREFIX_OK) && !error)
+    error = PREFIX_ERROR_CALLBACK;
+  if (!error) return end(job, PREFIX_OK);
+  job->result = error;
   // The core itself has dropped a public key that it refused.
   if (error != PREFIX_ERROR_BAD_PADDING && job->op == PREFIX_OP_LOAD_PEER) sets_key = 1;
-  // An abort would leave a new key loaded once its command has ended. It also waits for the core,
-  // which may wait for its `random` port. A wipe waits for nothing.
-  if (error && (sets_key || control(c, PREFIX_CONTROL_ABORT))) control(c, PREFIX_CONTROL_WIPE);
-  return error;
+  // An abort would leave a new key loaded once its command has ended.
+  if (sets_key) return await(job, WIPING, PREFIX_REG_CONTROL, PREFIX_CONTROL_WIPE);
+  return await(job, ABORTING, PREFIX_REG_CONTROL, PREFIX_CONTROL_ABORT);
 }
 
-static int run(const prefix_context *c, Job *job, int has_arguments) {
-  const Frame *secret = &job->secret_output;
-  int error = has_arguments ? prepare(c, job) : PREFIX_ERROR_ARGUMENT;
-  if (!error) error = execute(c, job);
-  if (error && secret->to) erase(secret->to, (size_t)secret->size);
-  return error;
-}
-
-static int keypair(const prefix_context *c, uint32_t op, Frame pk, Frame sk, void *argument) {
-  Job job = {.op = op, .public_output = pk, .secret_output = sk};
-  job.argument = argument;
-  job.public_output.window = &PUBLIC_OUT;
-  job.public_output.size = size_of(c, PREFIX_REG_PUBLIC_KEY_BYTES);
-  if (HAS(EXPORT_KEY) || sk.to || sk.sink) {
-    job.secret_output.window = &SECRET_OUT;
-    job.secret_output.size = PREFIX_SECRET_KEY_BYTES;
+// An abort waits for the core, which may wait for its `random` port. A wipe waits for nothing.
+static int give_up(Job *job, int error) {
+  switch (job->phase) {
+  case RUNNING: return conclude(job, error);
+  case ABORTING: return await(job, WIPING, PREFIX_REG_CONTROL, PREFIX_CONTROL_WIPE);
+  case CHOOSING_LEVEL: return end(job, error);
+  default: return end(job, job->result);
   }
-  return run(c, &job, pk.to || pk.sink);
 }
 
-static int enc(const prefix_context *c, uint8_t *ct, uint8_t *ss, Frame pk, void *argument) {
-  Job job = {
-      .op = PREFIX_OP_ENCAP,
-      .input = pk,
-      .public_output = {.window = &PUBLIC_OUT, .to = ct},
-      .secret_output = {.window = &SHARED_OUT, .size = PREFIX_SHARED_SECRET_BYTES, .to = ss},
-      .argument = argument,
-  };
-  job.input.window = &PUBLIC_IN;
-  job.input.size = size_of(c, PREFIX_REG_PUBLIC_KEY_BYTES);
-  job.public_output.size = size_of(c, PREFIX_REG_CIPHERTEXT_BYTES);
-  return run(c, &job, ct && ss && (pk.from || pk.source));
+static int issue(Job *job) {
+  const prefix_context *c = job->context;
+  const Frame *in = &job->input, *out = &job->public_output;
+  job->uses_dma = by_dma(in) || by_dma(out);
+  if (job->uses_dma &&
+      c->dma_start(c->user, in->from, (size_t)in->size, out->to, (size_t)out->size))
+    return end(job, PREFIX_ERROR_CALLBACK);
+  put(c, PREFIX_REG_STATUS, PREFIX_STATUS_ERROR);
+  return await(job, RUNNING, PREFIX_REG_COMMAND, job->op);
 }
 
-static int load_peer(const prefix_context *c, Frame pk, void *argument) {
-  Job job = {.op = PREFIX_OP_LOAD_PEER, .input = pk, .argument = argument};
-  job.input.window = &PUBLIC_IN;
-  job.input.size = PREFIX_PUBLIC_KEY_BYTES;
-  return run(c, &job, pk.from || pk.source);
+// In one go with the command, so that nothing can choose another in between.
+static int enter_slot(Job *job) {
+#if PREFIX_KEY_SLOTS
+  uint32_t status = PREFIX_STATUS_BUSY;
+  put(job->context, PREFIX_REG_COMMAND, PREFIX_OP_SLOT_0 + job->context->slot);
+  for (int polls = SLOT_POLLS; polls && status & PREFIX_STATUS_BUSY; polls--)
+    status = get(job->context, PREFIX_REG_STATUS);
+  if (status & PREFIX_STATUS_BUSY) return end(job, PREFIX_ERROR_BUSY);
+  if (error_of(status)) return end(job, error_of(status));
+#endif
+  return issue(job);
 }
 
-static int load_key(const prefix_context *c, Frame sk, void *argument) {
-  Job job = {.op = PREFIX_OP_LOAD_KEY, .input = sk, .argument = argument};
-  job.input.window = &SECRET_IN;
-  job.input.size = PREFIX_SECRET_KEY_BYTES;
-  return run(c, &job, sk.from || sk.source);
+// With a core that is not busy.
+static int begin(Job *job, uint32_t status) {
+  const prefix_context *c = job->context;
+  if (has_alarm(job, status)) return end(job, PREFIX_ERROR_RANDOM);
+  if (is_at_level(c)) return enter_slot(job);
+  // A change would bring no key for this level, and lose that of the other.
+  if (job->op == PREFIX_OP_DECAP) return end(job, PREFIX_ERROR_NO_KEY);
+  return await(job, CHOOSING_LEVEL, PREFIX_REG_COMMAND, set_of(c)->op);
 }
 
-int prefix_keypair(const prefix_context *c, uint8_t *pk, uint8_t *sk) {
-  return keypair(c, PREFIX_OP_KEYGEN, (Frame){.to = pk}, (Frame){.to = sk}, NULL);
+// Serves a window that is open, or finds that the command has ended.
+static int serve(Job *job, uint32_t status) {
+  Frame *in = &job->input, *out = &job->public_output, *secret = &job->secret_output;
+  Frame *ready = status & in->flag ? in : status & out->flag ? out : secret;
+  int error;
+  if (!(status & PREFIX_STATUS_BUSY)) {
+    int is_broken = status & PREFIX_STATUS_ERROR || is_due(in) || is_due(out) || is_due(secret);
+    error = error_of(status);
+    return conclude(job, !error && is_broken ? PREFIX_ERROR_DEVICE : error);
+  }
+  if (status & PREFIX_STATUS_ERROR) error = PREFIX_ERROR_DEVICE;
+  else if (has_alarm(job, status)) error = PREFIX_ERROR_RANDOM;
+  else if (status & PREFIX_STATUS_RANDOM) error = give_random(job);
+  else if (status & ready->flag && is_due(ready)) error = move(job, ready);
+  else return WAITING;
+  return error ? conclude(job, error) : PREFIX_PENDING;
 }
 
-int prefix_keypair_stream(const prefix_context *c, prefix_sink pk, prefix_sink sk, void *argument) {
-  return keypair(c, PREFIX_OP_KEYGEN, (Frame){.sink = pk}, (Frame){.sink = sk}, argument);
+static int step(Job *job) {
+  const prefix_context *c = job->context;
+  uint32_t status = get(c, PREFIX_REG_STATUS);
+  int error;
+  if (job->phase == RUNNING) return serve(job, status);
+  if (status & PREFIX_STATUS_BUSY) return WAITING;
+  if (job->phase != CHOOSING_LEVEL) return end(job, job->result);
+  error = is_at_level(c) ? prefix_check(c) : PREFIX_ERROR_CANCELLED;
+  return error ? end(job, error) : enter_slot(job);
 }
 
-int prefix_keypair_ahead(const prefix_context *c, uint8_t *pk, uint8_t *sk) {
-  return keypair(c, PREFIX_OP_KEYGEN_AHEAD, (Frame){.to = pk}, (Frame){.to = sk}, NULL);
-}
-
-int prefix_keypair_ahead_stream(const prefix_context *c, prefix_sink pk, prefix_sink sk,
-                                void *argument) {
-  return keypair(c, PREFIX_OP_KEYGEN_AHEAD, (Frame){.sink = pk}, (Frame){.sink = sk}, argument);
-}
-
-int prefix_enc(const prefix_context *c, uint8_t *ct, uint8_t *ss, const uint8_t *pk) {
-  return enc(c, ct, ss, (Frame){.from = pk}, NULL);
-}
-
-int prefix_enc_stream(const prefix_context *c, uint8_t *ct, uint8_t *ss, prefix_source pk,
-                      void *argument) {
-  return enc(c, ct, ss, (Frame){.source = pk}, argument);
-}
-
-int prefix_load_peer(const prefix_context *c, const uint8_t *pk) {
-  return load_peer(c, (Frame){.from = pk}, NULL);
-}
-
-int prefix_load_peer_stream(const prefix_context *c, prefix_source pk, void *argument) {
-  return load_peer(c, (Frame){.source = pk}, argument);
-}
-
-int prefix_enc_peer(const prefix_context *c, uint8_t *ct, uint8_t *ss) {
-  Job job = {
-      .op = PREFIX_OP_ENCAP_PEER,
-      .public_output = {.window = &PUBLIC_OUT, .size = PREFIX_CIPHERTEXT_BYTES, .to = ct},
-      .secret_output = {.window = &SHARED_OUT, .size = PREFIX_SHARED_SECRET_BYTES, .to = ss},
-  };
-  return run(c, &job, ct && ss);
-}
-
-int prefix_load_key(const prefix_context *c, const uint8_t *sk) {
-  return load_key(c, (Frame){.from = sk}, NULL);
-}
-
-int prefix_load_key_stream(const prefix_context *c, prefix_source sk, void *argument) {
-  return load_key(c, (Frame){.source = sk}, argument);
-}
-
-int prefix_dec_loaded(const prefix_context *c, uint8_t *ss, const uint8_t *ct) {
-  Job job = {
-      .op = PREFIX_OP_DECAP,
-      .input = {.window = &PUBLIC_IN, .from = ct},
-      .secret_output = {.window = &SHARED_OUT, .size = PREFIX_SHARED_SECRET_BYTES, .to = ss},
-  };
-  job.input.size = size_of(c, PREFIX_REG_CIPHERTEXT_BYTES);
-  return run(c, &job, ss && ct);
-}
-
-int prefix_dec(const prefix_context *c, uint8_t *ss, const uint8_t *ct, const uint8_t *sk) {
-  int error = ss && ct ? prefix_load_key(c, sk) : PREFIX_ERROR_ARGUMENT;
-  if (error && ss) erase(ss, PREFIX_SHARED_SECRET_BYTES);
-  return error ? error : prefix_dec_loaded(c, ss, ct);
+// The flags of STATUS at which a step has something to do.
+static uint32_t events(const Job *job) {
+  uint32_t alarm = HAS(ENTROPY_PORT) && draws(job) ? PREFIX_STATUS_ALARM : 0;
+  uint32_t windows = job->input.flag | job->public_output.flag | job->secret_output.flag;
+  return PREFIX_STATUS_DONE | (job->phase == RUNNING ? PREFIX_STATUS_RANDOM | windows | alarm : 0);
 }

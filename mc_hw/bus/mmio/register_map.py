@@ -7,23 +7,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...kem import KEM, Status, frame_sizes
-from ...kem.shell.ports import INPUTS, OUTPUTS
 from ..identity import Identity
 from ..levels import sets_of
+from .ports import STREAMS, WRITTEN_STREAMS, SidePorts
 
 ADDRESS_BITS = 12
 WORD_BYTES = 4
 WORD_BITS = 8 * WORD_BYTES
 WINDOW_WORDS = 64
 MAGIC_WORD = int.from_bytes(b"MCHW", "little")
-MAJOR_VERSION = 1
-# A core tells the first version that has all which it uses.
-MINOR_VERSION, MINOR_WITH_LEVELS = 0, 1
+MAJOR_VERSION, MINOR_VERSION = 1, 2
 
 # The core's statuses, and from 0x80 on those of the front end.
 RESULTS = {status.name: status.value for status in Status} | {"ABORTED": 0x80, "WIPED": 0x81}
-WRITTEN_STREAMS = ("random", *INPUTS)
-STREAMS = (*WRITTEN_STREAMS, *OUTPUTS)
 
 
 @dataclass(frozen=True)
@@ -63,13 +59,7 @@ VERSION = Register(
     "r",
     "the version of this map",
     (
-        Field(
-            "MINOR",
-            0,
-            f"{MINOR_VERSION}, or {MINOR_WITH_LEVELS} with levels; "
-            "it rises when registers or bits are added",
-            16,
-        ),
+        Field("MINOR", 0, f"{MINOR_VERSION}; it rises when registers or bits are added", 16),
         Field("MAJOR", 16, f"{MAJOR_VERSION}", 16),
     ),
 )
@@ -82,8 +72,10 @@ FEATURES = Register(
     (
         Field("EXPORT_KEY", 0, "KEYGEN gives the secret key"),
         Field("COMPACT_KEY", 1, "secret keys have McEliece's compact format"),
-        Field("RANDOM_PORT", 2, "`random` is a port, not a window"),
+        Field("RANDOM_PORT", 2, "`random` has no window: it is a port, or the generator's"),
         Field("DMA", 3, "`public_in` and `public_out` are ports, not windows"),
+        Field("SECRET_PORTS", 5, "secret keys and shared secrets have ports, not windows"),
+        Field("ENTROPY_PORT", 6, "a generator is built in"),
         Field("LEVEL", 8, "the current level, or 0 if the core has none", 8),
         Field("WIDTH", 16, "the core's `width`", 16),
     ),
@@ -117,6 +109,9 @@ STATUS = Register(
         Field("BUSY", 0, "a command or a wipe is under way, or output is still to be read"),
         Field("DONE", 1, "BUSY has fallen, other than after reset. A command or a wipe clears it"),
         Field("ERROR", 2, "an access has failed"),
+        Field(
+            "ALARM", 3, "the generator's noise source has failed a health test. A wipe clears it"
+        ),
         *(
             Field(name.upper(), 8 + index, "this window has a word, or room for one")
             for index, name in enumerate(STREAMS)
@@ -124,11 +119,15 @@ STATUS = Register(
         Field("RESULT", 24, "how the latest command or wipe ended, once BUSY is low", 8),
     ),
 )
+CLEARED_FLAGS = ("DONE", "ERROR")
 EVENTS = tuple(field for field in STATUS.fields if field.name not in ("BUSY", "RESULT"))
 IRQ_ENABLE = Register(
     "IRQ_ENABLE", 0x10C, "rw", "the bits of STATUS that raise `irq`: any but BUSY and RESULT"
 )
 CYCLES = Register("CYCLES", 0x110, "r", "the latest command's cycles, less those spent waiting")
+TOTAL_CYCLES = Register(
+    "TOTAL_CYCLES", 0x114, "r", "all cycles with BUSY high since the latest command or wipe began"
+)
 
 COUNTS = {
     name: Register(
@@ -151,36 +150,27 @@ WINDOWS = {
 }
 REGISTERS = (
     *IDENTITY,
-    *(COMMAND, CONTROL, STATUS, IRQ_ENABLE, CYCLES),
+    *(COMMAND, CONTROL, STATUS, IRQ_ENABLE, CYCLES, TOTAL_CYCLES),
     *COUNTS.values(),
     *WINDOWS.values(),
 )
 
 
-def port_streams(core: KEM, *, dma: bool) -> tuple[str, ...]:
-    """The streams that stay ports. Whoever supplies KEYGEN's randomness knows the key."""
-    return ("random",) * (not core.export_key) + ("public_in", "public_out") * dma
-
-
-def window_streams(core: KEM, *, dma: bool) -> tuple[str, ...]:
-    absent = (*port_streams(core, dma=dma), *["secret_out"] * (not core.export_key))
-    return tuple(name for name in STREAMS if name not in absent)
-
-
-def identity_words(core: KEM, *, dma: bool, level: int | None = None) -> Iterator[int]:
+def identity_words(core: KEM, ports: SidePorts, level: int | None = None) -> Iterator[int]:
     """What the ``IDENTITY`` registers hold from offset 0 on, at ``level`` or else the highest."""
     identity, sets = Identity.of(core), sets_of(core)
     level = level or max(sets)
     params = sets[level]
     yield MAGIC_WORD
-    minor = MINOR_WITH_LEVELS if core.levels else MINOR_VERSION
-    yield VERSION.pack(MAJOR=MAJOR_VERSION, MINOR=minor)
-    yield sum(1 << code for code in supported_codes(core))
+    yield VERSION.pack(MAJOR=MAJOR_VERSION, MINOR=MINOR_VERSION)
+    yield sum(1 << op.value for op in core._known_commands)
     yield FEATURES.pack(
         EXPORT_KEY=identity.export_key,
         COMPACT_KEY=identity.key_format == "compact",
-        RANDOM_PORT="random" in port_streams(core, dma=dma),
-        DMA=dma,
+        RANDOM_PORT="random" not in ports.windows(core),
+        DMA=ports.dma,
+        SECRET_PORTS=ports.secret_ports,
+        ENTROPY_PORT=ports.entropy_port,
         LEVEL=level,
         WIDTH=identity.width,
     )
@@ -192,7 +182,3 @@ def identity_words(core: KEM, *, dma: bool, level: int | None = None) -> Iterato
             raise ValueError(f"{register.name} has room for {size} bytes, not for {text!r}")
         for start in range(0, size, WORD_BYTES):
             yield int.from_bytes(padded[start : start + WORD_BYTES], "little")
-
-
-def supported_codes(core: KEM) -> list[int]:
-    return [op.value for op in (*core._commands, *core._wiping_commands)]

@@ -2,19 +2,21 @@
 
 from abc import ABCMeta, abstractmethod
 from collections.abc import Sequence
+from typing import ClassVar
 
 from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2, exact_log2
 
-from ...checks import check_choice
 from ...gates.prim.declassify import declassify
 from ...gates.prim.logic import delay, gate, or_all, select
 from ...kem import KEM
 from ...kem.shell.commands import check_core
+from ...spec.randomness import DEFAULT_MIN_ENTROPY
 from ..levels import sets_of
-from .controller import CommandController, port_members
+from .controller import CommandController
+from .ports import SidePorts
 from .register_map import (
     ADDRESS_BITS,
     COMMAND,
@@ -25,14 +27,13 @@ from .register_map import (
     IDENTITY,
     IRQ_ENABLE,
     STATUS,
+    TOTAL_CYCLES,
     WINDOWS,
     WORD_BITS,
     WORD_BYTES,
     Field,
     Register,
     identity_words,
-    port_streams,
-    window_streams,
 )
 
 WORD_ADDRESS_BITS = ADDRESS_BITS - exact_log2(WORD_BYTES)
@@ -49,10 +50,10 @@ class RegisterFile(wiring.Component):
     stays until ``release``, and is zero otherwise. ``plain`` is its part that is not from a window.
     """
 
-    def __init__(self, core: KEM, *, dma: bool) -> None:
-        self._identities = [list(identity_words(core, dma=dma, level=n)) for n in sets_of(core)]
-        self._windows = window_streams(core, dma=dma)
-        self.station = CommandController(core, dma=dma)
+    def __init__(self, core: KEM, ports: SidePorts) -> None:
+        self._identities = [list(identity_words(core, ports, level)) for level in sets_of(core)]
+        self._windows = ports.windows(core)
+        self.station = CommandController(core, ports)
         super().__init__(
             {
                 **{name: In(1) for name in ("request", "write", "whole", "release")},
@@ -130,6 +131,7 @@ class RegisterFile(wiring.Component):
         with m.If(clear & _bits(setting, STATUS["ERROR"])):
             m.d.sync += error.eq(0)
         fields = {"BUSY": station.busy, "DONE": done, "ERROR": error, "RESULT": station.result}
+        fields["ALARM"] = getattr(station, "alarm", Const(0))
         fields |= {name.upper(): getattr(station.windows, name).open for name in self._windows}
         status = or_all(value << STATUS[name].low for name, value in fields.items())
 
@@ -154,6 +156,7 @@ class RegisterFile(wiring.Component):
             ([STATUS], status),
             ([IRQ_ENABLE], enabled),
             ([CYCLES], station.cycles),
+            ([TOTAL_CYCLES], station.total_cycles),
             (list(COUNTS.values()), delay(m, Cat(count), "count", reset=True)),
         ]
         return or_all(gate(self._selects(m, "r", registers), word) for registers, word in sources)
@@ -162,16 +165,33 @@ class RegisterFile(wiring.Component):
 class FrontEnd(wiring.Component, metaclass=ABCMeta):
     """``core`` behind the register map: ``bus``, ``irq``, and the streams that stay ports."""
 
-    def __init__(self, core: KEM, bus: wiring.Signature, *, dma: bool) -> None:
+    _bus: ClassVar[wiring.Signature]
+
+    def __init__(
+        self,
+        core: KEM,
+        *,
+        dma: bool = False,
+        secret_ports: bool = False,
+        random_port: bool = False,
+        entropy_port: bool = False,
+        min_entropy: float = DEFAULT_MIN_ENTROPY,
+    ) -> None:
         try:
             check_core(core)
-            check_choice("dma", dma, (True, False))
+            ports = SidePorts(
+                dma=dma,
+                secret_ports=secret_ports,
+                random_port=random_port,
+                entropy_port=entropy_port,
+                min_entropy=min_entropy,
+            )
         except (TypeError, ValueError):
             self._MustUse__silence = True  # one error is enough
             raise
-        self._streams = port_streams(core, dma=dma)
-        self._registers = RegisterFile(core, dma=dma)
-        super().__init__({"bus": In(bus), "irq": Out(1), **port_members(core, dma=dma)})
+        self._core, self._ports = core, ports
+        self._registers = RegisterFile(core, ports)
+        super().__init__({"bus": In(self._bus), "irq": Out(1), **ports.members(core)})
 
     @abstractmethod
     def _serve(self, m: Module, registers: RegisterFile) -> None:
@@ -180,8 +200,12 @@ class FrontEnd(wiring.Component, metaclass=ABCMeta):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.registers = registers = self._registers
-        for name in self._streams:
-            wiring.connect(m, wiring.flipped(getattr(self, name)), getattr(registers.station, name))
+        for name, member in self._ports.members(self._core).items():
+            ours, inner = getattr(self, name), getattr(registers.station, name)
+            if member.is_port:
+                m.d.comb += ours.eq(inner)
+            else:
+                wiring.connect(m, wiring.flipped(ours), inner)
         m.d.comb += self.irq.eq(registers.irq)
         self._serve(m, registers)
         return m

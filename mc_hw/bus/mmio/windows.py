@@ -6,9 +6,10 @@ are at least three cycles apart, so flags may lag behind the counts.
 
 from collections.abc import Mapping, Sequence
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from ...gates.prim.fifo import Fifo
 from ...gates.prim.logic import ceil_div, delay, gate, or_all, select
@@ -28,6 +29,17 @@ _POSITION_BITS, _SIGNIFICANT_BITS = 16, 13
 def _track(m: Module, level: Signal, *, up: Signal, down: Signal) -> None:
     with m.If(up != down):
         m.d.sync += level.eq(level + Mux(up, 1, -1))
+
+
+def improvised(bits: int) -> tuple[Signal, Value]:
+    """A counter, and the word that it gives in place of a random one.
+
+    Positions that count up are distinct, and soon in range: McEliece's rounds come to an end.
+    """
+    low = exact_log2(bits // _POSITION_BITS)
+    turn = Signal(_SIGNIFICANT_BITS - low)
+    positions = (Cat(Const(n, low), turn) << _POSITION_BITS * n for n in range(1 << low))
+    return turn, or_all(positions)
 
 
 class RandomWindow(Wipeable):
@@ -53,9 +65,7 @@ class RandomWindow(Wipeable):
         with m.If(o.ready & ~o.valid & (count == 0)):
             m.d.sync += count.eq(SECRET_WIDTH // WORD_BITS)
 
-        # Positions that count up are distinct, and soon in range: McEliece's rounds come to an end.
-        turn = Signal(_SIGNIFICANT_BITS - 1)
-        filler = Cat(0, turn) | Cat(1, turn) << _POSITION_BITS
+        turn, filler = improvised(WORD_BITS)
         with m.If(count.any() & (self.write | self.improvise)):
             word = Mux(self.improvise, filler, self.word)
             m.d.sync += [o.payload.eq(Cat(o.payload[WORD_BITS:], word)), o.valid.eq(count == 1)]

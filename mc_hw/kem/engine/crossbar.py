@@ -11,7 +11,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.data import Layout, View
 
 from ...gates.prim.levels import PerLevel
-from ...gates.prim.logic import gate, or_all
+from ...gates.prim.logic import gate, or_all, select
 from ...gates.prim.resize import resizer
 from ...gates.prim.streams import drive, frame_stream, transfer
 from .microcode import Step
@@ -67,7 +67,7 @@ class UnitPort:
 class Crossbar:
     """Adds to ``m`` the logic that connects ``ports`` while ``scoreboard``'s steps are active.
 
-    ``level`` chooses among the jobs of the scoreboard's levels, if it has several.
+    ``level`` and ``slot`` choose among the scoreboard's variants: ``slots`` for each level in turn.
     """
 
     def __init__(
@@ -76,11 +76,15 @@ class Crossbar:
         scoreboard: Scoreboard,
         ports: Mapping[Unit, UnitPort],
         level: Value | None = None,
+        slot: Value | None = None,
+        slots: int = 1,
     ) -> None:
         for unit in scoreboard.units:
             _check_fit(unit, ports[unit])
         self._m, self._scoreboard, self._ports = m, scoreboard, ports
-        self._steps = PerLevel(tuple(scoreboard.steps_by_level), level)
+        starts = range(0, len(scoreboard.variants), slots)
+        self._steps = PerLevel(tuple(scoreboard.variants[n : n + slots] for n in starts), level)
+        self._slot = slot
         self._takers: dict[Unit, list[Value]] = {}
 
     def build(self) -> None:
@@ -110,10 +114,12 @@ class Crossbar:
         def setting(step: Step) -> int:
             return sum(layout.const(end.job).as_bits() for end in step.ends if end.unit == unit)
 
-        def steps_with(bit: int, settings: list[int]) -> int:
-            return sum((each >> bit & 1) << index for index, each in enumerate(settings))
+        def steps_with(bit: int, slots: list[list[int]]) -> int | Value:
+            """A mask of the steps whose job has this bit."""
+            masks = [sum((job >> bit & 1) << n for n, job in enumerate(jobs)) for jobs in slots]
+            return masks[0] if len(set(masks)) == 1 else select(self._slot, masks)
 
-        settings = self._steps.map(lambda steps: list(map(setting, steps)))
+        settings = self._steps.map(lambda slots: [list(map(setting, steps)) for steps in slots])
         return Cat(
             (self._scoreboard.active & settings.now(partial(steps_with, bit))).any()
             for bit in range(layout.size)

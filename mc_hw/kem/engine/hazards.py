@@ -31,17 +31,17 @@ def _waits_for_end(step: Step, earlier: Step) -> bool | None:
     return not all(r.store.chained and r.words.start <= w.words.start for r, w in clashes)
 
 
-def find_hazards(program: Sequence[Step], *lower: Sequence[Step]) -> list[Hazards]:
+def find_hazards(program: Sequence[Step], *variants: Sequence[Step]) -> list[Hazards]:
     """What each step waits for, less what follows from the waits of others.
 
-    The waits also serve ``lower``, which are the same program at a core's other levels.
+    The waits also serve ``variants``: the same program at a core's other levels and key slots.
     """
     result: list[Hazards] = []
     known_ended: list[set[int]] = []
     for index in range(len(program)):
         ended, begun, implied = set[int](), set[int](), set[int]()
         for other in reversed(range(index)):
-            waits = {_waits_for_end(steps[index], steps[other]) for steps in (program, *lower)}
+            waits = {_waits_for_end(steps[index], steps[other]) for steps in (program, *variants)}
             if waits != {None} and other not in implied:
                 (ended if True in waits else begun).add(other)
                 implied |= known_ended[other]

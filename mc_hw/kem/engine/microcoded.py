@@ -8,6 +8,7 @@ from amaranth.lib import data, stream
 
 from ... import gates
 from ...gates.keccak.serial_sponge import SerialSponge
+from ...gates.prim.logic import delay
 from ...gates.prim.wipe import Wipeable
 from ..shell.commands import Engine
 from ..shell.ports import Op
@@ -32,12 +33,16 @@ class MicrocodedEngine(Engine):
 
     A program under a name, not an ``Op``, is one that the subclass starts. ``parts`` are the
     components by instance name, ``links`` the small ones that join parts directly, and ``ports``
-    says where each unit is on them. ``lower`` are the programs at a core's other levels.
+    says where each unit is on them. ``variants`` are the programs at a core's other key slots and
+    levels: with ``programs`` first, there are ``slots`` for each level in turn.
     """
 
-    def __init__(self, programs: Programs, width: int, lower: Sequence[Programs] = ()) -> None:
-        super().__init__([op for op in programs if isinstance(op, Op)], width, len(lower))
-        self._lower, self._level_copies = len(lower), list[Signal]()
+    def __init__(
+        self, programs: Programs, width: int, variants: Sequence[Programs] = (), slots: int = 1
+    ) -> None:
+        self._lower, self._slots = len(variants) // slots, slots
+        super().__init__([op for op in programs if isinstance(op, Op)], width, self._lower, slots)
+        self._level_copies = list[Signal]()
         self.programs = programs
         self.parts: dict[str, Wipeable] = {}
         self.links: dict[str, Wipeable] = {}
@@ -46,7 +51,7 @@ class MicrocodedEngine(Engine):
         }
         self._wires = Module()
         self._scoreboard = self._part(
-            "schedule", Scoreboard(*(list(each.values()) for each in (programs, *lower)))
+            "schedule", Scoreboard(*(list(each.values()) for each in (programs, *variants)))
         )
         self._starts = dict(zip(programs, self._scoreboard.start, strict=True))
         self._wires.d.comb += [
@@ -61,7 +66,9 @@ class MicrocodedEngine(Engine):
             m.d.comb += part.wipe.eq(self._local_wipe(m, name))
         running, pending = self._scoreboard.busy, self._between_programs
         self._wires.d.comb += self.busy.eq(running if pending is None else running | pending)
-        Crossbar(self._wires, self._scoreboard, self.ports, self._local_level("schedule")).build()
+        level = self._local_level("schedule")
+        slot = delay(self._wires, self.slot, "slot", reset=True) if self._slots > 1 else None
+        Crossbar(self._wires, self._scoreboard, self.ports, level, slot, self._slots).build()
         m.d.sync += [copy.eq(self.level) for copy in self._level_copies]
         m.submodules.links = ResetInserter(self._scoreboard.wipe)(self._wires)
         return m

@@ -23,16 +23,17 @@ class Scoreboard(Wipeable):
     A step is ``active`` from the cycle in which its units see ``load`` up to that in which its
     sink reports ``finished``. ``load`` and ``finished`` have a bit for each of ``units``.
 
-    ``lower`` are the same programs at a core's other levels, where only the jobs differ.
+    ``variants`` are the same programs at a core's other levels and key slots, where only the jobs
+    differ.
     """
 
     def __init__(
-        self, programs: Sequence[Sequence[Step]], *lower: Sequence[Sequence[Step]]
+        self, programs: Sequence[Sequence[Step]], *variants: Sequence[Sequence[Step]]
     ) -> None:
-        self._programs = list(zip(programs, *lower, strict=True))
-        self.steps_by_level = [list(chain(*each)) for each in (programs, *lower)]
-        self.steps = self.steps_by_level[0]
-        if len({tuple(frozenset(s.units) for s in steps) for steps in self.steps_by_level}) != 1:
+        self._programs = list(zip(programs, *variants, strict=True))
+        self.variants = [list(chain(*each)) for each in (programs, *variants)]
+        self.steps = self.variants[0]
+        if len({tuple(frozenset(s.units) for s in steps) for steps in self.variants}) != 1:
             raise ValueError("the programs must have the same steps at all levels")
         self.units = sorted({u for step in self.steps for u in step.units}, key=attrgetter("name"))
         super().__init__(
@@ -46,8 +47,8 @@ class Scoreboard(Wipeable):
         )
 
     def ends(self, unit: Unit) -> list[Endpoint]:
-        """At any level."""
-        steps = chain(*self.steps_by_level)
+        """In any variant."""
+        steps = chain(*self.variants)
         return [end for step in steps for end in step.ends if end.unit == unit]
 
     def during(self, condition: Callable[[Step], object]) -> Value:
@@ -62,8 +63,8 @@ class Scoreboard(Wipeable):
         begun = Signal(len(self.steps))
         ended = Signal(len(self.steps))
         may_begin, complete, base = [], [], 0
-        for levels, runs in zip(self._programs, running, strict=True):
-            waits = find_hazards(*levels)
+        for variants, runs in zip(self._programs, running, strict=True):
+            waits = find_hazards(*variants)
             for wait in waits:
                 flags = [ended[base + i] for i in wait.ended] + [
                     begun[base + i] for i in wait.begun

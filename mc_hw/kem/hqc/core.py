@@ -1,22 +1,33 @@
 """The HQC core: the shared shell round HQC's engine."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 
 from amaranth.hdl import ShapeLike
 
+from ...checks import check_range
 from ...gates.prim.levels import PerLevel
 from ...gates.prim.streams import HalfRateBuffer, SkidBuffer
 from ...spec import HQCParameters
 from ...spec.hqc.parameters import ROUND_4, hqc_set
 from ..shell.commands import KEM, Engine, choose_profile
 from ..shell.framing import Frame
-from ..shell.ports import KEM_OPS, Op
+from ..shell.ports import KEM_OPS, SLOT_OPS, Op
 from .config import HQCConfig, hqc_profiles
 from .engine import HQCEngine
 from .levels import level_sets
 from .program import Programs
 from .round4 import Round4Programs
 from .v5 import V5Programs
+
+
+def _checked_slots(key_slots: int | None, ops: Collection[Op]) -> int:
+    if key_slots is None:
+        return 0
+    check_range("key_slots", key_slots, 1, len(SLOT_OPS))
+    if Op.DECAP not in ops:
+        raise ValueError("key_slots needs Op.DECAP among ops")
+    return key_slots
 
 
 class HQC(KEM):
@@ -45,6 +56,9 @@ class HQC(KEM):
     levels : Iterable[int]
         Some of 1, 3 and 5, to choose among at run time by ``Op.LEVEL_1``, ``Op.LEVEL_3`` and
         ``Op.LEVEL_5``. Only for v5.1; ``params`` names the highest, which a reset chooses.
+    key_slots : int
+        1 to 8 loaded keys, to choose among by ``Op.SLOT_0`` and those after it. It needs
+        ``Op.DECAP``. Without it the core holds one key, and knows no such command.
 
     Attributes
     ----------
@@ -83,11 +97,13 @@ class HQC(KEM):
         width: int = 64,
         export_key: bool = True,
         levels: Iterable[int] = (),
+        key_slots: int | None = None,
     ) -> None:
         try:
             self._set = hqc_set(params)
             super().__init__(self._set, ops=ops, width=width, export_key=export_key)
             self._levels = self._level_sets(levels)
+            self._key_slots = _checked_slots(key_slots, self.ops)
             self._config = choose_profile(profile, hqc_profiles(self._set, self.ops, self.levels))
             self._sets = PerLevel(tuple(self._levels.values()) or (self._set,))
             self._programs = self._sets.map(self._plan)
@@ -107,15 +123,22 @@ class HQC(KEM):
     def levels(self) -> tuple[int, ...]:
         return tuple(sorted(self._levels))
 
+    @property
+    def key_slots(self) -> int:
+        return self._key_slots
+
     def __repr__(self) -> str:
         return f"HQC({self.params.name!r}, profile={self.config!r}, {self._arguments()})"
 
     def _level_sets(self, levels: Iterable[int]) -> Mapping[int, HQCParameters]:
         return level_sets(self._set, levels)
 
-    def _plan(self, params: HQCParameters) -> Programs:
+    def _plan(self, params: HQCParameters) -> list[Programs]:
+        """For each key slot."""
         revision = Round4Programs if params.revision == ROUND_4 else V5Programs
-        return revision(params, self._config, self.ops, export_key=self.export_key)
+        slots = max(1, self.key_slots)
+        plan = partial(revision, params, self._config, self.ops, export_key=self.export_key)
+        return [plan(slot=slot, slots=slots) for slot in range(slots)]
 
     def _engine(self) -> Engine:
         return HQCEngine(self._sets, self._config, self._programs, self._commands, self.width)

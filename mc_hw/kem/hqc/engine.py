@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -39,23 +40,28 @@ def _with_setting(port: stream.Interface, field: str, setting: str) -> UnitPort:
 
 
 class HQCEngine(MicrocodedEngine):
-    """Builds the units that the programs of ``commands`` use, and runs those programs on them."""
+    """Builds the units that the programs of ``commands`` use, and runs those programs on them.
+
+    At each level, ``programs`` has those of each key slot.
+    """
 
     def __init__(
         self,
         sets: PerLevel[HQCParameters],
         config: HQCConfig,
-        programs: PerLevel[Programs],
+        programs: PerLevel[Sequence[Programs]],
         commands: Sequence[Op],
         width: int,
     ) -> None:
-        steps: list[Any] = [{op: each.of(op) for op in commands} for each in programs]
-        super().__init__(steps[0], width, lower=steps[1:])
+        steps: list[Any] = [{op: each.of(op) for op in commands} for each in chain(*programs)]
+        super().__init__(steps[0], width, steps[1:], slots=len(programs.highest))
         self._sets, self._config, self._datapath = sets, config, Datapath.of(config)
         self._add_scratchpad(self._datapath.public)
         self._add_scratchpad(self._datapath.secret)
+        if self._uses(self._datapath.keys.writer):
+            self._add_scratchpad(self._datapath.keys)
         self._add_sponge(config, self._datapath.hash_bits)
-        adder = self._add_arithmetic(programs.map(attrgetter("weights")))
+        adder = self._add_arithmetic(programs.map(lambda slots: slots[0].weights))
         if self._uses(RANDOM):
             self._add_framer(RANDOM, self.random)
         if self._uses(units.SECRET_WORDS):
@@ -67,7 +73,7 @@ class HQCEngine(MicrocodedEngine):
         if self._uses(units.CONSTANT_WEIGHT):
             self._add_constant_weight_sampler()
         if self._uses(units.REMAINDER):
-            self._add_remainder_sampler(max(programs.highest.weights))
+            self._add_remainder_sampler(max(programs.highest[0].weights))
         if self._uses(units.POSITIONS):
             self._add_serial_sampler()
         if self._uses(units.ENCODER):

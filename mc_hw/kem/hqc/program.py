@@ -32,11 +32,19 @@ def _check_layout(params: HQCParameters) -> None:
 class Programs(ABC):
     """The places where a core with these ``ops`` keeps things, and its steps for each command.
 
-    ``weights`` are those of the sparse vectors in the multiplier's slots.
+    ``weights`` are those of the sparse vectors in the multiplier's slots. The steps use the key
+    in ``slot``, of so many ``slots``.
     """
 
     def __init__(
-        self, params: HQCParameters, config: HQCConfig, ops: Collection[Op], *, export_key: bool
+        self,
+        params: HQCParameters,
+        config: HQCConfig,
+        ops: Collection[Op],
+        *,
+        export_key: bool,
+        slot: int = 0,
+        slots: int = 1,
     ) -> None:
         _check_layout(params)
         self._params, self._config, self._export_key = params, config, export_key
@@ -48,7 +56,8 @@ class Programs(ABC):
             partial(squeeze, width=width),
             partial(words_of, width=width),
         )
-        self._keeps_key = Op.DECAP in ops
+        self._keeps_key, self._slot, self._slots = Op.DECAP in ops, slot, slots
+        self._keys, self._key_bytes = datapath.keys, 0
         sizes = params.sizes
 
         # The ciphertext overwrites the peer's key as it is made; the loaded key lies beyond both.
@@ -59,11 +68,24 @@ class Programs(ABC):
         self.peer_key = Region(self._public, 0, sizes.public_key)
         key_word = self.ciphertext.words.stop if self._keeps_key else 0
         self.own_key = Region(self._public, key_word * self._public.word_bytes, sizes.public_key)
+        if slots > 1:  # round 4 puts a salt behind the key
+            self.own_key = self._in_key_store(sizes.public_key + SALT_BYTES)[: sizes.public_key]
 
         self.h, self.other = Region(DENSE, 0, 1), Region(DENSE, 1, 1)
         self.weights: list[int] = []
-        self.y = self._sparse_slot(params.w, used=ops != {Op.ENCAP})
+        self.y = [self._sparse_slot(params.w, used=ops != {Op.ENCAP}) for _ in range(slots)][slot]
         self.r2 = self._sparse_slot(params.wr, used=ops != {Op.KEYGEN})
+        self._place_secrets(ops)
+
+    @abstractmethod
+    def _place_secrets(self, ops: Collection[Op]) -> None:
+        """Lay out the secret store, and whatever else only this revision has."""
+
+    def _in_key_store(self, size: int) -> Region:
+        """This slot's share of a place that has ``size`` bytes for each."""
+        stride, start = size + -size % self._keys.word_bytes, self._key_bytes
+        self._key_bytes += self._slots * stride
+        return Region(self._keys, start + self._slot * stride, size)
 
     def _sparse_slot(self, weight: int, *, used: bool) -> Region:
         slot = Region(SPARSE, len(self.weights), 1)
@@ -88,9 +110,12 @@ class Programs(ABC):
     def _as_ciphertext(self, part: Region) -> Endpoint:
         return published(part, "it is part of the ciphertext")
 
+    def _as_hashed_seed(self, h: Region) -> Endpoint:
+        return published(h, "h is the hash of a public seed")
+
     @property
     def _as_h(self) -> Endpoint:
-        return published(self.h, "h is the hash of a public seed")
+        return self._as_hashed_seed(self.h)
 
     def of(self, op: Op) -> list[Step]:
         programs = {

@@ -11,7 +11,6 @@ from dataclasses import replace
 from math import lcm
 
 from ...gates import HashFunction
-from ...spec import HQCParameters
 from ...spec.hqc.parameters import SALT_BYTES
 from ..engine.microcode import (
     Destination,
@@ -34,7 +33,6 @@ from ..engine.units import (
 )
 from ..shell.ports import Op
 from . import units
-from .config import HQCConfig
 from .program import Programs
 from .steps import add, multiply
 
@@ -62,13 +60,12 @@ def _salted(key: Region) -> Region:
 
 
 class Round4Programs(Programs):
-    def __init__(
-        self, params: HQCParameters, config: HQCConfig, ops: Collection[Op], *, export_key: bool
-    ) -> None:
-        super().__init__(params, config, ops, export_key=export_key)
+    def _place_secrets(self, ops: Collection[Op]) -> None:
+        params, config = self._params, self._config
         self._secret_bytes = 0
         self.seed, self.theta = (self._allot(params.seed_bytes) for _ in range(2))
-        self.sigma, self.message = (self._allot(params.k) for _ in range(2))
+        self.sigma = [self._allot(params.k) for _ in range(self._slots)][self._slot]
+        self.message = self._allot(params.k)
         self.fresh_salt = self._allot(SALT_BYTES)
         self.rejection_key = self._allot(params.sizes.shared_secret)
         self.draws = [self._allot(_DRAW_BYTES * max(params.w, params.wr)) for _ in range(3)]

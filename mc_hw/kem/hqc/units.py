@@ -39,11 +39,13 @@ SECRET_PARTS = Sink("secret_parts", "a part of a secret key", job=PART_JOB)
 class Datapath:
     """The stores of a core, and the bits in a word of its units.
 
-    ``public`` has keys and ciphertexts, and only it has a link to ``public_out``.
+    ``public`` has keys and ciphertexts. A core with several key slots has its own keys in ``keys``,
+    which needs no second copy.
     """
 
     public: Store
     secret: Store
+    keys: Store
     word_bits: int
     secret_bits: int
     hash_bits: int
@@ -60,6 +62,7 @@ class Datapath:
                 two_readers=config.store_readers == 2,
             ),
             secret=Store("secret", word_bytes=secret_bits // 8, chained=True),
+            keys=Store("keys", word_bytes=word_bits // 8, public=True, chained=True),
             word_bits=word_bits,
             secret_bits=secret_bits,
             hash_bits=64 if config.keccak_slices == 64 else secret_bits,

@@ -9,7 +9,6 @@ from dataclasses import replace
 from itertools import count
 
 from ...gates import HashFunction
-from ...spec import HQCParameters
 from ...spec.hqc.parameters import SALT_BYTES
 from ..engine.microcode import (
     Destination,
@@ -32,7 +31,6 @@ from ..engine.units import (
 )
 from ..shell.ports import Op
 from . import units
-from .config import HQCConfig
 from .program import Programs
 from .steps import add, multiply
 
@@ -46,10 +44,8 @@ def _in_whole_words(region: Region) -> Region:
 
 
 class V5Programs(Programs):
-    def __init__(
-        self, params: HQCParameters, config: HQCConfig, ops: Collection[Op], *, export_key: bool
-    ) -> None:
-        super().__init__(params, config, ops, export_key=export_key)
+    def _place_secrets(self, ops: Collection[Op]) -> None:
+        params, config = self._params, self._config
         starts, secret = count(0, 32), self._secret
         self.seed, self.own_hash, self.peer_hash, self.theta, self.shared = (
             Region(secret, next(starts), 32) for _ in range(5)
@@ -65,7 +61,12 @@ class V5Programs(Programs):
         )
         self._keeps_h = config.keep_h and self._keeps_key
         queue_end = max(3 * params.draws, 8 * params.wr)
-        self.own_h = Region(secret, queue + queue_end + -queue_end % 8, params.ring_bytes)
+        end = queue + queue_end + -queue_end % 8
+        self.own_h = Region(secret, end, params.ring_bytes)
+        if self._slots > 1:
+            ours = Region(secret, (end if config.queue_draws else queue) + 64 * self._slot, 64)
+            self.own_hash, self.sigma = ours[:32], ours[32:][: params.k]
+            self.own_h = self._in_key_store(params.ring_bytes)
 
     def _keygen(self) -> Steps:
         """HQC-KEM.Keygen. The secret key is the bare seed.
@@ -112,7 +113,7 @@ class V5Programs(Programs):
         # m' = Decode(v + low(u·y))
         yield from move(self.u, self.other)
         if self._keeps_h:
-            yield from move(self.own_h, self._as_h)
+            yield from self._recall_h()
         else:
             yield from self._expand_h(self.own_key)  # now, while the sponge is idle
         yield from multiply(self.other, self.y)
@@ -153,8 +154,10 @@ class V5Programs(Programs):
         yield from move(positions, SCATTER)  # x
         # s = x + h·y
         if self._keeps_h:
-            yield from self._hash(XOF, self._seed_of(key), to=[into(_in_whole_words(self.own_h))])
-            yield from move(self.own_h, self._as_h)
+            kept = _in_whole_words(self.own_h)
+            place = self._as_hashed_seed(kept) if kept.store.public else kept
+            yield from self._hash(XOF, self._seed_of(key), to=[into(place)])
+            yield from self._recall_h()
         else:
             yield from self._expand_h(key)
         yield from multiply(self.h, self.y)
@@ -209,6 +212,10 @@ class V5Programs(Programs):
         yield from self._hash(
             XOF, self._seed_of(key), to=[into(self._as_h, self._params.ring_bytes)]
         )
+
+    def _recall_h(self) -> Steps:
+        """In place of expanding h again, as HQC-PKE.Encrypt does."""
+        yield from move(self.own_h, self.h if self.own_h.store.public else self._as_h)
 
     def _hash_key(self, key: Region, digest: Region) -> Steps:
         """The hash function H, of a public key."""

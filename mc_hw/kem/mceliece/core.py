@@ -7,7 +7,7 @@ from ...spec import FrameSizes, McElieceParameters
 from ...spec.mceliece.parameters import mceliece_set
 from ..shell.commands import KEM, Engine, choose_profile
 from ..shell.framing import Frame
-from ..shell.ports import KEM_OPS, Op
+from ..shell.ports import ADDITIONS, KEM_OPS, Op
 from .config import McElieceConfig, mceliece_profiles
 from .engine import McElieceEngine
 from .program import Programs
@@ -92,7 +92,7 @@ class McEliece(KEM):
             super().__init__(self._set, ops=ops, width=width, export_key=export_key)
             if Op.ENCAP in self.ops and self._set.columns <= width:
                 raise ValueError(f"width must be below k = {self._set.columns}, not {width}")
-            for name, added, op in (("peer_key", peer_key, Op.ENCAP), ("batch", batch, Op.KEYGEN)):
+            for (name, op), added in zip(ADDITIONS.items(), (peer_key, batch), strict=True):
                 check_choice(name, added, (True, False))
                 if added and op not in self.ops:
                     raise ValueError(f"{name} needs Op.{op.name} among the ops")

@@ -6,14 +6,14 @@ from functools import reduce
 from operator import or_
 from typing import Any, TypeVar
 
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.hdl import ShapeLike
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ...checks import check_choice, check_type
 from ...gates.prim.levels import PerLevel, one_hot
-from ...gates.prim.logic import delay, gate, or_all
+from ...gates.prim.logic import delay, gate, or_all, select
 from ...gates.prim.streams import HalfRateBuffer, SkidBuffer, kept_bytes, transfer
 from ...spec import FrameSizes
 from ...spec.catalog import Parameters
@@ -25,6 +25,7 @@ from .ports import (
     LEVEL_OPS,
     LIKE,
     OUTPUTS,
+    SLOT_OPS,
     KEMSignature,
     Op,
     Status,
@@ -42,20 +43,25 @@ class Engine(wiring.Component):
     ``start`` has a bit for each of ``commands``. ``busy`` rises in the next cycle and falls when
     all frames have been taken and given. Input frames always have the right size. ``wipe``, held
     for ``wipe_cycles``, resets the engine and erases all that it holds. An engine with ``lower``
-    levels has a ``level`` with a bit for each, which changes only as a wipe begins.
+    levels has a ``level`` with a bit for each, which changes only as a wipe begins. One with
+    several key ``slots`` has a ``slot``, which changes only while it rests.
     """
 
     wipe_cycles: int
 
-    def __init__(self, commands: Iterable[Op], width: int, lower: int = 0) -> None:
+    def __init__(self, commands: Iterable[Op], width: int, lower: int = 0, slots: int = 1) -> None:
         self.commands = tuple(commands)
         control = {"start": In(len(self.commands)), "busy": Out(1), "wipe": In(1)}
         control |= {"level": In(lower)} if lower else {}
+        control |= {"slot": In(range(slots))} if slots > 1 else {}
         super().__init__({**control, **data_members(width)})
 
     def _local_wipe(self, m: Module, part: str) -> Signal:
-        """``wipe`` a cycle later, from a register that the placer can put beside ``part``."""
-        copy = Signal(name=f"{part}_wipe", init=1, attrs={"keep": 1})
+        """``wipe`` a cycle later, from a register that the placer can put beside ``part``.
+
+        It is low for a cycle after reset, which starts the counters that sweep the memories.
+        """
+        copy = Signal(name=f"{part}_wipe", attrs={"keep": 1})
         m.d.sync += copy.eq(self.wipe)
         return copy
 
@@ -122,6 +128,11 @@ class KEM(wiring.Component, metaclass=ABCMeta):
         return ()
 
     @property
+    def key_slots(self) -> int:
+        """Those that a command may choose. Most cores have none, and hold one key."""
+        return 0
+
+    @property
     def peer_key(self) -> bool:
         return False
 
@@ -132,7 +143,12 @@ class KEM(wiring.Component, metaclass=ABCMeta):
     def _arguments(self) -> str:
         ops = ", ".join(f"Op.{op.name}" for op in KEM_OPS if op in self.ops)
         levels = f", levels={self.levels}" if self.levels else ""
-        return f"ops={{{ops}}}, width={self.width}, export_key={self.export_key}{levels}"
+        slots = f", key_slots={self.key_slots}" if self.key_slots else ""
+        return f"ops={{{ops}}}, width={self.width}, export_key={self.export_key}{levels}{slots}"
+
+    @property
+    def _known_commands(self) -> list[Op]:
+        return [*self._commands, *self._wiping_commands, *SLOT_OPS[: self.key_slots]]
 
     @property
     def _wiping_commands(self) -> list[Op]:
@@ -168,7 +184,7 @@ class KEM(wiring.Component, metaclass=ABCMeta):
         m.d.comb += engine.wipe.eq(wiping)
 
         # One cycle after its transfer, a command is a pulse on `issued`.
-        key_loaded = Signal()
+        key_loaded = Signal(max(1, self.key_slots))
         supported = Signal()
         no_key = Signal()
         accepted = transfer(self.cmd)
@@ -178,12 +194,11 @@ class KEM(wiring.Component, metaclass=ABCMeta):
             for op in Op
             if op in known
         }
+        slot = self._choose_slot(m, engine, issued[Op.ZEROIZE])
         with m.If(accepted):
             m.d.sync += [
-                supported.eq(
-                    self.cmd.p.as_value().matches(*self._commands, *self._wiping_commands)
-                ),
-                no_key.eq((self.cmd.p == Op.DECAP) & ~key_loaded),
+                supported.eq(self.cmd.p.as_value().matches(*self._known_commands)),
+                no_key.eq((self.cmd.p == Op.DECAP) & ~select(slot, list(key_loaded))),
             ]
         runs = {op: issued[op] & ~no_key for op in engine.commands}
         starts = runs | ({Op.KEYGEN: self._draws_own_seed(m, runs)} if self.batch else {})
@@ -203,7 +218,9 @@ class KEM(wiring.Component, metaclass=ABCMeta):
             with m.If(or_all(runs[op] for op in loaders if op in runs)):
                 m.d.sync += loading.eq(1)
             with m.If(loading & self.status.valid):
-                m.d.sync += [loading.eq(0), key_loaded.eq(~bad_length)]
+                m.d.sync += loading.eq(0)
+                loaded = key_loaded.bit_select(slot, 1) if len(slot) else key_loaded
+                m.d.sync += loaded.eq(~bad_length)
             with m.If(wiping):
                 m.d.sync += key_loaded.eq(0)
 
@@ -252,6 +269,16 @@ class KEM(wiring.Component, metaclass=ABCMeta):
                     m.d.sync += self.cmd.ready.eq(1)
                     m.next = "idle"
         return m
+
+    def _choose_slot(self, m: Module, engine: Engine, zeroizes: Value) -> Value:
+        if self.key_slots < 2:
+            return Const(0, 0)
+        code = self.cmd.p.as_value()
+        with m.If(transfer(self.cmd) & code.matches(*SLOT_OPS[: self.key_slots])):
+            m.d.sync += engine.slot.eq(code)  # its low bits
+        with m.If(zeroizes):
+            m.d.sync += engine.slot.eq(0)
+        return engine.slot
 
     def _draws_own_seed(self, m: Module, runs: Mapping[Op, Value]) -> Value:
         """KEYGEN's program runs for that command, and for KEYGEN_AHEAD if no seed is pending."""

@@ -33,6 +33,14 @@ class Op(Enum, shape=8):
     LEVEL_1 = 17
     LEVEL_3 = 19
     LEVEL_5 = 21
+    SLOT_0 = 24
+    SLOT_1 = 25
+    SLOT_2 = 26
+    SLOT_3 = 27
+    SLOT_4 = 28
+    SLOT_5 = 29
+    SLOT_6 = 30
+    SLOT_7 = 31
 
 
 class Status(Enum, shape=8):
@@ -47,8 +55,11 @@ class Status(Enum, shape=8):
 
 KEM_OPS = (Op.KEYGEN, Op.ENCAP, Op.DECAP)
 LEVEL_OPS = {1: Op.LEVEL_1, 3: Op.LEVEL_3, 5: Op.LEVEL_5}
+SLOT_OPS = tuple(op for op in Op if op.name.startswith("SLOT_"))
 # The stream whose frame a command consumes, whatever its status.
 INPUT_OF = {Op.ENCAP: "public_in", Op.LOAD_KEY: "secret_in", Op.DECAP: "public_in"}
+# The arguments that add commands to McEliece, each with the operation that it needs.
+ADDITIONS = {"peer_key": Op.ENCAP, "batch": Op.KEYGEN}
 # The commands that draw and give what another does.
 LIKE = {Op.ENCAP_PEER: Op.ENCAP, Op.KEYGEN_AHEAD: Op.KEYGEN}
 

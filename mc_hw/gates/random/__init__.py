@@ -1,0 +1,3 @@
+"""Random words from a noise source."""
+
+__all__: list[str] = []
