@@ -196,7 +196,7 @@ class CommandController(wiring.Component):
     def _connect_generator(
         self, m: Module, wipes: Value, discarding: Signal, draining: Signal
     ) -> None:
-        """An abort neither waits for it nor wipes it, which would clear an alarm."""
+        """An abort that keeps the key neither waits for it nor wipes it."""
         generator = self._add(m, "generator", RandomGenerator(min_entropy=self._ports.min_entropy))
         wiring.connect(m, wiring.flipped(self.entropy), generator.entropy)
         wiring.connect(m, generator.random, random := self._core.random)

@@ -243,7 +243,7 @@ static int draws(const Job *job) {
 static int is_stuck(const uint32_t *words, size_t count) {
   uint32_t changes = 0;
   for (size_t i = 1; i < count; i++) changes |= words[i] ^ words[0];
-  return !changes;
+  return PREFIX_SMALLEST_REQUEST >= 8 && !changes;
 }
 
 static int draw(Job *job, size_t size) {

@@ -68,6 +68,7 @@ def _driver_macros(core: KEM, ports: SidePorts) -> Iterator[tuple[str, str]]:
     params = core.params
     yield "KEYGEN_REQUESTS", f"{len(params.keygen_requests)}u"
     yield "ENCAP_REQUESTS", f"{len(params.encap_requests)}u"
+    yield "SMALLEST_REQUEST", f"{min(*params.keygen_requests, *params.encap_requests)}u"
     yield "PATTERN_SEED", f"0x{PATTERN_SEED:08X}u"
     flags = sum(field.mask for field in register_map.FEATURES.fields if field.bits == 1)
     yield "FEATURE_FLAGS", f"0x{flags:08X}u"
