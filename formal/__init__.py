@@ -1,6 +1,7 @@
-"""The proofs, run by ``mc-hw prove``, and the constant-time check for components of your own."""
+"""The proofs, run by ``mc-hw prove``, and the checks for components of your own."""
 
 from .constant_time import check_constant_time
+from .masking.checks import check_probes, check_shares
 from .runner import Outcome
 
-__all__ = ["Outcome", "check_constant_time"]
+__all__ = ["Outcome", "check_constant_time", "check_probes", "check_shares"]

@@ -17,6 +17,7 @@ from .claims import (
     generator,
     hashing,
     keygen,
+    masked,
     mceliece,
     multiplier,
     reed_muller,
@@ -64,6 +65,7 @@ _LEFT_TO_ALL = (
     "protocol/ends/hqc-round-4",
     "wipe/bus/generator/*",
     "generator/drbg",
+    "masked/trivium/128",
     "*-folded",
     "*-single-band",
     *(f"*{variant}" for variant in VARIANTS),
@@ -95,6 +97,7 @@ _FAMILIES = (
     *_MCELIECE_FAMILIES,
     systemizer,
     generator,
+    masked,
     cores,
     buses,
 )

@@ -9,7 +9,7 @@ from mc_hw.mutants import Mutant
 from .harness import Harness
 from .kem.whole import Stage
 
-Kind = Literal["equivalence", "constant-time", "protocol", "wipe"]
+Kind = Literal["equivalence", "constant-time", "masking", "protocol", "wipe"]
 Build = Callable[[Harness], object]
 
 

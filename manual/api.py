@@ -19,7 +19,10 @@ from .markdown import anchor, table
 PACKAGES = {
     **dict.fromkeys(("kem", "kem.hqc", "kem.mceliece", "gates", "bus", "boards"), ""),
     **dict.fromkeys(("host", "flow", "soc", "formal", "timing_tests", "spec"), ""),
-    **{f"spec.{name}": f"{name}." for name in ("hqc", "mceliece", "keccak", "randomness")},
+    **{
+        f"spec.{name}": f"{name}."
+        for name in ("hqc", "mceliece", "keccak", "randomness", "trivium")
+    },
 }
 
 _HEADING = """\

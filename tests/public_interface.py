@@ -38,7 +38,7 @@ RECORD = Path(__file__).with_suffix(".txt")
 PACKAGES = [
     *("boards", "bus", "flow", "formal", "gates", "host", "kem", "soc", "timing_tests"),
     *("kem.hqc", "kem.mceliece", "spec", "spec.hqc", "spec.keccak", "spec.mceliece"),
-    "spec.randomness",
+    *("spec.randomness", "spec.trivium"),
 ]
 _C_NAMES = [
     r"^#define (KEM_DEFAULT_POLLS|\w+ .+)",
@@ -126,6 +126,7 @@ def components():
         *(core, toy_core(), AXI4Lite(core), Wishbone(core), BoardTop(core, clock_hz=100e6)),
         APB(core),
         gates.RandomGenerator(),
+        gates.Trivium(),
         gates.BenesControlBits(bits=4),
         gates.BenesNetwork(bits=5),
         gates.BerlekampMassey(field, t=5),

@@ -52,6 +52,7 @@ ARGUMENTS = {
     kem.HQC: {"params": "hqc-1"},
     kem.McEliece: {"params": "mceliece348864"},
     gates.RandomGenerator: {},
+    gates.Trivium: {},
     **{kind: {"dma": True, "secret_ports": True} for kind in FRONT_ENDS},
     boards.BoardTop: {"clock_hz": 100e6},
 }

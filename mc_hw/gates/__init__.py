@@ -17,6 +17,8 @@ from .hqc.rs_encoder import ReedSolomonEncoder
 from .keccak.permutation import Keccak
 from .keccak.sponge import HashFunction, Sponge
 from .linalg.systemizer import Systemizer
+from .masked.gadgets import Shared, masked_product, unmask
+from .masked.trivium import Trivium
 from .permute.benes import BenesNetwork
 from .permute.control_bits import BenesControlBits
 from .permute.sorter import Sorter
@@ -44,10 +46,14 @@ __all__ = [
     "ReedSolomonDecoder",
     "ReedSolomonEncoder",
     "RejectionSampler",
+    "Shared",
     "Sorter",
     "SparseMultiplier",
     "Sponge",
     "SyndromeEncoder",
     "Systemizer",
+    "Trivium",
     "declassify",
+    "masked_product",
+    "unmask",
 ]

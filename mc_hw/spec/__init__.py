@@ -3,7 +3,7 @@
 The model is for checking the hardware. It is not constant-time: keep real keys away from it.
 """
 
-from . import hqc, keccak, mceliece, randomness
+from . import hqc, keccak, mceliece, randomness, trivium
 from .catalog import PARAMETER_SETS, parameter_set
 from .field import Field
 from .hqc import HQCParameters
@@ -21,4 +21,5 @@ __all__ = [
     "mceliece",
     "parameter_set",
     "randomness",
+    "trivium",
 ]

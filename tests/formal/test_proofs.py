@@ -19,7 +19,13 @@ from mc_hw.mutants import Mutant
 from support import cases
 
 PROOFS = {proof.name: proof for proof in catalog(ALL_CORES)}
-QUICK = ["field/arithmetic", "sponge/pad", "verdict/hqc-5"]
+QUICK = [
+    "field/arithmetic",
+    "masking/probes/loop",
+    "masking/probes/square",
+    "sponge/pad",
+    "verdict/hqc-5",
+]
 
 
 @pytest.mark.parametrize("name", cases(PROOFS, quick=[*QUICK, "constant-time/hqc-1/tiny"]))

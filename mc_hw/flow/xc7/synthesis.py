@@ -120,12 +120,17 @@ def _run(design: str, files: Mapping[str, str | bytes], steps: Sequence[str]) ->
     return Synthesized(folder=folder, cells=statistics["design"]["num_cells_by_type"])
 
 
-def synthesize(component: wiring.Component) -> Area:
-    """The area of a component under Yosys. A core takes minutes; the result is cached."""
+def design_of(component: wiring.Component) -> str:
+    """It in RTLIL, with ports such as ``cmd__valid``."""
     directions = {wiring.In: PortDirection.Input, wiring.Out: PortDirection.Output}
     ports = {
         name.replace(".", "__"): (value, directions[flow])
         for name, (flow, value) in flat_ports(component).items()
         if not isinstance(value, Const)  # such as the `ready` of a stream that is always ready
     }
-    return run_synthesis(rtlil.convert(component, ports=ports, emit_src=False)).area
+    return rtlil.convert(component, ports=ports, emit_src=False)
+
+
+def synthesize(component: wiring.Component) -> Area:
+    """The area of a component under Yosys. A core takes minutes; the result is cached."""
+    return run_synthesis(design_of(component)).area
