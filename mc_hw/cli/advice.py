@@ -6,7 +6,7 @@ from typing import Any
 
 from ..flow.xc7.parts import DoesNotFit, Part
 from ..kem import Op
-from ..kem.choice import CoreChoice
+from ..kem.choice import CoreChoice, flag_of
 from ..kem.shell.ports import ADDITIONS, WIDTHS
 
 
@@ -43,7 +43,7 @@ def _smaller(choice: CoreChoice) -> Iterator[tuple[str, CoreChoice]]:
         smaller = replace(smaller, config=smaller.profiles[changes.get("profile", choice.profile)])
         spelled = changes | ({"ops": ",".join(smaller.facts["ops"])} if "ops" in changes else {})
         order = (name for name in ("profile", "width", "key_format", "ops") if name in spelled)
-        yield " ".join(f"--{name.replace('_', '-')} {spelled[name]}" for name in order), smaller
+        yield " ".join(f"{flag_of(name)} {spelled[name]}" for name in order), smaller
 
 
 def smaller_core(choice: CoreChoice, synthesize: Callable[[str, CoreChoice], object]) -> str:

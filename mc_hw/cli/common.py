@@ -17,7 +17,7 @@ from rich.table import Table
 from ..bus.serial.wire import DEFAULT_BAUD
 from ..host import Driver, Simulator
 from ..kem import Op, frame_sizes
-from ..kem.choice import Config, CoreChoice, profiles_of
+from ..kem.choice import Config, CoreChoice, flag_of, profiles_of
 from ..kem.hqc.levels import level_sets
 from ..kem.shell.ports import ADDITIONS, KEM_OPS, LEVEL_OPS, SLOT_OPS, WIDTHS
 from ..spec import parameter_set
@@ -198,7 +198,7 @@ def core_options(
             options = {option: others.pop(option) for option in _BUILD_OPTIONS}
             if name is None:
                 for option in filter(is_given, options):
-                    raise BadInput(f"--{option.replace('_', '-')} needs {set_name}")
+                    raise BadInput(f"{flag_of(option)} needs {set_name}")
                 return command(None, **others)
             try:
                 choice = _choose(name, **options)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..host import Driver, LinkError, SerialDevice
 from ..kem import Op
-from ..kem.choice import CoreChoice
+from ..kem.choice import CoreChoice, flag_of
 from ..kem.shell.ports import KEM_OPS
 from .common import SIMULATOR, BadInput, simulate, working
 
@@ -84,7 +84,7 @@ def _check_board(board: str, built: CoreChoice, choice: CoreChoice, needs: tuple
             f"it was built with --ops {','.join(built.facts['ops'])}"
         )
     if lacking := [name for name in choice.additions if name not in built.additions]:
-        raise BadInput(f"{board} was built without --{lacking[0].replace('_', '-')}")
+        raise BadInput(f"{board} was built without {flag_of(lacking[0])}")
     if built.key_slots < choice.key_slots:
         raise BadInput(f"{board} has {built.key_slots} key slots, not {choice.key_slots}")
     if needs != (Op.ENCAP,) and built.key_format != choice.key_format:

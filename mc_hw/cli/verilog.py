@@ -22,7 +22,7 @@ from ..flow.export.verilog import (
     is_generated,
 )
 from ..kem import Op
-from ..kem.choice import CoreChoice
+from ..kem.choice import CoreChoice, flag_of
 from ..spec.randomness import DEFAULT_MIN_ENTROPY
 from .common import BadInput, core_options, working
 from .files import Output, check_outputs, write_outputs
@@ -54,7 +54,7 @@ def _with_flags(message: str) -> str:
     names = "|".join((*FLAGS[1:], "min_entropy"))
     if not re.match(names, message):
         return message
-    return re.sub(names, lambda name: f"--{name[0].replace('_', '-')}", message)
+    return re.sub(names, lambda name: flag_of(name[0]), message)
 
 
 def _list_memories(verilog: str) -> None:

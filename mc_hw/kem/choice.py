@@ -28,6 +28,11 @@ CORES = {
 }
 
 
+def flag_of(argument: str) -> str:
+    """How the command line spells it."""
+    return f"--{argument.replace('_', '-')}"
+
+
 def profiles_of(
     params: Parameters, ops: Collection[Op] = KEM_OPS, levels: Collection[int] = ()
 ) -> Mapping[str, Config]:
@@ -140,7 +145,7 @@ class CoreChoice:
             f"{'' if self.key_format == 'standard' else f' --key-format {self.key_format}'}"
             f"{f' --levels {self.level_list}' if self.levels else ''}"
             f"{f' --key-slots {self.key_slots}' if self.key_slots else ''}"
-        ) + "".join(f" --{name.replace('_', '-')}" for name in self.additions)
+        ) + "".join(f" {flag_of(name)}" for name in self.additions)
 
     def by_level(self, found: Mapping[int | None, Mapping[str, Any]]) -> list[dict[str, Any]]:
         """What was ``found`` at each level, for JSON. It is empty for a core without levels."""
