@@ -1,4 +1,4 @@
-"""The only two places in which the shares of a secret meet."""
+"""The only places in which the shares of a secret meet, or are made."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
@@ -14,6 +14,7 @@ from ..prim.logic import gate, named
 # Attributes for the checks. A gadget's register has "number role share", and then any reason.
 GADGET, FRESH = "mc_hw_gadget", "mc_hw_fresh"
 OWN, HELD, CROSSING, REVEALING = "own", "held", "crossing", "revealing"
+CONCEALING = "concealing"
 
 _numbers: WeakKeyDictionary[Module, Iterator[int]] = WeakKeyDictionary()
 
@@ -96,3 +97,19 @@ def unmask(m: Module, x: Sequence[Value], fresh: Value, when: ValueLike, reason:
         raise ValueError("reason must say why the secret may be revealed")
     first, second = (register(REVEALING, i, gate(when, shares[i] ^ fresh), reason) for i in (0, 1))
     return named(m, first ^ second, "unmasked")
+
+
+def conceal(m: Module, x: ValueLike, fresh: Value, when: ValueLike) -> data.View:
+    """The shares of a plain secret in the cycle after ``when``, and otherwise those of zero.
+
+    ``when`` is public, and ``fresh`` is as wide as the secret. Up to here, ``x`` is unprotected.
+
+    Proofs: ``masked/conceal``, ``masking/*``.
+    """
+    plain, register = Value.cast(x).as_unsigned(), _registers(m, "conceal")
+    if len(fresh) != len(plain):
+        raise ValueError(f"fresh must have {len(plain)} bits, not {len(fresh)}")
+    result = Signal(Shared(len(plain)), name="concealed")
+    for i, share in enumerate([gate(when, plain) ^ fresh, fresh]):
+        m.d.comb += result[i].eq(register(CONCEALING, i, share))
+    return result
