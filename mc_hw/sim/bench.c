@@ -54,6 +54,7 @@ typedef struct {
   u64 *valid, *ready, *payload, *offered;
   u64 limbs, top_mask, stall_odds, stall_left, faults, next;
   List queue, log;  // the log has a cycle before each payload
+  List glimpses;  // what an output has shown while it was not valid
 } Stream;
 
 typedef struct {
@@ -65,6 +66,7 @@ typedef struct {
   u64 *shown;
   List groups, toggles;  // the group of each register limb; a count for each group and cycle
   u64 group_count;
+  int watching;  // whether the streams keep their glimpses
 } Bench;
 
 static void append(List *list, const u64 *items, u64 count) {
@@ -105,6 +107,8 @@ static void drive(Bench *b, Stream *s) {
 }
 
 static void observe(Bench *b, Stream *s) {
+  if (b->watching && !s->is_input && !*s->valid && memcmp(s->payload, s->offered, 8 * s->limbs))
+    append(&s->glimpses, s->payload, s->limbs);
   for (u64 i = 0; i < s->limbs && !s->is_input; i++) {
     if (s->waiting && (!*s->valid || s->payload[i] != s->offered[i])) s->faults |= UNSTABLE;
     if (!*s->valid && s->payload[i]) s->faults |= NOISY_WHILE_IDLE;
@@ -159,19 +163,24 @@ static u64 tick(Bench *b) {
 
 API const char *bench_layout(void) { return LAYOUT; }
 
+// After a change to the state from outside, every part has to run.
+API void bench_wake(Bench *b) {
+  memset(b->now, ~0, sizeof b->now), memset(b->next, ~0, sizeof b->next);
+}
+
 // The limbs come first, so the handle is their address too.
 API Bench *bench_open(u64 seed) {
   Bench *b = calloc(1, sizeof *b);
   if (!b) abort();
   b->seed = seed;
-  memset(b->now, ~0, sizeof b->now), memset(b->next, ~0, sizeof b->next);
+  bench_wake(b);
   return b;
 }
 
 API void bench_close(Bench *b) {
   if (b->waveform) fclose(b->waveform);
   for (Stream *s = b->streams; s < b->streams + b->stream_count; s++)
-    free(s->offered), free(s->queue.items), free(s->log.items);
+    free(s->offered), free(s->queue.items), free(s->log.items), free(s->glimpses.items);
   free(b->groups.items), free(b->toggles.items);
   free(b->streams), free(b->probes.items), free(b->shown), free(b);
 }
@@ -237,4 +246,18 @@ API u64 bench_run(Bench *b, u64 limit, u64 id, u64 count) {
 API const u64 *bench_collect(Bench *b, u64 id) {
   b->streams[id].log.count = 0;
   return b->streams[id].log.items;
+}
+
+// From now on, keep glimpses. What the outputs showed before is forgotten.
+API void bench_watch(Bench *b) {
+  b->watching = 1;
+  for (Stream *s = b->streams; s < b->streams + b->stream_count; s++)
+    s->glimpses.count = 0, memset(s->offered, 0, 8 * s->limbs);
+}
+
+// Empties them, as above. `count` is in limbs.
+API const u64 *bench_glimpses(Bench *b, u64 id, u64 *count) {
+  *count = b->streams[id].glimpses.count;
+  b->streams[id].glimpses.count = 0;
+  return b->streams[id].glimpses.items;
 }

@@ -1,6 +1,7 @@
 """Compiles a component to a shared library: Amaranth, then Yosys, then C."""
 
 import ctypes
+import gzip
 import sys
 from ctypes import c_char_p, c_int, c_uint64, c_void_p
 from functools import cache
@@ -15,14 +16,16 @@ from ..garbage import uncollected
 from ..kem import HQC, McEliece
 from ..mutants import Mutant
 from ..tools.cache import cached, processor, source_digest
-from ..tools.netlist import flat_netlist, flat_ports
-from ..tools.programs import compiler, quickest_yosys
+from ..tools.netlist import Netlist, flat_ports
+from ..tools.programs import compiler, quickest_yosys, run_yosys
 from .codegen import PREPARATION, generate
 
 _PACKAGE = Path(__file__).parents[1]
 _HARNESS = _PACKAGE / "sim/bench.c"
-_COMPILER_SOURCES = ("tools/netlist.py", "sim/*.py", "sim/*.c")
+_NETLIST_SOURCES = ("tools/netlist.py", "sim/model.py")
+_COMPILER_SOURCES = ("sim/codegen.py", "sim/expressions.py", "sim/parts.py", "sim/bench.c")
 _HARDWARE_SOURCES = ("spec/**/*.py", "gates/**/*.py", "kem/**/*.py")
+_NETLIST = "netlist.json.gz"
 _LIBRARY = "bench.dll" if sys.platform == "win32" else "bench.so"
 _FLAGS = ["-O1", "-g0", "-w", "-shared", "-fPIC", "-fvisibility=hidden"]
 
@@ -41,6 +44,9 @@ _PROTOTYPES = {
     "faults": (c_uint64, c_void_p, c_uint64),
     "cycle": (c_uint64, c_void_p),
     "settle": (None, c_void_p),
+    "wake": (None, c_void_p),
+    "watch": (None, c_void_p),
+    "glimpses": (c_void_p, c_void_p, c_uint64, c_void_p),
     "on_demand": (None, c_void_p, c_uint64, c_int),
     "run": (c_uint64, c_void_p, c_uint64, c_uint64, c_uint64),
     "collect": (c_void_p, c_void_p, c_uint64),
@@ -77,21 +83,41 @@ def _identity(component: wiring.Component) -> str | None:
     return f"{component!r} {component.params!r} {_digest(_HARDWARE_SOURCES)} {amaranth.__version__}"
 
 
+class Design:
+    """A component as the simulators see it. ``key`` is all that determines its netlist."""
+
+    def __init__(self, component: wiring.Component) -> None:
+        identity = _identity(component)
+        self._component, self._yosys = component, quickest_yosys()
+        self._text = None if identity else _design(component)
+        tools = [_digest(_NETLIST_SOURCES), PREPARATION, self._yosys.version]
+        self.key: list[object] = [identity or self._text, tools]
+
+    def netlist(self) -> Netlist:
+        """Cached, so that all its users know each bit by the same number."""
+
+        def build(folder: Path) -> None:
+            text = self._text or _design(self._component)
+            run_yosys(folder, text, *PREPARATION, "write_json netlist.json", tool=self._yosys)
+            packed = gzip.compress((folder / "netlist.json").read_bytes(), compresslevel=1)
+            (folder / _NETLIST).write_bytes(packed)
+
+        with uncollected():
+            return Netlist(gzip.decompress(cached(_NETLIST, self.key, build).read_bytes()).decode())
+
+
 def load_model(component: wiring.Component, *, probes: bool) -> ctypes.CDLL:
     """Build the component's simulator unless the cache has it, and load it."""
-    identity = _identity(component)
-    design = None if identity else _design(component)
-    cc, yosys = compiler(), quickest_yosys()
+    design, cc = Design(component), compiler()
 
     def build(folder: Path) -> None:
         cc.require()
-        netlist = flat_netlist(design or _design(component), PREPARATION, tool=yosys)
-        (folder / "model.c").write_text(generate(netlist, probes=probes))
+        (folder / "model.c").write_text(generate(design.netlist(), probes=probes))
         (folder / "bench.c").write_bytes(_HARNESS.read_bytes())
         cc.run([*_FLAGS, "bench.c", "-o", _LIBRARY], folder)
 
-    tools = [_digest(_COMPILER_SOURCES), yosys.version, cc.version, processor()]
-    library = ctypes.CDLL(str(cached(_LIBRARY, [identity or design, probes, tools], build)))
+    tools = [_digest(_COMPILER_SOURCES), cc.version, processor()]
+    library = ctypes.CDLL(str(cached(_LIBRARY, [design.key, probes, tools], build)))
     for name, (result, *arguments) in _PROTOTYPES.items():
         function = getattr(library, f"bench_{name}")
         function.restype, function.argtypes = result, arguments
