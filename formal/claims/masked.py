@@ -218,7 +218,7 @@ def _functions() -> Iterator[Proof]:
             sweep=True,
             mutants=(
                 Mutant(trivium._advance, "tap(175) & tap(176)", "tap(175) & tap(177)"),
-                Mutant(Trivium._build, "gate(warm, ", "gate(warm | warming, "),
+                Mutant(Trivium._build, "seed.valid, warm)", "seed.valid, warm | warming)"),
             ),
         )
 

@@ -39,6 +39,27 @@ def _advance(m: Module, registers: Sequence[Value], steps: int) -> tuple[Value, 
     return a ^ b ^ c, [named(m, Cat(old[steps:], new), "advanced") for old, new in pairs]
 
 
+def key_stream(
+    m: Module, width: int, number: int, seed: Value, load: Value, warm: Value
+) -> tuple[Signal, Value]:
+    """The cipher without control: a register of masks, and what it takes next if ``warm``."""
+    sizes = [end - start for start, end in zip((0, *ENDS), ENDS, strict=False)]
+    state = [Signal(size, name=f"state{index}") for index, size in enumerate(sizes)]
+    outputs, advanced = list[Value](), list[Value](state)
+    for _ in range(0, width, _STRIDE):
+        output, advanced = _advance(m, advanced, min(width, _STRIDE))
+        outputs.append(output)
+    upcoming = named(m, Cat(outputs), "upcoming")
+    masks = Signal(width, name="fresh", attrs={"keep": 1, FRESH: f"#{number}"})
+    m.d.sync += [Cat(state).eq(Cat(advanced)), masks.eq(gate(warm, upcoming))]
+    with m.If(load):
+        iv = Cat(seed[KEY_BITS:], Const(number, _NUMBER_BITS))
+        loaded = [Cat(seed[:KEY_BITS], Const(0, 13)), Cat(iv, Const(0, 4))]
+        m.d.sync += [old.eq(new[::-1]) for old, new in zip(state, loaded, strict=False)]
+        m.d.sync += state[2].eq(0b111)
+    return masks, upcoming
+
+
 class Trivium(Wipeable):
     """Fresh masks for the gadgets, from the stream cipher Trivium.
 
@@ -78,24 +99,13 @@ class Trivium(Wipeable):
 
     def _build(self, m: Module) -> None:
         width, seed = len(self.masks), self.seed
-        sizes = [end - start for start, end in zip((0, *ENDS), ENDS, strict=False)]
-        state = [Signal(size, name=f"state{index}") for index, size in enumerate(sizes)]
-        outputs, advanced = list[Value](), list[Value](state)
-        for _ in range(0, width, _STRIDE):
-            output, advanced = _advance(m, advanced, min(width, _STRIDE))
-            outputs.append(output)
-
         warming = Signal()
         warm = Signal()
         turn, final = count_up(m, WARM_UP_STEPS // width, warming, "turn")
-        masks = Signal(width, name="fresh", attrs={"keep": 1, FRESH: f"#{self._number}"})
+        masks, _ = key_stream(m, width, self._number, seed.payload, seed.valid, warm)
         m.d.comb += [seed.ready.eq(1), self.masks.eq(masks)]
-        m.d.sync += [Cat(state).eq(Cat(advanced)), self.running.eq(warm)]
-        m.d.sync += masks.eq(gate(warm, Cat(outputs)))
+        m.d.sync += self.running.eq(warm)
         with m.If(warming & final):
             m.d.sync += [warming.eq(0), warm.eq(1)]
         with m.If(seed.valid):
-            iv = Cat(seed.payload[KEY_BITS:], Const(self._number, _NUMBER_BITS))
-            loaded = [Cat(seed.payload[:KEY_BITS], Const(0, 13)), Cat(iv, Const(0, 4))]
-            m.d.sync += [old.eq(new[::-1]) for old, new in zip(state, loaded, strict=False)]
-            m.d.sync += [state[2].eq(0b111), warming.eq(1), warm.eq(0), turn.eq(0), final.eq(0)]
+            m.d.sync += [warming.eq(1), warm.eq(0), turn.eq(0), final.eq(0)]
