@@ -70,6 +70,7 @@ _CAUSES = {
     Status.BAD_PADDING: "the padding bits of the input are not zero",
     Status.NO_KEY: "no key is loaded",
     Status.UNSUPPORTED: "the core was built without this operation",
+    Status.FAULT: "the core detected a fault or repeated masks, and has erased its key",
 }
 _NO_PEER_KEY = "the core was built without peer_key"
 _SPECIAL_CAUSES = {

@@ -6,13 +6,14 @@ from typing import Self
 from ..bus.levels import sets_of
 from ..kem import KEM, Op, Status, frame_sizes
 from ..kem.shell.commands import check_core
-from ..kem.shell.ports import OUTPUTS, SECRET_WIDTH
+from ..kem.shell.ports import MASK_WORDS, OUTPUTS, SECRET_WIDTH
 from ..sim.bench import Bench, SimulationError, Transfer
 from ..spec import FrameSizes
 from ..spec.catalog import Parameters
 from .driver import Response, code_of, drop_made_up_seed, input_of
 from .frames import pack_frame, unpack_frame
 from .levels import ChosenLevel
+from .masks import Masks
 from .random import Random, RandomWords
 
 # Key generation may retry. The chance that it needs longer than this is nil.
@@ -30,6 +31,9 @@ class Simulator:
 
     ``params`` and ``sizes`` are those of ``level``. ZEROIZE and a reset of ``bench`` make that the
     highest.
+
+    A masked core gets its masks, and the shares of its secrets, from ``seed``. So they are not
+    secret. The frames in a :class:`Response` are plain, whatever the core's ``secret_shares``.
     """
 
     def __init__(
@@ -45,6 +49,7 @@ class Simulator:
         self.bench = Bench(core, stall=stall, seed=seed, vcd=vcd)
         self._chosen = ChosenLevel(sets := sets_of(core), max(sets), core.key_slots)
         self._in_step, self._known_resets = True, 0
+        self._masks = Masks(seed, core.secret_shares)
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -69,7 +74,7 @@ class Simulator:
 
     def execute(self, op: Op | int, *, random: Random = b"", frame: bytes = b"") -> Response:
         """Run any command code with this randomness, and these bytes on its input stream."""
-        bench = self.bench
+        bench, masks = self.bench, self._masks
         code = code_of(op)
         words = RandomWords.for_command(self.params, self.core._commands, code, random)
         first_words = words()
@@ -83,17 +88,22 @@ class Simulator:
             self._recover()
         self._in_step = False
         bench.send("cmd", [code])
-        bench.send("random", first_words)
+        if self.core.masked:
+            bench.send("masks", masks.draw(MASK_WORDS))
+        bench.send("random", masks.split(first_words))
         if stream is not None:
-            bench.send(stream, frame_words)
+            bench.send(stream, frame_words if stream == "public_in" else masks.split(frame_words))
 
-        bench.supply("random", words)
+        bench.supply("random", lambda: masks.split(words()))
         try:
             generates = code in (Op.KEYGEN.value, Op.KEYGEN_AHEAD.value)
             (status,) = bench.wait("status", limit=_KEYGEN_LIMIT if generates else _CYCLE_LIMIT)
         finally:
             bench.supply("random", None)
         (command,) = bench.collect("cmd")
+        if self.core.masked:
+            bench.cancel("masks")
+            bench.collect("masks")
         bench.cancel("random")
         random_words = len(bench.collect("random"))
         if stream is not None:
@@ -109,7 +119,9 @@ class Simulator:
         if words.error:
             drop_made_up_seed(self, code)
             raise words.error
-        public, secret, shared = map(self._frame, OUTPUTS, frames)
+        # What came before a fault is of no use, and may have been cut.
+        sound = [[] if status.payload == Status.FAULT.value else frame for frame in frames]
+        public, secret, shared = map(self._frame, OUTPUTS, sound)
         return Response(
             status=Status(status.payload),
             cycles=status.cycle - command.cycle,
@@ -145,10 +157,11 @@ class Simulator:
             bench.collect("cmd")
 
     def _width(self, stream: str) -> int:
-        return len(getattr(self.core, stream).p.data)
+        return 8 * len(getattr(self.core, stream).p.keep)
 
     def _frame(self, stream: str, words: list[Transfer]) -> bytes | None:
         payloads = [word.payload for word in words]
+        payloads = payloads if stream == "public_out" else self._masks.join(payloads)
         try:
             return unpack_frame(payloads, self._width(stream)) if payloads else None
         except ValueError as error:

@@ -6,15 +6,16 @@ from typing import Any, NamedTuple, Self
 
 from ..spec import FrameSizes
 from ..spec.catalog import Parameters
+from ..spec.hqc.parameters import ROUND_4
 from ..spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme, scheme_of
 from .hqc import HQC, HQCConfig
-from .hqc.config import hqc_profiles
+from .hqc.config import MASKED, MaskedConfig, hqc_profiles
 from .hqc.levels import level_sets
 from .mceliece import McEliece, McElieceConfig
 from .mceliece.config import mceliece_profiles
 from .shell.ports import ADDITIONS, KEM_OPS, Op, frame_sizes
 
-Config = HQCConfig | McElieceConfig
+Config = HQCConfig | MaskedConfig | McElieceConfig
 
 
 class _Core(NamedTuple):
@@ -36,8 +37,12 @@ def flag_of(argument: str) -> str:
 def profiles_of(
     params: Parameters, ops: Collection[Op] = KEM_OPS, levels: Collection[int] = ()
 ) -> Mapping[str, Config]:
-    """The presets, from the largest core to the smallest."""
+    """The presets of the knobs, from the largest core to the smallest."""
     return CORES[scheme_of(params)].profiles(params, ops, levels)
+
+
+def can_be_masked(params: Parameters) -> bool:
+    return scheme_of(params) == HQC_SCHEME and params.revision != ROUND_4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +57,7 @@ class CoreChoice:
     key_slots: int = 0
     peer_key: bool = False
     batch: bool = False
+    secret_shares: int = 1
 
     @classmethod
     def of(cls, core: HQC | McEliece) -> Self:
@@ -69,6 +75,7 @@ class CoreChoice:
             key_slots=core.key_slots,
             peer_key=core.peer_key,
             batch=core.batch,
+            secret_shares=core.secret_shares,
         )
 
     def build(self) -> HQC | McEliece:
@@ -84,8 +91,14 @@ class CoreChoice:
             options["levels"] = self.levels
         if self.key_slots:
             options["key_slots"] = self.key_slots
+        if self.secret_shares != 1:
+            options["secret_shares"] = self.secret_shares
         options |= dict.fromkeys(self.additions, True)
         return CORES[self.scheme].component(self.params, **options)
+
+    @property
+    def masked(self) -> bool:
+        return self.config == MaskedConfig()
 
     @property
     def additions(self) -> list[str]:
@@ -117,7 +130,7 @@ class CoreChoice:
 
     @property
     def profile(self) -> str:
-        profiles = self.profiles
+        profiles = {**self.profiles, MASKED: MaskedConfig()}
         return next((name for name in profiles if profiles[name] == self.config), "custom")
 
     @property
@@ -129,6 +142,7 @@ class CoreChoice:
         levels = f", levels {self.level_list}" if self.levels else ""
         added = "".join(f", {name.replace('_', ' ')}" for name in self.additions)
         added += f", key slots {self.key_slots}" * bool(self.key_slots)
+        added += f", {self.secret_shares} secret shares" * (self.secret_shares != 1)
         return f"{params.name} ({params.revision}){levels}, {build}{added}"
 
     @property
@@ -139,12 +153,14 @@ class CoreChoice:
     def options(self) -> str:
         """The set, and the command line's options that build exactly this core."""
         knobs = ",".join(f"{knob}={value}" for knob, value in asdict(self.config).items())
+        knobs = MASKED if self.masked else knobs
         return (
             f"{self.params.name} ({self.params.revision}) --profile {knobs} --width {self.width} "
             f"--ops {','.join(self.facts['ops'])}{'' if self.export_key else ' --no-export-key'}"
             f"{'' if self.key_format == 'standard' else f' --key-format {self.key_format}'}"
             f"{f' --levels {self.level_list}' if self.levels else ''}"
             f"{f' --key-slots {self.key_slots}' if self.key_slots else ''}"
+            f"{f' --secret-shares {self.secret_shares}' if self.secret_shares != 1 else ''}"
         ) + "".join(f" {flag_of(name)}" for name in self.additions)
 
     def by_level(self, found: Mapping[int | None, Mapping[str, Any]]) -> list[dict[str, Any]]:
@@ -167,4 +183,4 @@ class CoreChoice:
             "batch": self.batch,
             "width": self.width,
             "export_key": self.export_key,
-        }
+        } | ({"secret_shares": self.secret_shares} if self.masked else {})

@@ -53,6 +53,15 @@ class HQCConfig(HashConfig):
             check_choice(flag, getattr(self, flag), (True, False))
 
 
+@dataclass(frozen=True)
+class MaskedConfig:
+    """The profile ``"masked"``. It is another engine, which has no knobs."""
+
+    def __repr__(self) -> str:
+        return repr(MASKED)
+
+
+MASKED = "masked"
 _TINY = HQCConfig(
     keccak_slices=8,
     lanes=1,
@@ -72,7 +81,10 @@ _FASTEST = HQCConfig(lanes=26, rm_points=32, queue_draws=True, keep_h=True)
 def hqc_profiles(
     params: HQCParameters, ops: Collection[Op] = KEM_OPS, levels: Collection[int] = ()
 ) -> Mapping[str, HQCConfig]:
-    """More lanes would push a core without DECAP off an xc7a35t, and hqc-3 off an xc7a100t."""
+    """The presets of the knobs, and so not ``MASKED``.
+
+    More lanes would push a core without DECAP off an xc7a35t, and hqc-3 off an xc7a100t.
+    """
     has_room = params == HQC_1 and Op.DECAP in ops
     return {
         "fast": _FASTEST if has_room else HQCConfig(),

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
+from typing import Any
 
+from amaranth import Module
 from amaranth.hdl import ShapeLike
 
 from ...checks import check_range
@@ -10,10 +12,11 @@ from ...gates.prim.levels import PerLevel
 from ...gates.prim.streams import HalfRateBuffer, SkidBuffer
 from ...spec import HQCParameters
 from ...spec.hqc.parameters import ROUND_4, hqc_set
+from ..masked.shell import shell_around
 from ..shell.commands import KEM, Engine, choose_profile
 from ..shell.framing import Frame
 from ..shell.ports import KEM_OPS, SLOT_OPS, Op
-from .config import HQCConfig, hqc_profiles
+from .config import MASKED, HQCConfig, MaskedConfig, hqc_profiles
 from .engine import HQCEngine
 from .levels import level_sets
 from .program import Programs
@@ -30,6 +33,14 @@ def _checked_slots(key_slots: int | None, ops: Collection[Op]) -> int:
     return key_slots
 
 
+def _check_maskable(params: HQCParameters, levels: Collection[int], key_slots: int) -> None:
+    if params.revision == ROUND_4:
+        raise ValueError(f"the profile 'masked' is for hqc-1, hqc-3 and hqc-5, not {params.name}")
+    for name, value in {"levels": levels, "key_slots": key_slots}.items():
+        if value:
+            raise ValueError(f"the profile 'masked' cannot have {name}")
+
+
 class HQC(KEM):
     """A complete, constant-time HQC key encapsulation core.
 
@@ -44,8 +55,9 @@ class HQC(KEM):
         The parameter set: ``"hqc-1"``, ``"hqc-3"`` or ``"hqc-5"`` of revision v5.1, or
         ``"hqc-128"``, ``"hqc-192"`` or ``"hqc-256"`` of round 4 (2023-04-30).
     profile : str or HQCConfig
-        ``"fast"``, ``"small"``, ``"tiny"``, or an :class:`HQCConfig` of your own. None changes a
-        result.
+        ``"fast"``, ``"small"``, ``"tiny"``, ``"masked"``, or an :class:`HQCConfig` of your own.
+        None changes a result. ``"masked"`` is masked at first order and detects simple faults; it
+        is for v5.1, without ``levels`` or ``key_slots``.
     ops : Iterable[Op]
         Some of ``Op.KEYGEN``, ``Op.ENCAP`` and ``Op.DECAP``, by default all. Only their logic is
         built. ``Op.DECAP`` brings ``Op.LOAD_KEY`` with it.
@@ -59,11 +71,17 @@ class HQC(KEM):
     key_slots : int
         1 to 8 loaded keys, to choose among by ``Op.SLOT_0`` and those after it. It needs
         ``Op.DECAP``. Without it the core holds one key, and knows no such command.
+    secret_shares : int
+        With 2, which needs ``"masked"``, the data of ``random``, ``secret_in``, ``secret_out`` and
+        ``shared_out`` is ``Shared(64)``: two words, whose XOR is the usual one.
 
     Attributes
     ----------
     cmd : In(stream), public
         An :class:`Op`. Ready when idle, so not during the wipe that follows reset.
+    masks : In(stream), secret
+        Only with ``"masked"``: words of 64 fresh random bits. KEYGEN, ENCAP, LOAD_KEY and DECAP
+        take four before any other data.
     random : In(stream), secret
         Words of 64 random bits. Ready only when KEYGEN or ENCAP needs one.
     public_in : In(stream), public
@@ -98,15 +116,27 @@ class HQC(KEM):
         export_key: bool = True,
         levels: Iterable[int] = (),
         key_slots: int | None = None,
+        secret_shares: int = 1,
     ) -> None:
         try:
             self._set = hqc_set(params)
-            super().__init__(self._set, ops=ops, width=width, export_key=export_key)
+            super().__init__(
+                self._set,
+                ops=ops,
+                width=width,
+                export_key=export_key,
+                masked=profile in (MASKED, MaskedConfig()),
+                secret_shares=secret_shares,
+            )
             self._levels = self._level_sets(levels)
             self._key_slots = _checked_slots(key_slots, self.ops)
-            self._config = choose_profile(profile, hqc_profiles(self._set, self.ops, self.levels))
             self._sets = PerLevel(tuple(self._levels.values()) or (self._set,))
-            self._programs = self._sets.map(self._plan)
+            if self.masked:
+                _check_maskable(self._set, self.levels, self.key_slots)
+            else:
+                profiles = hqc_profiles(self._set, self.ops, self.levels)
+                self._config = choose_profile(profile, profiles, MASKED)
+                self._programs = self._sets.map(self._plan)
         except (TypeError, ValueError):
             self._MustUse__silence = True  # one error is enough
             raise
@@ -116,8 +146,8 @@ class HQC(KEM):
         return self._set
 
     @property
-    def config(self) -> HQCConfig:
-        return self._config
+    def config(self) -> HQCConfig | MaskedConfig:
+        return MaskedConfig() if self.masked else self._config
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -128,7 +158,20 @@ class HQC(KEM):
         return self._key_slots
 
     def __repr__(self) -> str:
-        return f"HQC({self.params.name!r}, profile={self.config!r}, {self._arguments()})"
+        shares = f", secret_shares={self.secret_shares}" * self.masked
+        return f"HQC({self.params.name!r}, profile={self.config!r}, {self._arguments()}{shares})"
+
+    def elaborate(self, platform: object) -> Module:
+        if self.masked:
+            return shell_around(self, self._masked_engine())
+        return super().elaborate(platform)
+
+    def _masked_engine(self) -> Any:
+        from ..masked.engine import MaskedEngine
+
+        return MaskedEngine(
+            self._set, self._commands, export_key=self.export_key, secret_shares=self.secret_shares
+        )
 
     def _level_sets(self, levels: Iterable[int]) -> Mapping[int, HQCParameters]:
         return level_sets(self._set, levels)

@@ -66,14 +66,14 @@ class Engine(wiring.Component):
         return copy
 
 
-def choose_profile(profile: object, profiles: Mapping[str, _Config]) -> _Config:
-    """The config that ``profile`` names, or is."""
+def choose_profile(profile: object, profiles: Mapping[str, _Config], *others: str) -> _Config:
+    """The config that ``profile`` names, or is. The caller has seen to the ``others``."""
     kind = type(profiles["fast"])
     if isinstance(profile, kind):
         return profile
     if isinstance(profile, str) and profile in profiles:
         return profiles[profile]
-    names = ", ".join(map(repr, profiles))
+    names = ", ".join(map(repr, [*profiles, *others]))
     raise ValueError(f"profile must be {names} or an instance of {kind.__name__}, not {profile!r}")
 
 
@@ -92,11 +92,18 @@ class KEM(wiring.Component, metaclass=ABCMeta):
     """The type of all cores; not for subclassing. Its attributes tell how one was built."""
 
     def __init__(
-        self, params: Parameters, *, ops: Iterable[Op], width: int, export_key: bool
+        self,
+        params: Parameters,
+        *,
+        ops: Iterable[Op],
+        width: int,
+        export_key: bool,
+        masked: bool = False,
+        secret_shares: int = 1,
     ) -> None:
         self._params, self._ops, self._export_key = params, _chosen_ops(ops), export_key
         check_choice("export_key", export_key, (True, False))
-        super().__init__(KEMSignature(width))
+        super().__init__(KEMSignature(width, masked=masked, secret_shares=secret_shares))
 
     @property
     def params(self) -> Parameters:
@@ -117,6 +124,14 @@ class KEM(wiring.Component, metaclass=ABCMeta):
     @property
     def export_key(self) -> bool:
         return self._export_key
+
+    @property
+    def masked(self) -> bool:
+        return self.signature.masked
+
+    @property
+    def secret_shares(self) -> int:
+        return self.signature.secret_shares
 
     @property
     def key_format(self) -> str:

@@ -1,11 +1,13 @@
-"""Commands, statuses and the eight streams."""
+"""Commands, statuses and the streams."""
 
 from collections.abc import Collection
 
-from amaranth.lib import stream, wiring
+from amaranth.hdl import ShapeLike
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...checks import check_choice
+from ...gates.masked.gadgets import Shared
 from ...gates.prim.enum import Enum
 from ...gates.prim.streams import frame_stream
 from ...spec import FrameSizes, parameter_set
@@ -14,6 +16,7 @@ from ...spec.schemes import scheme_of
 
 WIDTHS = (32, 64, 128, 256, 512)
 SECRET_WIDTH = 64
+MASK_WORDS = 4
 INPUTS = ("public_in", "secret_in")
 OUTPUTS = ("public_out", "secret_out", "shared_out")
 
@@ -51,6 +54,7 @@ class Status(Enum, shape=8):
     BAD_PADDING = 2
     NO_KEY = 3
     UNSUPPORTED = 4
+    FAULT = 5
 
 
 KEM_OPS = (Op.KEYGEN, Op.ENCAP, Op.DECAP)
@@ -76,28 +80,47 @@ def inputs_of(commands: Collection[Op]) -> dict[Op, str]:
     return INPUT_OF | ({Op.LOAD_PEER: "public_in"} if Op.LOAD_PEER in commands else {})
 
 
-def data_members(width: int) -> dict[str, wiring.Member]:
-    """The six streams between ``cmd`` and ``status``."""
+def secret_word(shares: int) -> ShapeLike:
+    return SECRET_WIDTH if shares == 1 else Shared(SECRET_WIDTH)
+
+
+def data_members(width: int, secret_shares: int = 1) -> dict[str, wiring.Member]:
+    """The six streams that every core has between ``cmd`` and ``status``."""
+    word = secret_word(secret_shares)
+    secrets = data.StructLayout({"data": word, "keep": SECRET_WIDTH // 8, "last": 1})
     return {
-        "random": In(stream.Signature(SECRET_WIDTH)),
+        "random": In(stream.Signature(word)),
         "public_in": In(frame_stream(width)),
-        "secret_in": In(frame_stream(SECRET_WIDTH)),
+        "secret_in": In(stream.Signature(secrets)),
         "public_out": Out(frame_stream(width)),
-        "secret_out": Out(frame_stream(SECRET_WIDTH)),
-        "shared_out": Out(frame_stream(SECRET_WIDTH)),
+        "secret_out": Out(stream.Signature(secrets)),
+        "shared_out": Out(stream.Signature(secrets)),
     }
 
 
-class KEMSignature(wiring.Signature):
-    """The ports of every core. ``width`` is the bits in a word of the two public streams."""
+def mask_members(masked: bool) -> dict[str, wiring.Member]:
+    """The stream that only a masked core has."""
+    return {"masks": In(stream.Signature(SECRET_WIDTH))} if masked else {}
 
-    def __init__(self, width: int = 64) -> None:
+
+class KEMSignature(wiring.Signature):
+    """The ports of every core. ``width`` is the bits in a word of the two public streams.
+
+    A ``masked`` core has the stream ``masks`` too, and may have 2 ``secret_shares``.
+    """
+
+    def __init__(self, width: int = 64, *, masked: bool = False, secret_shares: int = 1) -> None:
         check_choice("width", width, WIDTHS)
-        self._width = width
+        check_choice("masked", masked, (True, False))
+        check_choice("secret_shares", secret_shares, (1, 2))
+        if secret_shares != 1 and not masked:
+            raise ValueError(f"secret_shares={secret_shares} needs the profile 'masked'")
+        self._width, self._masked, self._secret_shares = width, masked, secret_shares
         super().__init__(
             {
                 "cmd": In(stream.Signature(Op)),
-                **data_members(width),
+                **mask_members(masked),
+                **data_members(width, secret_shares),
                 "status": Out(stream.Signature(Status)),
             }
         )
@@ -106,11 +129,20 @@ class KEMSignature(wiring.Signature):
     def width(self) -> int:
         return self._width
 
+    @property
+    def masked(self) -> bool:
+        return self._masked
+
+    @property
+    def secret_shares(self) -> int:
+        return self._secret_shares
+
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and other.width == self.width
+        return type(other) is type(self) and other.members == self.members
 
     def __repr__(self) -> str:
-        return f"KEMSignature({self.width})"
+        masking = f", masked=True, secret_shares={self.secret_shares}" * self.masked
+        return f"KEMSignature({self.width}{masking})"
 
 
 def frame_sizes(params: str | Parameters, key_format: str = "standard") -> FrameSizes:
