@@ -12,9 +12,6 @@ from ..prim.wipe import Wipeable, address_bits
 from .gadgets import Shared
 from .redundancy import doubled, voted
 
-# Marks a memory that holds the share of this number, for the export.
-SHARE = "mc_hw_share"
-
 
 class _Sweep(wiring.Component):
     """Counts while ``wipe`` is high. Two copies that differ then would never agree again."""
@@ -104,9 +101,8 @@ class Store(Wipeable):
         for share, written in enumerate(self._shares(self.write.data)):
             pending = Signal(len(written), name=f"pending{share}", reset_less=True)
             m.d.sync += pending.eq(Mux(self.wipe, 0, written))
-            marks = {SHARE: f"#{share}"} if self._is_shared else {}
             for index, read in enumerate(self.reads):
-                copy = memory.Memory(shape=len(pending), depth=1 << bits, init=[], attrs=marks)
+                copy = memory.Memory(shape=len(pending), depth=1 << bits, init=[])
                 m.submodules[f"share{share}_copy{index}"] = copy
                 write_port, read_port = copy.write_port(), copy.read_port()
                 m.d.comb += [
