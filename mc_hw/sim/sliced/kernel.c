@@ -1,0 +1,315 @@
+// Runs a circuit in all lanes at once. circuit.py and bench.py have the same structures.
+
+#include <stdint.h>
+#include <string.h>
+
+#ifdef _WIN32
+#define API __declspec(dllexport)
+#else
+#define API
+#endif
+#ifdef __clang__
+// Or it splits the planes on processors whose widest vectors it deems slow.
+#define WIDE __attribute__((min_vector_width(512)))
+#else
+#define WIDE
+#endif
+#define INLINE static inline __attribute__((always_inline))
+
+typedef uint32_t u32;
+typedef uint64_t u64;
+enum { WORDS = 8, GROUP_BITS = 64, COUNT_BITS = 7, MOST_POWERS = 6 };
+static const u32 NONE = ~0u;
+// One bit of each lane. The compiler makes it of the widest vectors that the processor has.
+typedef u64 Plane __attribute__((vector_size(8 * WORDS)));
+
+enum { END, XOR, XOR3, XOR4, AND, AND_XOR, AND_XOR2, DOT, DOT_XOR, OR, AND_OR, MUX, FIRST, READ };
+
+typedef struct {
+  u32 code, needs, enabler, enable, target, width, values, segments, group, deferred;
+} Job;
+typedef struct {
+  u32 memory, address, address_bits, data, enables, enable_count, enable_of_bit, group;
+} Write;
+typedef struct {
+  u32 first, width, depth, readers;
+} Memory;
+
+typedef struct {
+  Plane *state;
+  const u32 *code;
+  const Job *jobs;
+  const Write *writes;
+  const Memory *memories;
+  const u64 *wakes;
+  // Sets of jobs: the latches that may change a bit, and those whose gates are out of date.
+  // What has been `woken` joins both when the next cycle begins.
+  u64 *due, *stale, *woken;
+  u32 *waiting;            // the deferred latches of this cycle
+  const u32 *handshakes;   // the slots of each stream's valid and ready
+  const u32 *random;       // the first slot, the width and the readers of each random input
+  Plane *generator;        // four planes
+  const Plane *counted;    // the lanes whose toggles count
+  void *sums;              // of this cycle, by group, half of the lanes, and power
+  u64 job_count, first_output, first_latch, write_count, stream_count, random_count, pending;
+  u64 group_count, powers, cycle;
+  u64 lockstep, astray;  // 1 plus a memory at whose address the lanes have disagreed
+} Machine;
+
+INLINE int any(const Plane *plane) {
+  u64 bits = 0;
+  for (int i = 0; i < WORDS; i++) bits |= (*plane)[i];
+  return bits != 0;
+}
+
+INLINE u64 set_words(const Machine *m) { return m->job_count / 64 + 1; }
+
+INLINE void wake(Machine *m, u32 readers) {
+  u64 words = set_words(m), *restrict woken = m->woken;
+  for (u64 i = 0; i < words; i++) woken[i] |= m->wakes[readers * words + i];
+}
+
+// Toggles ------------------------------------------------------------------------------------------
+
+// Adds two planes to a bit of the lanes' counts, and leaves the carry in `carry`.
+#define ADD(carry, bit, a, b) \
+  Plane carry = ((bit) & (a)) | (((bit) | (a)) & (b)); \
+  bit ^= (a) ^ (b)
+
+// Within a word of a plane, the number of its set bits.
+INLINE void add_ones(Plane *total, const Plane *plane, int shift) {
+  Plane ones;
+  for (int i = 0; i < WORDS; i++) ones[i] = __builtin_popcountll((*plane)[i]);
+  *total += ones << shift;
+}
+
+// The square of a count is the sum of the products of its bits.
+INLINE void add_two_powers(u32 *sums, const Plane *count) {
+  Plane total = {0};  // with the squares in each word's upper half
+#pragma GCC unroll 8
+  for (int i = 0; i < COUNT_BITS; i++) {
+    add_ones(&total, count + i, i);
+    add_ones(&total, count + i, 32 + 2 * i);
+#pragma GCC unroll 8
+    for (int j = 0; j < i; j++) {
+      Plane both = count[i] & count[j];
+      if (i < COUNT_BITS - 1) add_ones(&total, &both, 33 + i + j);  // 64 has no other bit
+    }
+  }
+  for (int half = 0; half < 2; half++) {
+    u64 sum = 0;
+    for (int i = 0; i < WORDS / 2; i++) sum += total[half * WORDS / 2 + i];
+    sums[2 * half] += (u32)sum, sums[2 * half + 1] += sum >> 32;
+  }
+}
+
+WIDE static void add_more_powers(u64 *sums, const Plane *count, u64 powers) {
+  Plane totals[MOST_POWERS] = {{0}};
+  for (u64 value = 1; value <= GROUP_BITS; value++) {
+    Plane equal = ~(Plane){0}, lanes = {0};
+    for (int i = 0; i < COUNT_BITS; i++) equal &= count[i] ^ ((value >> i & 1) - 1);
+    add_ones(&lanes, &equal, 0);
+    for (u64 power = 0; power < powers; power++) totals[power] += lanes *= value;
+  }
+  for (u64 power = 0; power < powers; power++)
+    for (int i = 0; i < WORDS; i++) sums[i / (WORDS / 2) * powers + power] += totals[power][i];
+}
+
+// Counts each lane's `changes` by carry-save adders. There must be room for a multiple of 8.
+WIDE static void count_toggles(Machine *m, u32 group, Plane *changes, u32 width) {
+  Plane count[COUNT_BITS] = {{0}};
+  for (u32 i = width; i % 8; i++) changes[i] = (Plane){0};
+  for (const Plane *x = changes; x < changes + width; x += 8) {
+    ADD(a, count[0], x[0], x[1]);
+    ADD(b, count[0], x[2], x[3]);
+    ADD(c, count[0], x[4], x[5]);
+    ADD(d, count[0], x[6], x[7]);
+    ADD(e, count[1], a, b);
+    ADD(f, count[1], c, d);
+    ADD(carry, count[2], e, f);
+#pragma GCC unroll 8
+    for (int i = 3; i < COUNT_BITS; i++) count[i] ^= carry, carry &= ~count[i];
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < COUNT_BITS; i++) count[i] &= *m->counted;
+  if (m->powers == 2) add_two_powers((u32 *)m->sums + 4 * group, count);
+  else add_more_powers((u64 *)m->sums + 2 * m->powers * group, count, m->powers);
+}
+
+// Memories -----------------------------------------------------------------------------------------
+
+// Moves the first of the lanes `left` to `lanes`, with all that have its address. Returns that word.
+INLINE Plane *next_word(Machine *m, u32 index, const Plane *address, u32 bits, Plane *left,
+                        Plane *lanes) {
+  int word = 0;
+  while (!(*left)[word]) word++;
+  int lane = __builtin_ctzll((*left)[word]);
+  u64 number = 0;
+  *lanes = *left;
+  for (u32 i = 0; i < bits; i++) {
+    u64 bit = address[i][word] >> lane & 1;
+    number |= bit << i, *lanes &= address[i] ^ (bit - 1);
+  }
+  *left ^= *lanes;
+  if (m->lockstep && any(left)) m->astray = 1 + index;
+  const Memory *memory = m->memories + index;
+  return number < memory->depth ? m->state + memory->first + number * memory->width : 0;
+}
+
+#define AT(offset) (*(Plane *)(state + (offset)))
+
+WIDE static void read_word(Machine *m, u32 bits, const u32 *operands) {
+  char *state = (char *)m->state;
+  Plane address[64], left = ~(Plane){0}, lanes, *data = &AT(operands[1]);
+  u32 width = m->memories[operands[0]].width;
+  for (u32 i = 0; i < bits; i++) address[i] = AT(operands[2 + i]);
+  do {
+    const Plane *word = next_word(m, operands[0], address, bits, &left, &lanes);
+    if (word) for (u32 i = 0; i < width; i++) data[i] ^= (data[i] ^ word[i]) & lanes;
+    else for (u32 i = 0; i < width; i++) data[i] &= ~lanes;
+  } while (any(&left));
+}
+
+WIDE static void write_word(Machine *m, const Write *port) {
+  const Memory *memory = m->memories + port->memory;
+  const Plane *data = m->state + port->data, *enables = m->state + port->enables;
+  const u32 *enable_of_bit = m->code + port->enable_of_bit;
+  Plane left = {0}, lanes, changes[GROUP_BITS], changed = {0};
+  for (u32 i = 0; i < port->enable_count; i++) left |= enables[i];
+  while (any(&left)) {
+    const Plane *address = m->state + port->address;
+    Plane *word = next_word(m, port->memory, address, port->address_bits, &left, &lanes);
+    for (u32 start = 0; word && start < memory->width; start += GROUP_BITS) {
+      u32 width = memory->width - start < GROUP_BITS ? memory->width - start : GROUP_BITS;
+      for (u32 i = 0, bit = start; i < width; i++, bit++) {
+        Plane change = (word[bit] ^ data[bit]) & lanes & enables[enable_of_bit[bit]];
+        word[bit] ^= change, changes[i] = change, changed |= change;
+      }
+      if (m->sums && port->group != NONE)
+        count_toggles(m, port->group + start / GROUP_BITS, changes, width);
+    }
+  }
+  if (any(&changed)) wake(m, memory->readers);
+}
+
+// Jobs ---------------------------------------------------------------------------------------------
+
+// A run of `count` gates. Each has the offset of its result, and then those of its operands.
+#define RUN(kind, operands, value) \
+  case kind: \
+    do AT(pc[0]) = (value), pc += 1 + operands; \
+    while (--count); \
+    break
+#define X(n) AT(pc[n])
+
+WIDE static void run_gates(Machine *m, const u32 *pc) {
+  char *state = (char *)m->state;
+  for (u32 kind; (kind = pc[0]) != END;) {
+    u32 count = pc[1];
+    pc += 2;
+    switch (kind) {
+      RUN(XOR, 2, X(1) ^ X(2));
+      RUN(XOR3, 3, X(1) ^ X(2) ^ X(3));
+      RUN(XOR4, 4, X(1) ^ X(2) ^ X(3) ^ X(4));
+      RUN(AND, 2, X(1) & X(2));
+      RUN(AND_XOR, 3, (X(1) & X(2)) ^ X(3));
+      RUN(AND_XOR2, 4, (X(1) & X(2)) ^ X(3) ^ X(4));
+      RUN(DOT, 4, (X(1) & X(2)) ^ (X(3) & X(4)));
+      RUN(DOT_XOR, 5, (X(1) & X(2)) ^ (X(3) & X(4)) ^ X(5));
+      RUN(OR, 2, X(1) | X(2));
+      RUN(AND_OR, 3, (X(1) & X(2)) | X(3));
+      RUN(MUX, 3, (X(2) & ~X(1)) | (X(3) & X(1)));
+      RUN(FIRST, 1, (Plane){0} - (X(1)[0] & 1));
+      case READ: read_word(m, count, pc), pc += 2 + count;
+    }
+  }
+}
+
+INLINE int is_stale(const Machine *m, u32 job) { return m->stale[job / 64] >> job % 64 & 1; }
+
+static void compute(Machine *m, u32 job) {
+  const u32 *needs = m->code + m->jobs[job].needs;
+  for (u32 i = 1; i <= needs[0]; i++)
+    if (is_stale(m, needs[i])) compute(m, needs[i]);
+  run_gates(m, m->code + m->jobs[job].code);
+  m->stale[job / 64] &= ~(1ull << job % 64);
+}
+
+// Returns whether it has left changes at `pending`, as a later latch still needs the old bits.
+WIDE static int latch(Machine *m, u32 index, Plane *pending) {
+  const Job *job = m->jobs + index;
+  if (job->enabler != NONE && is_stale(m, job->enabler)) compute(m, job->enabler);
+  Plane enable = m->state[job->enable];
+  if (job->enabler != NONE && !any(&enable)) return 0;
+  compute(m, index);  // even if it is not stale, as its results were in passing slots
+
+  char *state = (char *)m->state;
+  Plane changes[GROUP_BITS], *bits = m->state + job->target;
+  const u32 *values = m->code + job->values, width = job->width;
+  int changed = 0;
+  for (const u32 *segment = m->code + job->segments, *value = values; value < values + width; segment += 2) {
+    Plane some = {0};
+    for (u32 i = value - values, end = segment[0]; i < end; i++)
+      some |= changes[i] = (AT(*value++) ^ bits[i]) & enable;
+    if (any(&some)) wake(m, segment[1]), changed = 1;
+  }
+  if (!changed) return 0;
+  if (job->deferred) for (u32 i = 0; i < width; i++) pending[i] = bits[i] ^ changes[i];
+  else for (u32 i = 0; i < width; i++) bits[i] ^= changes[i];
+  if (m->sums && job->group != NONE) count_toggles(m, job->group, changes, width);
+  return job->deferred;
+}
+
+// Runs the latches before `end` that are due.
+WIDE static void run_latches(Machine *m, u32 end) {
+  for (u64 i = 0; i < set_words(m); i++)
+    m->due[i] |= m->woken[i], m->stale[i] |= m->woken[i], m->woken[i] = 0;
+  Plane *pending = m->state + m->pending;
+  u32 *waiting = m->waiting;
+  for (u32 word = 0; 64 * word < end; word++) {
+    for (u64 *due = m->due + word; *due; *due &= *due - 1) {
+      u32 job = 64 * word + __builtin_ctzll(*due);
+      if (job >= end) break;
+      if (job >= m->first_output && latch(m, job, pending))
+        pending += m->jobs[job].width, *waiting++ = job;
+    }
+  }
+  while (waiting > m->waiting) {
+    const Job *job = m->jobs + *--waiting;
+    pending -= job->width;
+    memcpy(m->state + job->target, pending, job->width * sizeof(Plane));
+  }
+}
+
+// By xoshiro256++, of which each word of a plane has its own.
+WIDE static void randomize(Machine *m) {
+  Plane *s = m->generator;
+  for (const u32 *port = m->random; port < m->random + 3 * m->random_count; port += 3) {
+    for (u32 slot = port[0]; slot < port[0] + port[1]; slot++) {
+      Plane sum = s[0] + s[3], shifted = s[1] << 17;
+      m->state[slot] = (sum << 23 | sum >> 41) + s[0];
+      s[2] ^= s[0], s[3] ^= s[1], s[1] ^= s[2], s[0] ^= s[3], s[2] ^= shifted;
+      s[3] = s[3] << 45 | s[3] >> 19;
+    }
+    wake(m, port[2]);
+  }
+}
+
+// Brings the outputs up to date, without a clock's edge.
+API void settle(Machine *m) { run_latches(m, m->first_latch); }
+
+// Stops after `cycles`, or after a cycle with a transfer or with lanes astray. The outputs then
+// hold what they were before that cycle's edge.
+WIDE API void run(Machine *m, u64 cycles) {
+  Plane moved = {0};
+  while (cycles-- && !any(&moved) && !m->astray) {
+    randomize(m);
+    run_latches(m, m->job_count);
+    for (u64 i = 0; i < m->write_count; i++) write_word(m, m->writes + i);
+    for (u64 i = 0; i < m->stream_count; i++)
+      moved |= m->state[m->handshakes[2 * i]] & m->state[m->handshakes[2 * i + 1]];
+    u64 row = 2 * m->group_count * m->powers * (m->powers == 2 ? sizeof(u32) : sizeof(u64));
+    if (m->sums) m->sums = (char *)m->sums + row;
+    m->cycle++;
+  }
+}

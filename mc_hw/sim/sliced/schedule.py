@@ -1,0 +1,184 @@
+"""Shares the gates out among jobs, each of which runs only if something that it reads has changed.
+
+A latch is the job that updates up to 64 bits of state. Other jobs compute an enable, an address or
+a memory's word, when a latch needs them. A gate belongs to the first job that uses it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from .circuit import NONE, Job
+from .fusion import fuse
+from .gates import ONE, Gates, Kind
+from .lanes import PLANE_BYTES
+
+
+@dataclass(eq=False)
+class Latch:
+    """``values`` go to the slots from ``target`` on. ``sources`` are their nodes, by register."""
+
+    target: int
+    values: list[int]
+    enable: int = ONE
+    sources: list[list[int]] = field(default_factory=list)
+    group: int = NONE
+
+
+def _members(mask: int) -> Iterator[int]:
+    while mask:
+        yield (mask & -mask).bit_length() - 1
+        mask &= mask - 1
+
+
+class Schedule:
+    """``slots`` has those of the sources, and gains the others from ``free`` on.
+
+    ``reads`` has the memory and the bits of each node that reads one, in the nodes' order.
+    """
+
+    def __init__(
+        self,
+        gates: Gates,
+        outputs: Sequence[Latch],
+        latches: Sequence[Latch],
+        reads: dict[int, tuple[int, list[int]]],
+        slots: dict[int, int],
+        free: int,
+    ) -> None:
+        self._gates, self._reads, self._slots, self.free = gates, reads, slots, free
+        self.code: list[int] = []
+        self.wakes: dict[int, int] = {}
+
+        roots: list[Sequence[int]] = []
+        for node, (_, bits) in reads.items():
+            roots += [gates.operands[node], bits]
+        enables = sorted({latch.enable for latch in latches} - {ONE})
+        enablers = {enable: job for job, enable in enumerate(enables, len(roots))}
+        roots += [[enable] for enable in enables]
+        self.outputs = range(len(roots), len(roots) + len(outputs))
+        self._kept = {node for nodes in roots for node in nodes}
+        fuse(gates, [*self._kept, *(node for x in (*outputs, *latches) for node in x.values)])
+
+        ordered = [*outputs, *self._readers_first(latches)]
+        roots += [[*latch.values, latch.enable] for latch in ordered]
+        self._readers = self._find_readers(roots)
+        cones, needs = self._share_out(roots)
+        self._scratch = self.free
+        self.gates = sum(map(len, cones))
+        self.jobs = [
+            Job(self._emit(cone, set(nodes)), self.table([len(needed), *needed]))
+            for cone, nodes, needed in zip(cones, roots, needs, strict=True)
+        ]
+        for job, latch in enumerate(ordered, self.outputs.start):
+            self.jobs[job] = self._latch(job, latch, enablers.get(latch.enable, NONE))
+
+    def table(self, numbers: Sequence[int]) -> int:
+        self.code += numbers
+        return len(self.code) - len(numbers)
+
+    def wake(self, sources: Sequence[int]) -> int:
+        """The number of the set of jobs that read any of ``sources``."""
+        return self.wakes.setdefault(self._union(self._readers, sources), len(self.wakes))
+
+    @staticmethod
+    def _union(readers: Sequence[int], sources: Sequence[int]) -> int:
+        jobs = 0
+        for source in sources:
+            jobs |= readers[source]
+        return jobs
+
+    def _find_readers(self, roots: Sequence[Sequence[int]]) -> list[int]:
+        """For each node, the jobs that depend on it."""
+        operands, readers = self._gates.operands, [0] * len(self._gates.kinds)
+        for job, nodes in enumerate(roots):
+            for node in nodes:
+                readers[node] |= 1 << job
+        for node in reversed(range(len(readers))):
+            if jobs := readers[node]:
+                for operand in operands[node]:
+                    readers[operand] |= jobs
+        return readers
+
+    def _readers_first(self, latches: Sequence[Latch]) -> Iterator[Latch]:
+        """As far as loops allow. Then a latch changes its bits at once, while they are cached."""
+        readers = self._find_readers([[*latch.values, latch.enable] for latch in latches])
+        after = [self._union(readers, [n for nodes in x.sources for n in nodes]) for x in latches]
+        unseen, path = (1 << len(latches)) - 1, list[int]()
+        while unseen or path:
+            if choices := after[path[-1]] & unseen if path else unseen:
+                path.append(next(_members(choices)))
+                unseen ^= 1 << path[-1]
+            else:
+                yield latches[path.pop()]
+
+    def _share_out(self, roots: Sequence[Sequence[int]]) -> tuple[list[list[int]], list[list[int]]]:
+        """Each job's gates, and the jobs that it needs. What several use gets a slot of its own."""
+        kinds, operands = self._gates.kinds, self._gates.operands
+        owners: dict[int, int] = {}
+        cones, needs = [], []
+        for job, nodes in enumerate(roots):
+            cone, needed, stack = [], set(), list(nodes)
+            while stack:
+                node = stack.pop()
+                if node not in owners and kinds[node] is not Kind.SOURCE:
+                    owners[node] = job
+                    cone.append(node)
+                    stack += operands[node]
+                elif owners.get(node, job) != job:
+                    needed.add(owners[node])
+                    self._kept.add(node)
+            cones.append(sorted(cone))
+            needs.append(sorted(needed))
+        for node in (node for cone in cones for node in cone if node in self._kept):
+            self._slots[node], self.free = self.free, self.free + 1
+        return cones, needs
+
+    def _offsets(self, nodes: Sequence[int]) -> list[int]:
+        return [self._slots[node] * PLANE_BYTES for node in nodes]
+
+    def _emit(self, cone: Sequence[int], results: set[int]) -> int:
+        """Level by level, in runs of one kind. All jobs use the same slots for what passes."""
+        kinds, operands, slots = self._gates.kinds, self._gates.operands, self._slots
+        if cone and cone[0] in self._reads:
+            (memory, bits), (_, *address) = self._reads[cone[0]], operands[cone[0]]
+            read = [Kind.READ, len(address), memory, *self._offsets([bits[0], *address])]
+            return self.table([*read, Kind.END])
+        levels: dict[int, int] = {}
+        for node in cone:
+            levels[node] = 1 + max(levels.get(operand, 0) for operand in operands[node])
+        order = sorted(cone, key=lambda node: (levels[node], kinds[node]))
+        passing = set(cone) - self._kept - results
+        last_user = {each: node for node in order for each in operands[node] if each in passing}
+        start, spare, fresh = len(self.code), list[int](), self._scratch
+        for kind, nodes in groupby(order, kinds.__getitem__):
+            run = list(nodes)
+            self.code += [kind, len(run)]
+            for node in run:
+                spare += [
+                    slots[x] for x in dict.fromkeys(operands[node]) if last_user.get(x) == node
+                ]
+                if node not in slots:
+                    slots[node], fresh = (spare.pop(), fresh) if spare else (fresh, fresh + 1)
+                self.code += self._offsets([node, *operands[node]])
+        self.free = max(self.free, fresh)
+        self.code.append(Kind.END)
+        return start
+
+    def _latch(self, job: int, latch: Latch, enabler: int) -> Job:
+        """A segment is some bits and the jobs that they wake, so that a counter wakes no wipe."""
+        segments, end = list[int](), 0
+        for wake, registers in groupby(latch.sources, self.wake):
+            end += sum(map(len, registers))
+            segments += [end, wake]
+        readers = self._union(self._readers, [node for nodes in latch.sources for node in nodes])
+        return self.jobs[job]._replace(
+            enabler=enabler,
+            enable=self._slots[latch.enable],
+            target=latch.target,
+            width=len(latch.values),
+            values=self.table(self._offsets(latch.values)),
+            segments=self.table(segments or [len(latch.values), self.wake([])]),
+            group=latch.group,
+            deferred=readers.bit_length() > job + 1,
+        )
