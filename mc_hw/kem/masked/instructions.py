@@ -30,6 +30,7 @@ CLEAR, ABSORB = 1, 2
 # Beside the registers, an instruction reads at most one word of each of these two groups.
 PLAIN_BUS = (Space.PUBLIC, Space.CONSTANTS, Space.PUBLIC_PORT)
 SHARED_BUS = (Space.SPONGE, Space.KEPT, Space.PRODUCT, Space.SECRET_PORT)
+PORTS = (Space.PUBLIC_PORT, Space.SECRET_PORT)
 # What goes to these is unmasked.
 REVEALED = (Space.PUBLIC, Space.FACTOR, Space.PUBLIC_PORT, Space.ALARM)
 

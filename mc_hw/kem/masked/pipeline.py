@@ -76,5 +76,5 @@ def accesses(instruction: Instruction, plan: MultiplierPlan) -> Iterator[Access]
         found.append((0, Access("rows", product in (Product.PUSH, Product.COMBINATION), 0, 0)))
     if spaces & {Space.PUBLIC_PORT, Space.SECRET_PORT, Space.ALARM}:
         gap = SECRET_OUT_GAP * (result.space == Space.SECRET_PORT)
-        found.append((0, Access("ports", True, 0, count + gap)))
+        found.append((0, Access("ports", True, -gap, count)))
     return (access for _, access in sorted(found, key=lambda each: each[0]))

@@ -6,10 +6,20 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from ...gates.masked.multiplier_plan import MultiplierPlan
-from .instructions import Array, Instruction, Run, Space
+from .instructions import PORTS, Array, Instruction, Run, Space
 from .pipeline import Access, accesses
 
 _WINDOW = 16  # instructions that the scheduler looks ahead; more would need more registers
+
+
+def _is_register(cell: Hashable) -> bool:
+    return isinstance(cell, tuple) and isinstance(cell[0], Array)
+
+
+def first_output(program: Sequence[Instruction]) -> int:
+    """The number of the first instruction that gives a word to a port, or else of the end."""
+    outputs = (n for n, each in enumerate(program) if each.result.space in PORTS)
+    return next(outputs, len(program))
 
 
 def _waits(program: Sequence[Instruction], plan: MultiplierPlan) -> list[dict[int, int]]:
@@ -20,9 +30,8 @@ def _waits(program: Sequence[Instruction], plan: MultiplierPlan) -> list[dict[in
         waits.append(ours := defaultdict(int))
         for access in accesses(instruction, plan):
             earlier = since_write[access.cell]
-            if not (earlier or access.writes) and isinstance(access.cell, tuple):
-                if isinstance(access.cell[0], Array):
-                    raise ValueError(f"instruction {number} reads a register that was not written")
+            if not (earlier or access.writes) and _is_register(access.cell):
+                raise ValueError(f"instruction {number} reads a register that was not written")
             for (other, writes), theirs in earlier.items():
                 if not (writes or access.writes):
                     break
@@ -33,6 +42,9 @@ def _waits(program: Sequence[Instruction], plan: MultiplierPlan) -> list[dict[in
             if access.writes:
                 earlier.clear()
             earlier[number, access.writes] = access
+    # No output starts before all checks have passed.
+    if (output := first_output(program)) < len(program):
+        waits[output] = dict.fromkeys(range(output), 0) | waits[output]
     return waits
 
 
