@@ -4,11 +4,11 @@ import pytest
 from mc_hw.formal import check_shares
 
 from mc_hw.gates.masked.multiplier import MaskedMultiplier
-from mc_hw.gates.masked.multiplier_plan import MultiplierPlan
+from mc_hw.gates.masked.multiplier_plan import TILE_BITS, MultiplierPlan
 from mc_hw.host import Bench
 from mc_hw.spec.hqc.ring import multiply
 
-from support import TOY, cases, differing_state
+from support import TOY, cases, differing_state, pairs
 
 ONES = (1 << 128) - 1
 
@@ -16,8 +16,9 @@ ONES = (1 << 128) - 1
 class Driver:
     """Keeps to the timetable with no cycle to spare, and fills what does not matter with noise."""
 
-    def __init__(self, length, seed=0):
-        self.multiplier, self.rng = MaskedMultiplier(length=length), random.Random(seed)
+    def __init__(self, length, seed=0, tile_bits=128):
+        self.multiplier = MaskedMultiplier(length=length, tile_bits=tile_bits)
+        self.rng = random.Random(seed)
         self.plan, self.bench = self.multiplier.plan, Bench(self.multiplier)
 
     def pulse(self, values):
@@ -76,9 +77,11 @@ class Driver:
 LENGTHS = [1, 1283, TOY.n, 1536, 4093, 5003, 12281, 17669, 35851, 57637]
 
 
-@pytest.mark.parametrize("length", cases(LENGTHS[1:], quick=[TOY.n]))
-def test_products_while_other_slots_are_written(length):
-    driver = Driver(length)
+@pytest.mark.parametrize(
+    ("length", "tile_bits"), pairs(LENGTHS[1:], TILE_BITS, quick=[(TOY.n, 128)])
+)
+def test_products_while_other_slots_are_written(length, tile_bits):
+    driver = Driver(length, tile_bits=tile_bits)
     public, positions = driver.write_public(0), driver.write_secret(0)
     for turn in range(6):
         expected, secret = multiply(length, public, positions), multiply(length, 1, positions)
@@ -134,6 +137,8 @@ def test_a_plan_holds_its_operands(length):
     assert plan.public_depth >= 6 * plan.words
 
 
-def test_a_length_must_be_positive():
+def test_sizes_that_are_refused():
     with pytest.raises(ValueError, match="length must be"):
         MultiplierPlan(0)
+    with pytest.raises(ValueError, match="tile_bits must be one of 128, 256, not 192"):
+        MultiplierPlan(17669, 192)

@@ -1,5 +1,6 @@
 """The product of a public polynomial and a shared one. It is linear, so it needs no masks."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
@@ -7,16 +8,18 @@ from amaranth.hdl import ShapeLike
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..prim.logic import delay, gate, select
+from ..prim.logic import delay, gate, or_all, select
 from ..prim.wipe import Wipeable, address_bits
 from .gadgets import Shared
 from .multiplier_control import NO_MATRIX, A, MultiplierControl
-from .multiplier_plan import PUBLIC_SLOTS, SECRET_SLOTS, TILES_PER_SQUARE, WORD_BITS, MultiplierPlan
+from .multiplier_plan import PUBLIC_SLOTS, SECRET_SLOTS, WORD_BITS, MultiplierPlan
 from .redundancy import doubled
 from .store import Store
 from .toeplitz import ToeplitzTile
 
 _SHARED_WORD = Shared(WORD_BITS)
+# Synthesis would make shallower buffers of LUTs, which are scarcer.
+_BLOCK_RAM_LINES = 128
 
 
 def _write_port(shape: ShapeLike, depth: int) -> wiring.Signature:
@@ -28,16 +31,39 @@ def _write(m: Module, store: Store, address: Any, word: Any, enable: Value) -> N
     m.d.comb += [port.addr.eq(address), port.data.eq(word), port.en.eq(enable)]
 
 
-def _read(m: Module, store: Store, address: Any, enable: Value) -> Value:
+def _read(m: Module, store: Store, address: Any, enable: Value) -> Any:
     m.d.comb += [store.read.addr.eq(address), store.read.en.eq(enable)]
-    return Value.cast(store.read.data)
+    return store.read.data
 
 
-def _gather(m: Module, steps: Any, word: Value, buffer: Store, name: str) -> None:
-    """Adds up the words that a memory gives, and stores each sum."""
-    total = Signal(len(word), name=name, reset_less=True)
-    m.d.sync += total.eq(gate(steps.keep, total) ^ gate(steps.adds, word))
+def _split(address: Value, banks: int) -> tuple[Value, Value]:
+    """The address within a bank, and a bit for each bank. Words go to the banks in turn."""
+    bits = banks.bit_length() - 1
+    return address[bits:], Cat(address[:bits] == bank for bank in range(banks))
+
+
+def _gather(m: Module, steps: Any, line: Value, buffer: Store, name: str) -> None:
+    """Adds up the lines that a memory gives, and stores each sum."""
+    total = Signal(len(line), name=name, reset_less=True)
+    m.d.sync += total.eq(gate(steps.keep, total) ^ gate(steps.adds, line))
     _write(m, buffer, steps.target, total, steps.store)
+
+
+def _row(m: Module, control: MultiplierControl, tile: Value) -> Value:
+    """The top or the bottom line of the last row. A ring adds up its three kinds of tile."""
+    newest = Signal(len(tile), name="newest_sum", reset_less=True)
+    older = delay(m, newest, "older_sum")
+    oldest = delay(m, older, "oldest_sum")
+    m.d.sync += newest.eq(tile ^ gate(control.accumulate, oldest))
+    with m.If(control.capture):
+        both = delay(m, oldest, "for_both")
+        top = delay(m, older, "for_top")
+        bottom = delay(m, newest, "for_bottom")
+    return both ^ Mux(control.bottom, bottom, top)
+
+
+def _shown(chosen: Value, words: Sequence[Value]) -> Value:
+    return or_all(gate(bit, Value.cast(word)) for bit, word in zip(chosen, words, strict=True))
 
 
 class MaskedMultiplier(Wipeable):
@@ -52,6 +78,8 @@ class MaskedMultiplier(Wipeable):
     ----------
     length : int
         n.
+    tile_bits : int
+        128, or 256 for a third of the cycles at two and a half times the size.
 
     Attributes
     ----------
@@ -74,8 +102,8 @@ class MaskedMultiplier(Wipeable):
         Held for ``wipe_cycles``, erases it.
     """
 
-    def __init__(self, *, length: int) -> None:
-        self.plan = plan = MultiplierPlan(length)
+    def __init__(self, *, length: int, tile_bits: int = WORD_BITS) -> None:
+        self.plan = plan = MultiplierPlan(length, tile_bits)
         read = {
             "addr": Out(address_bits(plan.secret_depth)),
             "product": Out(1),
@@ -92,81 +120,91 @@ class MaskedMultiplier(Wipeable):
                 "read": In(wiring.Signature(read)),
                 "alarm": Out(1),
             },
-            deepest_memory=max(plan.secret_depth, plan.public_depth // 2),
+            deepest_memory=max(plan.secret_depth, plan.public_depth // 2) // plan.line_words,
         )
 
-    def _diagonals(self, m: Module, control: MultiplierControl, stores: dict[str, Store]) -> Value:
-        """The tile's matrix. Even and odd words lie in two banks, which are read together."""
-        port, steps, words = self.public, control.public, []
-        for parity, bank in enumerate(("even", "odd")):
-            memory, buffer = stores[f"{bank}_words"], stores[f"{bank}_sums"]
-            _write(m, memory, port.addr[1:], port.data, port.en & (port.addr[0] == parity))
-            _gather(m, steps, _read(m, memory, steps.address, steps.reading), buffer, f"{bank}_sum")
-            words.append(_read(m, buffer, control.diagonals[parity], control.reading_diagonals))
-        # Of a square's four words, A is (w1, w2). A + B is (w0 + w1, w1 + w2), and so on.
-        even, odd = words
-        low, high = (Signal(WORD_BITS, name=name, reset_less=True) for name in ("low", "high"))
+    def _store(self, m: Module, name: str, shape: ShapeLike, depth: int) -> Store:
+        store = self._add(m, name, Store(shape, depth))
+        self._alarms.append(store.alarm)
+        return store
+
+    def _buffer(self, m: Module, name: str, shape: ShapeLike) -> Store:
+        plan = self.plan
+        depth = max(2 << address_bits(plan.block_lines), min(_BLOCK_RAM_LINES, 2 * plan.lines))
+        return self._store(m, name, shape, depth)
+
+    def _banks(self, m: Module, name: str, count: int, depth: int) -> list[Store]:
+        """The memory behind the write port ``name``, which gives ``count`` words at a time."""
+        port = getattr(self, name)
+        address, chosen = _split(port.addr, count)
+        shape = port.data.shape()
+        banks = [self._store(m, f"{name}_bank{n}", shape, depth // count) for n in range(count)]
+        for bank, is_chosen in zip(banks, chosen, strict=True):
+            _write(m, bank, address, port.data, port.en & is_chosen)
+        return banks
+
+    def _diagonals(self, m: Module, control: MultiplierControl) -> Value:
+        """The tile's matrix. Even and odd lines are gathered together, in two buffers."""
+        plan, steps, lines = self.plan, control.public, []
+        banks = self._banks(m, "public", 2 * plan.line_words, plan.public_depth)
+        both = Cat(_read(m, bank, steps.address, steps.reading) for bank in banks)
+        for parity, name in enumerate(("even", "odd")):
+            buffer = self._buffer(m, f"{name}_sums", plan.tile_bits)
+            _gather(m, steps, both.word_select(parity, plan.tile_bits), buffer, f"{name}_sum")
+            lines.append(_read(m, buffer, control.diagonals[parity], control.reading_diagonals))
+        # Of a square's four lines, A is (t1, t2), A + B is (t0 + t1, t1 + t2), and so on.
+        even, odd = lines
+        low, high = (Signal(len(even), name=name, reset_less=True) for name in ("low", "high"))
         windows = [0, Cat(odd, even), Cat(even ^ odd, low ^ high), Cat(high, even ^ odd)]
         m.d.sync += Cat(low, high).eq(select(control.matrix, windows))
         return Cat(low[1:], high)
 
-    def _vector(self, m: Module, control: MultiplierControl, buffer: Store) -> Value:
-        """p + q, q and p, from a buffer that gives p, q and p."""
-        word = _read(m, buffer, control.column, control.running)
-        total = delay(m, word, "previous") ^ gate(control.matrix == A, word)
+    def _vector(self, m: Module, control: MultiplierControl, words: Sequence[Any]) -> Value:
+        """The tile's p + q, q and p, from a buffer that gives p, q and p."""
+        buffer = self._buffer(m, "secret_sums", Shared(self.plan.tile_bits))
+        line = Cat(word[share] for share in range(2) for word in words)
+        _gather(m, control.secret, line, buffer, "secret_sum")
+        line = Value.cast(_read(m, buffer, control.column, control.running))
+        total = delay(m, line, "previous") ^ gate(control.matrix == A, line)
         return delay(m, gate(control.matrix != NO_MATRIX, total), "vector")
 
-    def _row(self, m: Module, control: MultiplierControl, product: Value) -> Value:
-        """The top or the bottom word of the last row. A ring adds up its three kinds of tile."""
-        total = Signal(len(product), name="row_sum", reset_less=True)
-        previous = delay(m, total, "row_sum_before")
-        oldest = delay(m, previous, "row_sum_oldest", TILES_PER_SQUARE - 2)
-        m.d.sync += total.eq(product ^ gate(control.accumulate, oldest))
-        with m.If(control.capture):
-            both = delay(m, oldest, "for_both")
-            top = delay(m, previous, "for_top")
-            bottom = delay(m, total, "for_bottom")
-        return both ^ Mux(control.bottom, bottom, top)
+    def _secret_words(self, m: Module, control: MultiplierControl, wanted: Value) -> list[Any]:
+        plan, steps = self.plan, control.secret
+        address = Mux(steps.reading, steps.address, wanted)
+        banks = self._banks(m, "secret", plan.line_words, plan.secret_depth)
+        return [
+            _read(m, bank, address, steps.reading | control.wants_secret.any()) for bank in banks
+        ]
 
-    def _stores(self, m: Module) -> dict[str, Store]:
-        plan = self.plan
-        buffer = 2 << address_bits(plan.block_words)
-        stores = {
-            "secrets": Store(_SHARED_WORD, plan.secret_depth),
-            "secret_sums": Store(_SHARED_WORD, buffer),
-            "even_words": Store(WORD_BITS, plan.public_depth // 2),
-            "odd_words": Store(WORD_BITS, plan.public_depth // 2),
-            "even_sums": Store(WORD_BITS, buffer),
-            "odd_sums": Store(WORD_BITS, buffer),
-            "products": Store(_SHARED_WORD, plan.words),
-        }
-        return {name: self._add(m, name, store) for name, store in stores.items()}
+    def _product_words(
+        self, m: Module, control: MultiplierControl, wanted: Value, row: Value
+    ) -> list[Value]:
+        """Adds the row to the product memory, and returns the words that this reads."""
+        store = self._store(m, "products", Shared(self.plan.tile_bits), self.plan.lines)
+        address = Mux(control.fetch, control.source, wanted)
+        line = _read(m, store, address, control.fetch | control.wants_product.any())
+        _write(m, store, control.target, gate(control.keep, line.as_value()) ^ row, control.store)
+        places = range(self.plan.line_words)
+        return [Cat(share.word_select(place, WORD_BITS) for share in line) for place in places]
 
     def _build(self, m: Module) -> None:
-        m.submodules.tile = tile = ToeplitzTile(WORD_BITS)
-        control, alarm = doubled(m, "control", lambda: MultiplierControl(self.plan, tile.latency))
-        stores, read = self._stores(m), self.read
+        m.submodules.tile = tile = ToeplitzTile(self.plan.tile_bits)
+        control, alarm = doubled(m, "control", lambda: MultiplierControl(self.plan))
+        self._alarms, read = [alarm], self.read
+        wanted, chosen = _split(read.addr, self.plan.line_words)
+        secrets = self._secret_words(m, control, wanted)
+        products = self._product_words(
+            m, control, wanted, _row(m, control, tile.product.as_value())
+        )
+        shown = _shown(control.shows_secret, secrets) | _shown(control.shows_product, products)
         m.d.comb += [
             control.start.eq(self.start),
             control.secret_slot.eq(self.secret_slot),
             control.public_slot.eq(self.public_slot),
-            control.wants_secret.eq(read.en & ~read.product),
-            control.wants_product.eq(read.en & read.product),
-            tile.diagonals.eq(self._diagonals(m, control, stores)),
-            tile.vector.eq(self._vector(m, control, stores["secret_sums"])),
+            control.wants_secret.eq(gate(read.en & ~read.product, chosen)),
+            control.wants_product.eq(gate(read.en & read.product, chosen)),
+            tile.diagonals.eq(self._diagonals(m, control)),
+            tile.vector.eq(self._vector(m, control, secrets)),
+            read.data.eq(delay(m, shown, "shown")),
         ]
-
-        steps = control.secret
-        _write(m, stores["secrets"], self.secret.addr, self.secret.data, self.secret.en)
-        address = Mux(steps.reading, steps.address, read.addr)
-        secret = _read(m, stores["secrets"], address, steps.reading | control.wants_secret)
-        _gather(m, steps, secret, stores["secret_sums"], "secret_sum")
-
-        address = Mux(control.fetch, control.source, read.addr)
-        product = _read(m, stores["products"], address, control.fetch | control.wants_product)
-        total = gate(control.keep, product) ^ self._row(m, control, Value.cast(tile.product))
-        _write(m, stores["products"], control.target, total, control.store)
-
-        shown = gate(control.shows_secret, secret) | gate(control.shows_product, product)
-        m.d.comb += read.data.eq(delay(m, shown, "shown"))
-        m.d.sync += self.alarm.eq(Cat(alarm, *(each.alarm for each in stores.values())).any())
+        m.d.sync += self.alarm.eq(Cat(self._alarms).any())

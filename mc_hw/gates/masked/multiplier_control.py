@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ..prim.logic import count_up, delay, gate, named, select
 from ..prim.wipe import address_bits
 from .multiplier_plan import PUBLIC_SLOTS, SECRET_SLOTS, Blocks, MultiplierPlan
+from .toeplitz import TILE_CYCLES
 
 # What the window of diagonals takes next: nothing, or the matrix of a square's tile.
 NO_MATRIX, A, A_PLUS_B, A_PLUS_C = range(4)
@@ -88,14 +89,14 @@ def _buffer_address(places: int) -> data.StructLayout:
     return data.StructLayout({"place": range(places), "half": 1})
 
 
-def _gathering(words: int, places: int) -> wiring.Signature:
-    """Reads of a memory. A cycle later each word ``adds`` to a sum, which may ``keep`` its value.
+def _gathering(lines: int, places: int) -> wiring.Signature:
+    """Reads of a memory. A cycle later each line ``adds`` to a sum, which may ``keep`` its value.
 
     In the cycle after that, a complete sum is to ``store`` in the buffer at ``target``.
     """
     return wiring.Signature(
         {
-            "address": Out(address_bits(words)),
+            "address": Out(address_bits(lines)),
             "reading": Out(1),
             "adds": Out(1),
             "keep": Out(1),
@@ -111,21 +112,22 @@ class MultiplierControl(wiring.Component):
     A product leaves it as a reset does, but for ``capture``.
     """
 
-    def __init__(self, plan: MultiplierPlan, tile_latency: int) -> None:
-        self._plan, self._tile_latency = plan, tile_latency
-        buffered = _buffer_address(plan.block_words)
+    def __init__(self, plan: MultiplierPlan) -> None:
+        self._plan = plan
+        buffered = _buffer_address(plan.block_lines)
         super().__init__(
             {
                 "start": In(1),
                 "secret_slot": In(range(SECRET_SLOTS)),
                 "public_slot": In(range(PUBLIC_SLOTS)),
-                "wants_secret": In(1),
-                "wants_product": In(1),
-                "shows_secret": Out(1),
-                "shows_product": Out(1),
-                "secret": Out(_gathering(SECRET_SLOTS * plan.words, plan.block_words)),
-                "public": Out(_gathering(PUBLIC_SLOTS * plan.words, plan.block_words)),
-                # The buffers' read ports, and what the tile's operands make of their words.
+                # For the read port: a bit for each word of a line, and the same a cycle later.
+                "wants_secret": In(plan.line_words),
+                "wants_product": In(plan.line_words),
+                "shows_secret": Out(plan.line_words),
+                "shows_product": Out(plan.line_words),
+                "secret": Out(_gathering(SECRET_SLOTS * plan.lines, plan.block_lines)),
+                "public": Out(_gathering(PUBLIC_SLOTS * plan.lines, plan.block_lines)),
+                # The buffers' read ports, and what the tile's operands make of their lines.
                 "column": Out(buffered),
                 "diagonals": Out(buffered).array(2),
                 "running": Out(1),
@@ -134,9 +136,9 @@ class MultiplierControl(wiring.Component):
                 # The sums of a row, and their way into the product.
                 "accumulate": Out(1),
                 "capture": Out(1, init=1),
-                "source": Out(address_bits(plan.words)),
+                "source": Out(address_bits(plan.lines)),
                 "fetch": Out(1),
-                "target": Out(address_bits(plan.words)),
+                "target": Out(address_bits(plan.lines)),
                 "store": Out(1),
                 "keep": Out(1),
                 "bottom": Out(1),
@@ -168,15 +170,15 @@ class MultiplierControl(wiring.Component):
                 m.d.sync += slot.eq(gate(self.start, given))
         secret = _Walk(
             [job.secret for job in plan.jobs],
-            plan.block_words,
-            stride=plan.block_words,
+            plan.block_lines,
+            stride=plan.block_lines,
             blocks=SECRET_SLOTS << plan.levels,
             in_pairs=False,
         )
-        # The public memory is read two words at a time.
+        # The public memory is read two lines at a time.
         public = _Walk(
             [job.public for job in plan.jobs],
-            plan.block_words,
+            plan.block_lines,
             stride=plan.squares,
             blocks=PUBLIC_SLOTS * 2 << plan.levels,
             in_pairs=False,
@@ -202,7 +204,7 @@ class MultiplierControl(wiring.Component):
             next_job.eq(begins | job_ends & (job < len(self._plan.jobs) - 2)),
         ]
 
-        # A square's diagonals are four words. Its tiles read the middle, the low and the high two.
+        # A square's diagonals are four lines. Its tiles read the middle, the low and the high two.
         diagonal = Signal(range(2 * squares), name="diagonal", init=squares - 1)
         with m.If(tile[2]):
             next_row = Mux(final_row, squares - 1, row + squares)
@@ -219,7 +221,7 @@ class MultiplierControl(wiring.Component):
             self.column.place.eq(Cat(tile[1], column)),
             self.column.half.eq(job[0]),
             self.matrix.eq(_later(m, matrix, "next_matrix", _BUFFER_CYCLES - 1)),
-            self.accumulate.eq(_later(m, is_later, "adding", _BUFFER_CYCLES + self._tile_latency)),
+            self.accumulate.eq(_later(m, is_later, "adding", _BUFFER_CYCLES + TILE_CYCLES)),
         ]
         return row_ends
 
@@ -227,12 +229,12 @@ class MultiplierControl(wiring.Component):
         plan = self._plan
         m.submodules.product_walk = walk = _Walk(
             [job.product for job in plan.jobs],
-            plan.block_words,
-            stride=plan.block_words,
+            plan.block_lines,
+            stride=plan.block_lines,
             blocks=1 << plan.levels,
             in_pairs=True,
         )
-        until_summed = _BUFFER_CYCLES + self._tile_latency + 1
+        until_summed = _BUFFER_CYCLES + TILE_CYCLES + 1
         go = _later(m, row_ends, "scatters", until_summed - _WALK_CYCLES)
         keeps = _lookup(m, walk.job, [not job.overwrites for job in plan.jobs], "job_keeps")
         m.d.comb += [walk.go.eq(go), self.source.eq(walk.address), self.fetch.eq(walk.valid)]

@@ -8,18 +8,20 @@ leaves three products in place of four::
 
 The outer levels cut the operands into *blocks*, and leave *jobs*: a sum of public blocks times a
 sum of secret blocks, added to some blocks of the product. A job goes through its matrix in squares
-of two words by two, and one more level makes each square three tiles, of a cycle each.
+of two *lines* by two, and one more level makes each square three tiles, of a cycle each. A line is
+as wide as the tile: one word, or two.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
-from ...checks import check_range
+from ...checks import check_choice, check_range
 from ..prim.logic import ceil_div
 from ..prim.wipe import address_bits
 
 WORD_BITS = 128
+TILE_BITS = (128, 256)
 SECRET_SLOTS, PUBLIC_SLOTS = 2, 3
 TILES_PER_SQUARE = 3
 
@@ -76,13 +78,15 @@ class MultiplierPlan:
     """How :class:`MaskedMultiplier` multiplies modulo X^``length`` - 1."""
 
     length: int
+    tile_bits: int = WORD_BITS
 
     def __post_init__(self) -> None:
         check_range("length", self.length, 1)
+        check_choice("tile_bits", self.tile_bits, TILE_BITS)
 
     def _squares(self, levels: int) -> int:
         """Enough to hold the operand, and to hide a job's gathering and a row's scattering."""
-        squares = ceil_div(self.length, 2 * WORD_BITS << levels)
+        squares = ceil_div(self.length, 2 * self.tile_bits << levels)
         while (2 * squares << levels) + _GATHER_CYCLES > TILES_PER_SQUARE * squares**2:
             squares += 1
         return squares
@@ -102,13 +106,21 @@ class MultiplierPlan:
         return _jobs(self.levels)
 
     @property
-    def block_words(self) -> int:
+    def block_lines(self) -> int:
         return 2 * self.squares
 
     @property
+    def lines(self) -> int:
+        """Of a secret operand, and of the product, with their padding."""
+        return self.block_lines << self.levels
+
+    @property
+    def line_words(self) -> int:
+        return self.tile_bits // WORD_BITS
+
+    @property
     def words(self) -> int:
-        """The words of a secret operand, and of the product, with their padding."""
-        return self.block_words << self.levels
+        return self.lines * self.line_words
 
     @property
     def tiles(self) -> int:
@@ -117,7 +129,7 @@ class MultiplierPlan:
     @property
     def cycles(self) -> int:
         """From ``start`` until the product can be read, and the next can start."""
-        gathering = self.block_words * len(self.jobs[0].secret)
+        gathering = self.block_lines * len(self.jobs[0].secret)
         scattering = 2 * len(self.jobs[-1].product)
         return gathering + self.tiles + _DRAIN_CYCLES + scattering
 

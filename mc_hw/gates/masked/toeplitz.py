@@ -11,12 +11,15 @@ from amaranth import Cat, Module, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ...checks import check_choice
 from ..prim.logic import delay, named, pinned, xor_all
 from .gadgets import Shared
+from .multiplier_plan import TILE_BITS
 
 LEAF_BITS = 8
+TILE_CYCLES = 4
 # Two levels add up four bits, which one LUT does. It also does three products and their sum.
-_LEVELS_PER_STAGE, _PRODUCTS_PER_LUT = 2, 3
+_INNER_LEVELS, _PRODUCTS_PER_LUT = 2, 3
 
 
 def _interleaved(parts: Sequence[Value], lanes: int) -> Value:
@@ -59,21 +62,17 @@ def _leaves(m: Module, diagonals: Value, vector: Value, lanes: int) -> Value:
 class ToeplitzTile(wiring.Component):
     """Bit i of ``product`` is the sum of ``diagonals[bits - 1 + i - j] & vector[j]``, by share.
 
-    It follows the inputs by ``latency`` cycles, and comes through one LUT of at most four inputs.
-    There is no reset: zeros flush it.
+    It follows the inputs by ``TILE_CYCLES``, and its last sums have no register. There is no
+    reset: zeros flush it.
 
     Proofs: ``masked/multiplier/*``.
     """
 
     def __init__(self, bits: int) -> None:
-        if bits <= LEAF_BITS or bits.bit_count() != 1:
-            raise ValueError(f"bits must be a power of two above {LEAF_BITS}, not {bits}")
+        check_choice("bits", bits, TILE_BITS)
         lanes = [3**level for level in range((bits // LEAF_BITS).bit_length() - 1)]
+        self._stages = lanes[:-_INNER_LEVELS], lanes[-_INNER_LEVELS:]
         self._leaves = 3 * lanes[-1]
-        self._stages = [
-            lanes[at : at + _LEVELS_PER_STAGE] for at in range(0, len(lanes), _LEVELS_PER_STAGE)
-        ]
-        self.latency = 2 * len(self._stages)
         super().__init__(
             {
                 "diagonals": In(2 * bits - 1),
