@@ -75,7 +75,7 @@ class _Probe:
                 return np.array(table, np.uint8)[rows]
             if net in self._wiring.registers and cycle:
                 return value(self._wiring.registers[net], cycle - 1)
-            is_high = net == "1" or net in self._wiring.netlist.initially_high
+            is_high = net == "1" or net in self._wiring.initially_high
             return np.array(self._held.get(net, is_high), np.uint8)
 
         views = np.zeros([2] * len(variables), np.uint64)
@@ -92,8 +92,7 @@ def check_every_probe(
     if wiring.memories:
         raise ValueError("probes cannot be tried on a component with a memory")
     ends = {d: f"the input of {wiring.name_of(q)}" for q, d in wiring.registers.items()}
-    for port, bits in wiring.netlist.outputs.items():
-        ends |= dict.fromkeys(bits, f"the port {port.replace('__', '.')}")
+    ends |= wiring.shown
     # A probe inside a cone sees no more than one at its end.
     cones = {wiring.cone(net): place for net, place in ends.items()}
     for cycle in range(1, cycles):

@@ -1,37 +1,17 @@
-"""A component as single gates, registers and memories, from its source or after synthesis."""
+"""What the wires of a masked component are for: shares, masks, and the gadgets' registers."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from graphlib import TopologicalSorter
-from itertools import count
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from amaranth import Shape
 from amaranth.hdl import ShapeCastable
 from amaranth.lib import data, wiring
 
-from mc_hw.flow.xc7.synthesis import design_of, run_synthesis
 from mc_hw.gates.masked.gadgets import FRESH, GADGET, Shared
-from mc_hw.tools.netlist import Bit, Cell, Netlist, flat_netlist
-from mc_hw.tools.programs import quickest_yosys
+from mc_hw.tools.netlist import Bit, Netlist
 
-_TO_GATES = (
-    *("proc -norom", "flatten -noscopeinfo", "delete t:$check t:$print", "memory_nordff"),
-    *("dffunmap", "techmap", "opt_expr -keepdc", "opt_clean"),
-)
-# Truth tables, in which the first input is an index's lowest bit.
-_SAME, _XOR, _MUX = 0b10, 0b0110, 0b11001010
-_TABLES = {
-    **dict.fromkeys(("$_NOT_", "INV"), 0b01),
-    **dict.fromkeys(("$_BUF_", "IBUF", "OBUF", "BUFG"), _SAME),
-    **{"$_AND_": 0b1000, "$_OR_": 0b1110, "$_XOR_": _XOR, "$_XNOR_": 0b1001, "$_MUX_": _MUX},
-}
-
-
-class Gate(NamedTuple):
-    inputs: Sequence[Bit]
-    table: int
+from .graph import Graph
 
 
 class Role(NamedTuple):
@@ -44,10 +24,10 @@ class Role(NamedTuple):
     reason: str
 
 
-@dataclass
-class Memory:
-    written: list[Bit]
-    read: list[Bit]
+def _layout(shape: Any) -> data.Layout | None:
+    while isinstance(shape, ShapeCastable) and not isinstance(shape, data.Layout):
+        shape = shape.as_shape()  # such as a class of `data.Struct`
+    return shape if isinstance(shape, data.Layout) else None
 
 
 def _shares(shape: Any, start: int = 0) -> Iterator[tuple[int, int]]:
@@ -55,170 +35,88 @@ def _shares(shape: Any, start: int = 0) -> Iterator[tuple[int, int]]:
     if isinstance(shape, Shared):
         width = Shape.cast(shape.elem_shape).width
         yield from ((start + bit, start + width + bit) for bit in range(width))
-    elif isinstance(shape, data.Layout):
-        for _, field in shape:
+    else:
+        for _, field in _layout(shape) or ():
             yield from _shares(field.shape, start + field.offset)
-    elif isinstance(shape, ShapeCastable):  # such as a class of `data.Struct`
-        yield from _shares(shape.as_shape(), start)
 
 
-class Wiring:
-    """``registers`` has each one's next value, and ``controls`` what each such net steers.
+def _with_fields(name: str, shape: Any, bits: list[Bit]) -> Iterator[tuple[str, list[Bit]]]:
+    yield name, bits
+    if isinstance(layout := _layout(shape), data.StructLayout):
+        for key, field in layout:
+            yield from _with_fields(
+                f"{name}.{key}", field.shape, bits[field.offset :][: field.width]
+            )
 
-    ``secrets`` are the pairs of inputs that are shares, and ``results`` those of outputs.
-    ``random`` are the nets that are fresh in each cycle: the inputs called so, and the outputs of
-    generators.
+
+class Wiring(Graph):
+    """``secrets`` are the pairs of inputs that are shares, and ``results`` those of outputs.
+
+    ``plain`` are the inputs that are secrets in the clear. ``random`` are the nets that are fresh
+    in each cycle: the inputs called so, and the outputs of the ``generators``.
     """
 
     def __init__(
-        self, netlist: Netlist, component: wiring.Component, random: Iterable[str]
+        self,
+        netlist: Netlist,
+        component: wiring.Component,
+        random: Iterable[str] = (),
+        plain: Iterable[str] = (),
     ) -> None:
-        self.netlist, self._spare = netlist, count(10**9)
-        self.gates, self.registers = dict[Bit, Gate](), dict[Bit, Bit]()
-        self.memories, self.controls = dict[str, Memory](), dict[Bit, str]()
-        for cell in netlist.cells:
-            self._add(cell)
-        self._check_clock()
+        super().__init__(netlist)
+        members = component.signature.flatten(component)
+        shapes = {"__".join(map(str, path)): member.shape for path, member, _ in members}
         self.secrets, self.results = (
             [
                 (bits[first], bits[second])
-                for path, member, _ in component.signature.flatten(component)
-                if (bits := ports.get("__".join(map(str, path))))
-                for first, second in _shares(member.shape)
+                for port, bits in ports.items()
+                for first, second in _shares(shapes.get(port))
             ]
             for ports in (netlist.inputs, netlist.outputs)
         )
-        if not self.secrets:
-            raise ValueError("the component has no input with the shape Shared")
-        self.generated = self._generated()
+        self._inputs = {
+            name: part
+            for port, bits in netlist.inputs.items()
+            for name, part in _with_fields(port.replace("__", "."), shapes.get(port), bits)
+        }
+        self.plain = [bit for name in plain for bit in self.input(name)]
+        if not self.secrets and not self.plain:
+            raise ValueError("the component has no input with the shape Shared, and none is plain")
+        self.generators = self._generators()
+        self.generated = {bit for bits in self.generators for bit in bits}
         self.random = self.generated | {bit for name in random for bit in self.input(name)}
-        if self.random & {bit for pair in self.secrets for bit in pair}:
+        shared = {bit for pair in self.secrets for bit in pair}
+        if self.random & shared:
             raise ValueError("a port cannot be both shared and random")
+        if not (self.random | shared).isdisjoint(self.plain):
+            raise ValueError("a plain port cannot be shared or random too")
 
-    def _check_clock(self) -> None:
-        pins = (pin for cell in self.netlist.cells for pin in cell.inputs.items())
-        clocks = {self.cone(bits[0]) for pin, bits in pins if pin == "C" or "CLK" in pin}
-        if not clocks <= {frozenset(), frozenset(self.netlist.inputs.get("clk", ()))}:
-            raise ValueError("all registers and memories must be in the sync domain")
-
-    def _generated(self) -> set[Bit]:
-        """The masks of generators, which are taken as fresh if nothing speaks against that."""
-        numbers = {tuple(bits): number for bits, number in self.netlist.attribute(FRESH)}
+    def _generators(self) -> list[tuple[Bit, ...]]:
+        """The masks of each, which are taken as fresh if nothing speaks against that."""
+        numbers = {tuple(bits): number for _, bits, number in self.marked(FRESH)}
         if len(set(numbers.values())) != len(numbers):
             raise ValueError(
                 "two generators have one number, so one seed would give the same masks"
             )
-        inputs = (bits for port, bits in self.netlist.inputs.items() if port not in ("rst", "wipe"))
-        outside = {bit for bits in inputs for bit in bits}
-        if any(outside.isdisjoint(self._history(bits)) for bits in numbers):
+        inputs = (bits for port, bits in self._inputs.items() if port not in ("rst", "wipe"))
+        seeded = self.reach(bit for bits in inputs for bit in bits) if numbers else {}
+        if any(seeded.keys().isdisjoint(bits) for bits in numbers):
             raise ValueError("no input reaches the seed of a generator")
-        return {bit for bits in numbers for bit in bits}
-
-    def _history(self, nets: Iterable[Bit]) -> set[Bit]:
-        """All that can ever affect them."""
-        stored = {bit: memory.written for memory in self.memories.values() for bit in memory.read}
-        stored |= {held: [source] for held, source in self.registers.items()}
-        found, pending = set[Bit](), list(nets)
-        while pending:
-            found |= (new := self.cone(pending.pop()) - found)
-            pending += [source for bit in new for source in stored.get(bit, ())]
-        return found
-
-    @classmethod
-    def of(cls, component: wiring.Component, random: Iterable[str]) -> Self:
-        netlist = flat_netlist(design_of(component), _TO_GATES, tool=quickest_yosys())
-        return cls(netlist, component, random)
-
-    @classmethod
-    def synthesized(cls, component: wiring.Component, random: Iterable[str]) -> Self:
-        return cls(Netlist(run_synthesis(design_of(component)).json()), component, random)
+        return list(numbers)
 
     def input(self, port: str) -> list[Bit]:
-        inputs = {name.replace("__", "."): bits for name, bits in self.netlist.inputs.items()}
-        if port not in inputs:
-            names = ", ".join(sorted(inputs.keys() - {"clk", "rst"}))
+        """A port, or a field of one."""
+        if port not in self._inputs:
+            names = ", ".join(sorted(self._inputs.keys() - {"clk", "rst"}))
             raise ValueError(f"an input must be one of {names}, not {port!r}")
-        return inputs[port]
-
-    def _gate(self, table: int, *inputs: Bit) -> Bit:
-        self.gates[output := next(self._spare)] = Gate(inputs, table)
-        return output
-
-    def _add(self, cell: Cell) -> None:
-        kind, pins = cell.type, {pin: bits[0] for pin, bits in cell.inputs.items() if bits}
-        if kind in _TABLES or kind.startswith("LUT"):
-            [[output]] = cell.outputs.values()
-            table = _TABLES.get(kind) or cell.number("INIT")
-            self.gates[output] = Gate([pins[pin] for pin in sorted(pins)], table)
-            self.controls |= {pins["S"]: "a multiplexer or an enable"} if "S" in pins else {}
-        elif kind == "$_DFF_P_":
-            self.registers[cell.outputs["Q"][0]] = pins["D"]
-        elif kind in ("FDRE", "FDSE"):
-            [held], forces = cell.outputs["Q"], pins.get("R") or pins["S"]
-            loaded = self._choice(pins["CE"], pins["D"], held)
-            self.registers[held] = self._choice(forces, str(int(kind == "FDSE")), loaded)
-            self.controls |= {pins["CE"]: "an enable", forces: "a reset"}
-        elif kind == "CARRY4":
-            self._add_carries(cell)
-        elif kind.startswith(("RAM", "$mem")):
-            self._add_memory(cell)
-        elif kind != "$scopeinfo":
-            raise ValueError(f"the check cannot see into a {kind} cell, in {cell.scope!r}")
-
-    def _choice(self, select: Bit, high: Bit, low: Bit) -> Bit:
-        if isinstance(select, str):
-            return high if select == "1" else low
-        return self._gate(_MUX, low, high, select)
-
-    def _add_carries(self, cell: Cell) -> None:
-        carry = self._gate(_TABLES["$_OR_"], *cell.inputs["CI"], *cell.inputs["CYINIT"])
-        sums, carries = (cell.outputs.get(pin) or [""] * 4 for pin in ("O", "CO"))
-        for passes, made, total, out in zip(
-            cell.inputs["S"], cell.inputs["DI"], sums, carries, strict=True
-        ):
-            self.gates[total or next(self._spare)] = Gate((passes, carry), _XOR)
-            carry = self._gate(_MUX, made, carry, passes)
-            self.gates[out or next(self._spare)] = Gate((carry,), _SAME)
-
-    def _add_memory(self, cell: Cell) -> None:
-        name = cell.memory if "MEMID" in cell.parameters else cell.name
-        memory = self.memories.setdefault(name, Memory([], []))
-        memory.read += [bit for bits in cell.outputs.values() for bit in bits]
-        for pin, bits in cell.inputs.items():
-            if pin in ("D", "DATA") or pin.startswith("DI"):
-                memory.written += bits
-            else:
-                self.controls |= dict.fromkeys(bits, f"an address or an enable of {name}")
+        return self._inputs[port]
 
     @cached_property
     def roles(self) -> dict[Bit, Role]:
         roles = {}
-        for name, net in self.netlist.module["netnames"].items():
-            if GADGET in net["attributes"]:
-                number, kind, share, *reason = net["attributes"][GADGET].split(" ", 3)
-                gadget = f"{name.rpartition('.')[0]}#{number}"
-                for place, bit in enumerate(net["bits"]):
-                    if bit in self.registers:
-                        roles[bit] = Role(gadget, kind, int(share), place, "".join(reason))
+        for scope, bits, mark in self.marked(GADGET):
+            number, kind, share, *reason = mark.split(" ", 3)
+            for place, bit in enumerate(bits):
+                if bit in self.registers:
+                    roles[bit] = Role(f"{scope}#{number}", kind, int(share), place, "".join(reason))
         return roles
-
-    @cached_property
-    def _cones(self) -> dict[Bit, frozenset[Bit]]:
-        cones: dict[Bit, frozenset[Bit]] = {}
-        graph = {net: gate.inputs for net, gate in self.gates.items()}
-        for net in TopologicalSorter(graph).static_order():
-            own = frozenset() if isinstance(net, str) else frozenset([net])
-            parts = [cones[bit] for bit in graph.get(net, ())]
-            cones[net] = frozenset().union(*parts) if net in graph else own
-        return cones
-
-    def cone(self, net: Bit) -> frozenset[Bit]:
-        """The inputs, registers and memory outputs whose glitches can reach a net."""
-        return self._cones.get(net, frozenset() if isinstance(net, str) else frozenset([net]))
-
-    def name_of(self, bit: Bit) -> str:
-        found = ((name, bits) for name, bits in self.netlist.nets.items() if bit in bits)
-        name, bits = min(
-            found, key=lambda net: ("$" in net[0], len(net[1])), default=("a wire", [])
-        )
-        return name.replace("__", ".") + (f"[{bits.index(bit)}]" if len(bits) > 1 else "")
