@@ -14,6 +14,7 @@ from .build import build
 from .common import BadInput
 from .demo import demo
 from .doctor import doctor
+from .faults import faults
 from .kat import kat
 from .kem import decap, encap, keygen
 from .leakage import leakage
@@ -61,6 +62,7 @@ class _Commands(click.Group):
         report,
         prove,
         leakage,
+        faults,
         build,
         doctor,
     ],
