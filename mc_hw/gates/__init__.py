@@ -17,7 +17,8 @@ from .hqc.rs_encoder import ReedSolomonEncoder
 from .keccak.permutation import Keccak
 from .keccak.sponge import HashFunction, Sponge
 from .linalg.systemizer import Systemizer
-from .masked.gadgets import Shared, masked_product, unmask
+from .masked.gadgets import Shared, conceal, masked_product, unmask
+from .masked.redundancy import doubled, voted
 from .masked.trivium import Trivium
 from .permute.benes import BenesNetwork
 from .permute.control_bits import BenesControlBits
@@ -53,7 +54,10 @@ __all__ = [
     "SyndromeEncoder",
     "Systemizer",
     "Trivium",
+    "conceal",
     "declassify",
+    "doubled",
     "masked_product",
     "unmask",
+    "voted",
 ]

@@ -18,7 +18,7 @@ from .errors import ToolError
 _LOG_LINES = 12
 # Yosys merges redundant registers unless their cells are kept, and Amaranth marks only wires.
 _COPY = "mc_hw_copy"
-_KEEP_COPIES = f"setattr -set keep 1 a:{_COPY} %a %ci1:+[Q] t:$dff %i"
+KEEP_COPIES = f"setattr -set keep 1 a:{_COPY} %a %ci1:+[Q] t:$dff %i"
 _GET_ABC = (
     "run `conda install -c conda-forge yosys`, and put its yosys-abc on PATH or in MC_HW_ABC "
     "(Debian 12's is too old); or, with Python 3.11 to 3.14 on Linux or macOS, "
@@ -183,7 +183,7 @@ def z3() -> Tool:
 def run_yosys(folder: Path, design: str, *commands: str, tool: Tool | None = None) -> str:
     """Run ``commands`` on a design in RTLIL. Files that they name are in ``folder``."""
     (folder / "design.il").write_text(design, encoding="utf-8")
-    script = ["read_rtlil design.il", *[_KEEP_COPIES] * (_COPY in design), *commands]
+    script = ["read_rtlil design.il", *[KEEP_COPIES] * (_COPY in design), *commands]
     (folder / "script.ys").write_text("\n".join(script) + "\n")
     if tool is None or tool == yosys():
         tool = prepared_yosys()

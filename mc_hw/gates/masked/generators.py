@@ -80,7 +80,7 @@ class Generators(Wipeable):
     the last.
 
     Model: ``spec.trivium.key_stream``.
-    Proofs: ``masked/generators/*``.
+    Proofs: ``masked/generators``, ``masked/trivium/*``.
     Latency, ``load[3]`` to ``running``: 21 cycles.
 
     Attributes

@@ -173,7 +173,7 @@ def doubled(
     A reset around ``m`` reaches both copies, and silences the alarm unless ``during_reset``.
     The component must hold only control: comparing secrets would leak them.
 
-    Proofs: ``masked/doubled``.
+    Proofs: ``masked/doubled/*``, ``masking/copies/*``.
     """
     control, twin = make(), make()
     if not isinstance(control, wiring.Component) or control is twin:
@@ -209,7 +209,7 @@ def voted(design: _Design) -> _Design:
     A flipped bit changes nothing, and is gone a cycle later. It wraps a design as ``ResetInserter``
     does, and signals keep their names. Memories, and what is doubled or voted already, stay as is.
 
-    Proofs: ``masked/voted``.
+    Proofs: ``masked/voted``, ``masking/copies/*``.
     """
     if not isinstance(design, Elaboratable):
         raise TypeError(f"design must be an elaboratable, not of type {type(design).__name__}")

@@ -47,7 +47,7 @@ class Store(Wipeable):
 
     A read takes one cycle, and sees a write made two cycles before it.
 
-    Proofs: ``masked/store/*``, ``masking/store``.
+    Proofs: ``masked/store/*``.
 
     Parameters
     ----------
