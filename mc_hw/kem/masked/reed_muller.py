@@ -13,7 +13,7 @@ from ...spec.hqc.codes import rm_encode
 from .assembler import Assembler
 from .expressions import (
     ZERO,
-    Multiplied,
+    Expression,
     Words,
     byte,
     choice,
@@ -73,96 +73,108 @@ def _partners(code: ReedMullerCode, plane: Words, stage: int) -> tuple[Words, Wo
     return (odd, even) if code.flip >> stage & 1 else (even, odd)
 
 
-def _lowest_plane(m: Assembler, a: Words, b: Words, stage: int) -> Words:
+def _halves(words: Words) -> tuple[Words, Words]:
+    """Those of the sums, and those of the differences."""
+    return words[: len(words) // 2], words[len(words) // 2 :]
+
+
+def _lowest_plane(m: Assembler, code: ReedMullerCode, plane: Words, stage: int) -> Words:
     """After the first stage it is the same for all symbols, so only one period of it is kept."""
+    a, b = _partners(code, plane, stage)
     if stage:
         return m.let((a ^ b)[: max(_HALF >> stage, 1)])
-    plane = m.array(GROUP)
-    m.let(~a ^ b, plane[:_HALF])
-    m.let(a ^ b, plane[_HALF:])
-    return plane
+    result = m.array(GROUP)
+    for value, half in zip((~a ^ b, a ^ b), _halves(result), strict=True):
+        m.let(value, half)
+    return result
 
 
-def _butterflies(m: Assembler, code: ReedMullerCode, planes: Planes, stage: int) -> Planes:
-    """A stage of the transform: sums in the first half of the words, differences in the second."""
-    a, b = _partners(code, planes[0], stage)
-    results = [_lowest_plane(m, a, b, stage), *(m.array(GROUP) for _ in planes)]
-    halves = slice(_HALF), slice(_HALF, GROUP)
-
-    def carried(values: Sequence[Multiplied], place: int) -> list[Words]:
-        """A single word may serve for all. The last carry is the top plane."""
-        period, is_top = len(values[0].p), place == len(planes) - 1
-        if period in (1, _HALF) and not is_top:
-            return [m.let(value) for value in values]
-        plane = results[-1] if is_top else m.array(GROUP)
-        for value, half in zip(values, halves, strict=True):
-            for start in range(0, _HALF, period):
-                m.let(value, plane[half][start : start + period])
-        return [plane[half] for half in halves]
-
-    # Two counts lack a unit to be stored as signed numbers are.
-    carries = carried([a & b if stage else a | b, a | ~b], 0)
-    for place, plane in enumerate(planes[1:], 1):
-        a, b = _partners(code, plane, stage)
-        terms = list(zip((b, ~b), carries, strict=True))
-        for (term, carry), half in zip(terms, halves, strict=True):
-            m.let(a ^ term ^ carry, results[place][half])
-        carries = carried([majority(a, term, carry) for term, carry in terms], place)
-    return results
+def _first_carries(m: Assembler, code: ReedMullerCode, plane: Words, stage: int) -> Words:
+    """Out of the lowest plane. Two counts need one more unit to make a signed number."""
+    a, b = _partners(code, plane, stage)
+    carries = m.array(2 if len(a) == 1 else GROUP)
+    for value, half in zip((a & b if stage else a | b, a | ~b), _halves(carries), strict=True):
+        for start in range(0, len(half), len(a)):
+            m.let(value, half[start : start + len(a)])
+    return carries
 
 
-def _peaks(m: Assembler, code: ReedMullerCode, planes: Planes) -> tuple[Planes, Words]:
-    """The last stage, by max(|a + b|, |a - b|) = |a| + |b|: a key, and the symbol's top bit.
+def _butterflies(
+    m: Assembler, code: ReedMullerCode, planes: Planes, carries: Words, stage: int
+) -> Planes:
+    """Sums and differences, for the planes above the lowest."""
+    results = []
+    for plane in planes:
+        (a, b), result, following = _partners(code, plane, stage), m.array(GROUP), m.array(GROUP)
+        for term, carry, into, carry_into in zip(
+            (b, ~b), _halves(carries), _halves(result), _halves(following), strict=True
+        ):
+            m.let(majority(a, term, carry), carry_into)
+            m.let(a ^ term ^ carry, into)
+        results.append(result)
+        carries = following
+    return [*results, carries]
 
-    The key is that height, but its lowest bit, which a block has in common, is the negation of the
-    symbol's bit 6.
+
+def _candidates(m: Assembler, code: ReedMullerCode, blocks: Words) -> tuple[Planes, Words]:
+    """For each value of a symbol's low six bits, the best key, and the top bit that goes with it.
+
+    The last stage of the transform is max(|a + b|, |a - b|) = |a| + |b|. The key is that height,
+    but for its lowest bit, which a block has in common: there it has the symbol's bit 6, negated.
     """
-    stage = code.order - 1
-    parity, *middle, sign = planes
-    a, b = _partners(code, parity, stage)
-    nonzero, carry, height = parity, m.let(a & b), []
-    for plane in middle:
-        a, b = _partners(code, m.let(~sign & nonzero ^ plane), stage)
+    last = code.order - 1
+    lowest, *planes = _zeros_counted(m, code, blocks)
+    carries = _first_carries(m, code, lowest, 0)
+    for stage in range(last):
+        # These are few words, which would stall if they were not a stage ahead.
+        lowest = _lowest_plane(m, code, lowest, stage)
+        following = _first_carries(m, code, lowest, stage + 1)
+        planes, carries = list(_butterflies(m, code, planes, carries, stage)), following
+
+    sign, nonzero, carry, height = planes.pop(), lowest, carries[0], []
+    for plane in planes:
+        a, b = _partners(code, m.let(~sign & nonzero ^ plane), last)
         nonzero = m.let(nonzero | plane)
         height.append(m.let(a ^ b ^ carry))
         carry = m.let(majority(a, b, carry))
-    a_nonzero, b_nonzero = (m.let(half) for half in _partners(code, nonzero, stage))
-    a_sign, b_sign = _partners(code, sign, stage)
-    negative = m.let(~choice(a_nonzero, a_sign, b_sign))
-    is_sum = m.let(~((a_sign ^ b_sign) & m.let(a_nonzero & b_nonzero)))
-    return [is_sum, *height, carry], negative
-
-
-def _beats(m: Assembler, left: Planes, right: Planes, into: Words | None = None) -> Words:
-    """Where the right key is the greater."""
-    greater = ZERO
-    for place, (a, b) in enumerate(zip(left, right, strict=True), 1):
-        greater = m.let(majority(~a, b, greater), into if place == len(left) else None)
-    return greater
+    (a_nonzero, b_nonzero), (a_sign, b_sign) = (_partners(code, p, last) for p in (nonzero, sign))
+    opposed = m.let(a_nonzero & m.let(a_sign ^ b_sign))
+    return [m.let(~(opposed & b_nonzero)), *height, carry], m.let(~b_sign ^ opposed)
 
 
 def _round(
-    m: Assembler, left: Planes, right: Planes, key_bits: int, into: Planes | None = None
-) -> Planes:
-    """The winners' planes, and one more that tells their side. A tie goes to the left."""
-    *places, side = into or [None] * (len(left) + 1)
-    side = _beats(m, left[:key_bits], right[:key_bits], side)
-    sides = zip(left, right, places, strict=True)
-    return [*(m.let(choice(side, b, a), place) for a, b, place in sides), side]
+    m: Assembler, planes: Sequence[Expression], key_bits: int, distance: int = 0
+) -> list[Expression]:
+    """Of a tournament between neighbouring words, or lanes so far apart. The lower wins a tie.
+
+    Gives the winners' planes, and one more that tells their side. Each is computed only when the
+    next round comes to it, which fills the gaps in that round's chain of carries.
+    """
+    higher_wins, pairs = ZERO, []
+    for place, plane in enumerate(planes):
+        words = _stored(m, plane)
+        low, high = (
+            (words, shifted(words, words, distance)) if distance else (words[::2], words[1::2])
+        )
+        pairs.append((high, low))
+        if place < key_bits:
+            higher_wins = m.let(majority(~low, high, higher_wins))
+    return [*(choice(higher_wins, *pair) for pair in pairs), higher_wins]
 
 
-def _word_round(m: Assembler, planes: Planes, key_bits: int, into: Planes | None = None) -> Planes:
-    return _round(m, [p[::2] for p in planes], [p[1::2] for p in planes], key_bits, into)
+def _stored(m: Assembler, plane: Expression) -> Words:
+    return plane if isinstance(plane, Words) else m.let(plane)
 
 
-def _packed(m: Assembler, planes: Planes) -> Words:
+def _packed(m: Assembler, planes: Sequence[Expression]) -> Words:
     """Bytes, from the first lanes of eight planes."""
-    words = ZERO
-    for plane in planes:
-        words = m.let(shifted(words, plane, GROUP))
+    low = high = ZERO
+    for lower, higher in zip(planes[: ROWS // 2], planes[ROWS // 2 :], strict=True):
+        low = m.let(shifted(low, _stored(m, lower), 2 * GROUP))
+        high = m.let(shifted(high, _stored(m, higher), 2 * GROUP))
     for _ in range(_GROUP_BITS):
-        words = m.let(unzipped(words, m.let(shifted(words, words, 1)))[0])
-    return words
+        low, high = map(m.let, unzipped(low, high))
+    return m.let(unzipped(low, high)[0])
 
 
 def decode(m: Assembler, params: HQCParameters, received: Words) -> Words:
@@ -172,22 +184,17 @@ def decode(m: Assembler, params: HQCParameters, received: Words) -> Words:
         raise ValueError(f"{params.name} has no codeword of {len(received)} words")
     starts, key_bits = range(0, len(received), step), code.copies.bit_length() + code.order - 1
     with m.routine("rm_decode", received) as outputs:
-        kept = GROUP // 4  # words of a group after its first round, which frees registers
-        winners: Planes = [m.array(kept * len(starts)) for _ in range(key_bits + 2)]
+        # Each group plays its first round alone, which halves the registers that it keeps.
+        kept = [m.array(_HALF // 2 * len(starts)) for _ in range(key_bits + 2)]
         for group, start in enumerate(starts):
-            planes = _zeros_counted(m, code, received[start : start + step])
-            for stage in range(code.order - 1):
-                planes = _butterflies(m, code, planes, stage)
-            key, negative = _peaks(m, code, planes)
-            places = [plane[kept * group : kept * (group + 1)] for plane in winners]
-            _word_round(m, [*key, negative], key_bits, places)
-        while len(winners[0]) > len(starts):
-            winners = _word_round(m, winners, key_bits)
-        for distance in (GROUP, 2 * GROUP, 4 * GROUP):
-            rivals = [shifted(plane, plane, distance) for plane in winners]
-            winners = _round(m, winners, rivals, key_bits)
-        negative, *low_bits = winners[key_bits:]
-        outputs.append(_packed(m, [*low_bits, m.let(~winners[0]), negative]))
+            key, top = _candidates(m, code, received[start : start + step])
+            for plane, words in zip(_round(m, [*key, top], key_bits), kept, strict=True):
+                m.let(plane, words[_HALF // 2 * group :][: _HALF // 2])
+        winners: Sequence[Expression] = kept
+        for distance in (0, 0, GROUP, 2 * GROUP, 4 * GROUP):
+            winners = _round(m, winners, key_bits, distance)
+        top_bit, *low_bits = winners[key_bits:]
+        outputs.append(_packed(m, [*low_bits, ~winners[0], top_bit]))
     return outputs[0]
 
 
