@@ -11,6 +11,7 @@ from ...spec.hqc import HQCParameters, ReedSolomonCode
 from ...spec.hqc.codes import rs_encode
 from .assembler import Assembler
 from .expressions import ZERO, Multiplied, Words, bit, byte, choice, shifted
+from .planes import cut
 
 BYTES = LANES // ROWS
 _CHAINS = 8  # sums in flight, which hide the ALU's latency
@@ -54,7 +55,7 @@ def _weighted_sum(
 
 def _nonzero(m: Assembler, words: Words) -> Words:
     """Each byte's lowest lane tells."""
-    for distance in (4, 2, 1):
+    for distance in (1, 2, 4):
         words = m.let(shifted(words, words, distance) | words)
     return words
 
@@ -83,10 +84,11 @@ def _solved(m: Assembler, code: ReedSolomonCode, padded: Words) -> Words:
     """
     half_ones, spare = (1 << LANES // 2) - 1, m.array(len(padded))
     m.let(ZERO, spare[-1])
-    theta, gamma = m.let(padded[:-1]), m.constants(1)
+    theta, gamma = m.let(padded[:-1]), m.let(m.constants(1))
     slack = m.let(m.constants(half_ones), m.array(2))
     for left in reversed(range(code.parity)):
         cells = padded[:-1]
+        cut(m, "state", cells, theta, gamma, slack)
         above = m.let(shifted(cells, padded[1:], ROWS))
         m.let(byte(cells[0], 0) * theta ^ m.let(byte(gamma, 0) * above), spare[:-1])
         padded, spare = spare, padded
@@ -99,7 +101,19 @@ def _solved(m: Assembler, code: ReedSolomonCode, padded: Words) -> Words:
             theta = m.let(choice(lengthen, above, theta))
             slack = m.let(shifted(slack, slack, range(1, LANES, LANES - 2)))
             slack = m.let(choice(lengthen, slack[::-1], slack))
+    cut(m, "solved", padded[:-1])
     return padded[:-1]
+
+
+def _inverse(m: Assembler, power: Words) -> Words:
+    """1/x = x^2 · x^4 · ... · x^128, in each byte."""
+    cut(m, "divisor", power)
+    product = power = m.let(power * power)
+    for _ in range(ROWS - 2):
+        power = m.let(power * power)
+        product = m.let(product * power)
+    cut(m, "inverse", product)
+    return product
 
 
 def _errors(m: Assembler, code: ReedSolomonCode, cells: Words, lanes: range) -> Multiplied:
@@ -112,13 +126,12 @@ def _errors(m: Assembler, code: ReedSolomonCode, cells: Words, lanes: range) -> 
         return _weighted_sum(m, cells, terms, lanes, partial(weight, twist))
 
     locator = range(code.errors, code.parity + 1)
-    power = m.let(total(locator[1::2]))
-    elsewhere = _nonzero(m, m.let(total(locator[::2]) ^ power))
-    quotient = m.let(total(range(code.errors), twist=3 * code.errors + 1))
-    for _ in range(ROWS - 1):  # 1/x = x^2 · x^4 · ... · x^128
-        power = m.let(power * power)
-        quotient = m.let(quotient * power)
-    return quotient * m.let(~elsewhere & m.constants(_word([1] * len(lanes))))
+    odd = m.let(total(locator[1::2]))
+    inverse = _inverse(m, odd)
+    evaluator = m.let(total(range(code.errors), twist=3 * code.errors + 1))
+    nonzero = _nonzero(m, m.let(total(locator[::2]) ^ odd))
+    is_root = m.let(~nonzero & m.constants(_word([1] * len(lanes))))
+    return m.let(evaluator * inverse) * is_root
 
 
 def decode(m: Assembler, params: HQCParameters, symbols: Words) -> Words:
