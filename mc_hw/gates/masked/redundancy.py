@@ -189,17 +189,20 @@ def doubled(
     return control, alarm
 
 
+def _triple(fragment: Fragment) -> None:
+    registers = _open_registers(fragment)
+    copies = [[each.copy(fragment, role) for each in registers] for role in VOTERS]
+    for register, a, b, c in zip(registers, *copies, strict=True):
+        register.drive(fragment, a & b | a & c | b & c)
+    for role, stored in zip(VOTERS, copies, strict=True):
+        _listed(fragment, role, stored)
+
+
 class _Voting(FragmentTransformer):
     def on_fragment(self, fragment: Fragment) -> Fragment:
         fragment = super().on_fragment(fragment)
-        if all(COPY in signal.attrs for signal in _clocked(fragment).lhs):
-            return fragment
-        registers = _open_registers(fragment)
-        copies = [[each.copy(fragment, role) for each in registers] for role in VOTERS]
-        for register, a, b, c in zip(registers, *copies, strict=True):
-            register.drive(fragment, a & b | a & c | b & c)
-        for role, stored in zip(VOTERS, copies, strict=True):
-            _listed(fragment, role, stored)
+        if any(COPY not in signal.attrs for signal in _clocked(fragment).lhs):
+            _triple(fragment)
         return fragment
 
 
