@@ -59,10 +59,12 @@ def _hqc_key(params: HQCParameters, seed: list[bytes]) -> tuple[list[int], dict[
 
 
 def _hqc_forgery(params: HQCParameters, y: list[int], ciphertext: bytes, rng: Random) -> bytes:
-    """One bit of u differs, and the others in v."""
-    v = range(8 * params.ring_bytes, 8 * (len(ciphertext) - SALT_BYTES))
+    """The bits lie in v, a power of two apart, so a comparison soon has them in a single bit."""
+    first, length = 8 * params.ring_bytes, 8 * params.code_bytes
+    stride = 1 << (length // _FORGED_BITS).bit_length() - 1
     while True:
-        forgery = _changed(ciphertext, [rng.randrange(params.n), *rng.sample(v, _FORGED_BITS - 1)])
+        start = first + rng.randrange(stride)
+        forgery = _changed(ciphertext, range(start, start + _FORGED_BITS * stride, stride))
         if decrypt(params, y, forgery) == decrypt(params, y, ciphertext):
             return forgery
 

@@ -16,7 +16,7 @@ _FIRST_LOOK = 24
 # A step hangs if it takes twice its time and so many cycles, which leave room for a wipe.
 _GRACE = 10_000
 # A batch takes about as long as so many runs on their own.
-FEWEST_FOR_LANES = 24
+FEWEST_FOR_LANES = 48
 
 
 class Trials:
