@@ -13,7 +13,7 @@ from mc_hw.gates.masked.keccak import (
 )
 from mc_hw.host import Bench
 
-from support import cases, differing_state
+from support import differing_state
 
 RATE = 136
 
@@ -99,7 +99,8 @@ def test_a_wipe_at_any_moment_leaves_no_trace():
     assert drivers[0].shake(b"", 1) == hashlib.shake_256().digest(RATE)
 
 
-@pytest.mark.parametrize("synthesized", cases([False, True], quick=[False]))
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("synthesized", [False, True])
 def test_the_shares_keep_the_rules(synthesized):
     outcome = check_shares(MaskedKeccak(), random=["fresh"], synthesized=synthesized)
     assert outcome.result == "pass", outcome.detail

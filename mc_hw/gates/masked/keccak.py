@@ -41,7 +41,7 @@ class MaskedKeccak(Wipeable):
     As in ``SerialKeccak``, a pass does χ and ι of one round and θ of the next. The last pass only
     fills the digest, and the first of the next permutation repeats it.
 
-    Proofs: ``masked/keccak*``.
+    Proofs: ``masked/keccak``.
     """
 
     def __init__(self) -> None:

@@ -39,7 +39,7 @@ class KeccakControl(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        running, blank, adding = Signal(), Signal(), Signal()
+        running, blank, adding = (Signal(name=name) for name in ("running", "blank", "adding"))
         step, gap = count_up(m, PASS_CYCLES, running, "step")
         number, final = count_up(m, PASSES, gap, "number")
         with m.If(self.start):
