@@ -22,6 +22,7 @@ from .expressions import (
     shifted,
     unzipped,
 )
+from .reed_solomon import check_room
 
 Planes = Sequence[Words]
 
@@ -203,6 +204,7 @@ def add_codeword(m: Assembler, params: HQCParameters, symbols: Words, words: Wor
     code, count = _checked(params.rm), params.rs.length
     if len(words) < count * code.copies:
         raise ValueError(f"a codeword of {params.name} does not fit {len(words)} words")
+    check_room(symbols, count)
     words = words[: count * code.copies]
     with m.routine("add_codeword", symbols, words) as outputs:
         m.set_rows(m.constants(*(rm_encode(code, 1 << row) for row in range(ROWS))))

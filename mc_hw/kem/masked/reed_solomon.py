@@ -17,6 +17,11 @@ BYTES = LANES // ROWS
 _CHAINS = 8  # sums in flight, which hide the ALU's latency
 
 
+def check_room(words: Words, symbols: int) -> None:
+    if len(words) * BYTES < symbols:
+        raise ValueError(f"{len(words)} words cannot have {symbols} symbols")
+
+
 def _chunks(count: int) -> list[range]:
     """The places in each word of so many bytes."""
     return [range(count)[first : first + BYTES] for first in range(0, count, BYTES)]
@@ -139,6 +144,7 @@ def decode(m: Assembler, params: HQCParameters, symbols: Words) -> Words:
     code = params.rs
     if code.parity >= LANES // 2:
         raise ValueError(f"a code may have {LANES // 2 - 2} parity symbols, not {code.parity}")
+    check_room(symbols, code.length)
     with m.routine("rs_decode", symbols) as outputs:
         cells = _solved(m, code, _first_cells(m, code, symbols))
         chunks = _chunks(code.dimension)
@@ -154,6 +160,7 @@ def decode(m: Assembler, params: HQCParameters, symbols: Words) -> Words:
 
 def encode(m: Assembler, params: HQCParameters, message: Words) -> Words:
     """``rs_encode``, and zeros after it. Bytes after the message are ignored."""
+    check_room(message, params.k)
     code, places = params.rs, range(params.k)
     rows = [rs_encode(code, [int(place == one) for place in places]) for one in places]
     with m.routine("rs_encode", message) as outputs:
