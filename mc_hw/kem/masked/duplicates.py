@@ -115,6 +115,5 @@ def repaired(m: Assembler, positions: Positions) -> Positions:
         for theirs, lanes in zip(pointers[: group + 1], gives_way, strict=False):
             m.set_rows(theirs.to(block))
             m.let(combination(byte(settled, place)) ^ lanes, lanes)
-    cut(m, "gives_way", *gives_way)
     choices = zip(gives_way, pointers, positions.groups, strict=True)
     return Positions([m.let(choice(g, p.numbers, planes)) for g, p, planes in choices], count)
