@@ -1,6 +1,7 @@
 """The masked ALU: a word of lanes in each cycle, through one gadget."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
@@ -18,12 +19,12 @@ _JOB = data.StructLayout({"operation": OPERATION, "shift": range(LANES)})
 _BYTES = LANES // ROWS
 
 
-def _combination(rows: Value, selectors: Value) -> Value:
+def _combination(m: Module, rows: Value, selectors: Value) -> Value:
     """The gadget's function: for each byte, a matrix times a vector."""
-    return xor_all(
-        rows.word_select(row, LANES) & Cat(bit.replicate(ROWS) for bit in selectors[row::ROWS])
-        for row in range(ROWS)
-    )
+    bits = list(named(m, selectors, "selecting"))
+    chosen = (Cat(bit.replicate(ROWS) for bit in bits[row::ROWS]) for row in range(ROWS))
+    terms = (rows.word_select(row, LANES) & each for row, each in enumerate(chosen))
+    return named(m, xor_all(terms), "combined")
 
 
 def _doubled_bytes(field: Field, word: Value) -> Value:
@@ -33,8 +34,10 @@ def _doubled_bytes(field: Field, word: Value) -> Value:
     return xor_all([word << 1 & ONES // 0xFF * 0xFE, *taps])[:LANES]
 
 
-def _shifted(word: Value, by: Value, unit: int, width: int) -> Value:
-    return select(by, [word[unit * n :][:width] for n in range(1 << len(by))])
+def _shifted(m: Module, word: Value, by: Value, unit: int) -> Value:
+    """Drops ``by`` times ``unit`` bits. It keeps what the finer shifts after it may need."""
+    options = [word[unit * n :][: LANES + unit - 1] for n in range(1 << len(by))]
+    return named(m, select(by, options), f"by{unit}")
 
 
 class _Control(wiring.Component):
@@ -91,7 +94,7 @@ class MaskedALU(Wipeable):
         m.d.comb += [control.job.operation.eq(self.operation), control.job.shift.eq(self.shift)]
         m.d.comb += self.alarm.eq(alarm)
         rows, selectors, addends = zip(*(self._linear(m, control, i) for i in (0, 1)), strict=True)
-        product = masked_product(m, _combination, rows, selectors, self.fresh)
+        product = masked_product(m, partial(_combination, m), rows, selectors, self.fresh)
         for share, addend in enumerate(addends):
             waited = delay(m, addend, f"waited{share}")
             m.d.comb += self.result[share].eq(product[share] ^ waited)
@@ -104,10 +107,8 @@ class MaskedALU(Wipeable):
 
         x, y, z = (stage(getattr(self, name)[share], name) for name in "xyz")
 
-        pair, job = Cat(x, y), control.coarse
-        near = _shifted(
-            _shifted(pair, job.shift[5:], 32, LANES + 31), job.shift[4:5], 16, LANES + 15
-        )
+        pair, job = named(m, Cat(x, y), f"pair{share}"), control.coarse
+        near = _shifted(m, _shifted(m, pair, job.shift[5:], 32), job.shift[4:5], 16)
         x = stage(Mux(job.operation.unzip, pair[::2], near), "near_x")
         y, z = stage(Mux(job.operation.unzip, pair[1::2], y), "moved_y"), stage(z, "late_z")
 
@@ -116,9 +117,7 @@ class MaskedALU(Wipeable):
             return stage(gate(terms.y, y) ^ gate(terms.z, z) ^ ones, name)
 
         job = control.fine
-        x = stage(
-            _shifted(_shifted(x, job.shift[2:4], 4, LANES + 3), job.shift[:2], 1, LANES), "moved_x"
-        )
+        x = stage(_shifted(m, _shifted(m, x, job.shift[2:4], 4), job.shift[:2], 1), "moved_x")
         p, q, plus = (total(job.operation[name], name) for name in ("p", "q", "plus"))
 
         # The reset makes the operand that crosses zero in the very cycle in which the masks stop.

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import permutations
+from typing import Any
 
 from ...gates.masked.operation import ROWS, Operation, Product, Spread, Terms
 from .expressions import ZERO, Expression, Moved, Multiplied, Words
@@ -99,7 +100,7 @@ class Assembler:
     def __init__(self, constants: list[int] | None = None) -> None:
         self.instructions, self.calls = list[Instruction](), list[Call]()
         self.constant_words = [] if constants is None else constants
-        self._in_background = False
+        self._labels: dict[str, Any] = {}
 
     def array(self, count: int) -> Words:
         """Registers, which are theirs from their first use to their last."""
@@ -120,8 +121,8 @@ class Assembler:
             raise ValueError(f"{instruction.count} results do not fit one word")
         if (into.run.space in REVEALED) != bool(why_public):
             raise ValueError("give why_public for each result that is unmasked, and for no other")
-        labels = {"why_public": why_public, "background": self._in_background}
-        self.instructions.append(replace(instruction, result=into.run, **labels))  # type: ignore[arg-type]
+        labels = self._labels | {"why_public": why_public}
+        self.instructions.append(replace(instruction, result=into.run, **labels))
         return into
 
     def set_rows(self, *rows: Words) -> None:
@@ -132,11 +133,11 @@ class Assembler:
             self.let(Multiplied(Product.PUSH, words, ZERO), ZERO)
 
     @contextmanager
-    def background(self) -> Iterator[None]:
+    def background(self, *, urgent: bool = False) -> Iterator[None]:
         """For work that mostly waits, as for Keccak. What follows it goes on meanwhile."""
-        before, self._in_background = self._in_background, True
+        before, self._labels = self._labels, {"background": True, "urgent": urgent}
         yield
-        self._in_background = before
+        self._labels = before
 
     @contextmanager
     def routine(self, name: str, *inputs: Words) -> Iterator[list[Words]]:

@@ -57,9 +57,9 @@ class Datapath(Wipeable):
                 "secret_word": In(ports["secret_in"].signature.members["payload"].shape),
                 "takes_secret": In(1),
                 **{name: ports[name] for name in ("public_out", "secret_out")},
-                "registers": In(_WORD).array(3),
-                "public": In(LANES),
-                **dict.fromkeys(("digest", "multiplier", "result"), In(_WORD)),
+                "register_words": In(_WORD).array(3),
+                "stored_word": In(LANES),
+                **dict.fromkeys(("digest", "multiplier_word", "result"), In(_WORD)),
                 "operands": Out(_WORD).array(3),
                 "held": Out(_WORD),
                 "revealed": Out(LANES),
@@ -82,7 +82,7 @@ class Datapath(Wipeable):
         constant = rom(m, "constants", LANES, self._constants, routes.plain_address, 1)
         arrived = delay(m, gate(~self.wipe, self.public_word), "arrived", 2)
         words = (
-            (reads.public, self.public),
+            (reads.public, self.stored_word),
             (reads.constants, constant),
             (reads.public_port, arrived),
         )
@@ -90,10 +90,10 @@ class Datapath(Wipeable):
         for share, entering in enumerate(self._entering(m)):
             entered = gate(reads.secret_port, delay(m, entering, f"entering{share}"))
             digest = gate(reads.sponge, self.digest[share])
-            bus = self.multiplier[share] ^ digest ^ delay(m, entered, f"entered{share}")
+            bus = self.multiplier_word[share] ^ digest ^ delay(m, entered, f"entered{share}")
             buses = [0 if share else plain, named(m, bus, f"bus{share}")]
             for operand, source, register in zip(
-                self.operands, routes.sources, self.registers, strict=True
+                self.operands, routes.sources, self.register_words, strict=True
             ):
                 m.d.comb += operand[share].eq(select(source, [0, register[share], *buses]))
 

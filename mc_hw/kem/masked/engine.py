@@ -56,16 +56,24 @@ class MaskedEngine(wiring.Component):
     """
 
     def __init__(
-        self, params: HQCParameters, commands: Sequence[Op], *, export_key: bool, secret_shares: int
+        self,
+        params: HQCParameters,
+        commands: Sequence[Op],
+        *,
+        export_key: bool,
+        secret_shares: int,
+        tile_bits: int = 128,
     ) -> None:
         self.commands = tuple(commands)
-        self.firmware = firmware = firmware_for(params, self.commands, export_key=export_key)
+        self._keccak = MaskedKeccak()
+        self._multiplier = MaskedMultiplier(length=params.n, tile_bits=tile_bits)
+        self.plan = plan = self._multiplier.plan
+        self.firmware = firmware = firmware_for(params, plan, self.commands, export_key=export_key)
         self._sequencer = Sequencer(firmware.image, self.commands)
         self._datapath = Datapath(firmware.image.address_bits, firmware.constants, secret_shares)
         self._alu, self._generators = MaskedALU(params.rs.field), Generators()
         self._registers = Store(Shared(LANES), firmware.registers, reads=3)
         self._public = Store(LANES, firmware.public_words)
-        self._keccak, self._multiplier = MaskedKeccak(), MaskedMultiplier(length=params.n)
         self.wipe_cycles = max(part.wipe_cycles for part in self.parts.values()) + 1
         super().__init__(
             {
@@ -126,7 +134,7 @@ class MaskedEngine(wiring.Component):
         for n, (read, operand) in enumerate(zip(self._registers.reads, "xyz", strict=True)):
             m.d.comb += [
                 read.addr.eq(routes.register_addresses[n]),
-                datapath.registers[n].eq(read.data),
+                datapath.register_words[n].eq(read.data),
                 getattr(alu, operand).eq(datapath.operands[n]),
             ]
         multiplier = self._multiplier.read
@@ -136,9 +144,9 @@ class MaskedEngine(wiring.Component):
             multiplier.addr.eq(routes.shared_address),
             multiplier.product.eq(routes.reads.product),
             multiplier.en.eq(routes.reads.product | routes.reads.kept),
-            datapath.public.eq(self._public.read.data),
+            datapath.stored_word.eq(self._public.read.data),
             datapath.digest.eq(self._keccak.read.data),
-            datapath.multiplier.eq(multiplier.data),
+            datapath.multiplier_word.eq(multiplier.data),
             alu.operation.eq(routes.operation),
             alu.shift.eq(routes.shift),
         ]

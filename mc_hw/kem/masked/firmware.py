@@ -26,16 +26,20 @@ class Firmware:
     public_words: int
 
 
-def firmware_for(params: HQCParameters, commands: Sequence[Op], *, export_key: bool) -> Firmware:
-    constants, sources, plan = list[int](), dict[Op, Assembler](), MultiplierPlan(params.n)
+def firmware_for(
+    params: HQCParameters, plan: MultiplierPlan, commands: Sequence[Op], *, export_key: bool
+) -> Firmware:
+    constants, sources = list[int](), dict[Op, Assembler]()
     generates = Op.KEYGEN in commands
     for op in dict.fromkeys(Op.KEYGEN if op == Op.LOAD_KEY else op for op in commands):
         sources[op] = Assembler(constants)
-        program = Program(sources[op], params, keeps_key=Op.DECAP in commands)
+        program = Program(sources[op], params, plan, keeps_key=Op.DECAP in commands)
         if op == Op.KEYGEN:
             program.keygen(gives_public=generates, gives_secret=generates and export_key)
+        elif op == Op.ENCAP:
+            program.encap()
         else:
-            program.encap() if op == Op.ENCAP else program.decap()
+            program.decap()
     schedules = {op: schedule(m.instructions, plan) for op, m in sources.items()}
     programs = {op: each.instructions for op, each in schedules.items()}
     if keygen := programs.get(Op.KEYGEN):

@@ -3,20 +3,22 @@
 Many instructions differ only in their addresses and counts. The rest, their *form*, is stored once.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cache
 
+from amaranth import Shape
 from amaranth.lib import data
 from amaranth.utils import bits_for
 
-from ...gates.masked.operation import LANES, OPERATION, fields_of
+from ...gates.masked.operation import LANES, OPERATION, Operation, fields_of
 from ..shell.ports import Op
 from .instructions import PORTS, Instruction, Space
 
-MOST_STEPS, LONGEST_PAUSE = 256, 7
+MOST_STEPS, LONGEST_PAUSE = 256, 255
 # What a step may have to wait for: the space of an operand, then that of the result.
 NEEDS = ("public_in", "secret_in", "public_room", "secret_room")
+_SPACE_BITS = Shape.cast(Space).width
 
 
 def _fitting(instruction: Instruction) -> Iterator[Instruction]:
@@ -27,9 +29,24 @@ def _fitting(instruction: Instruction) -> Iterator[Instruction]:
     yield from instruction.pieces(MOST_STEPS)
 
 
-def _with_parity(layout: data.StructLayout, fields: Mapping[str, Any]) -> int:
-    bits = layout.const(fields).as_bits()
-    return bits | bits.bit_count() % 2 << layout["parity"].offset
+def _packer(layout: data.StructLayout) -> Callable[[Mapping[str, int]], int]:
+    """Packs fields, and sets the parity. ``layout.const`` would take seconds for a program."""
+    offsets = {name: field.offset for name, field in layout}
+
+    def pack(fields: Mapping[str, int]) -> int:
+        bits = sum(value << offsets[name] for name, value in fields.items())
+        return bits | bits.bit_count() % 2 << offsets["parity"]
+
+    return pack
+
+
+def _joined(values: Iterable[int], bits: int) -> int:
+    return sum(value % (1 << bits) << bits * place for place, value in enumerate(values))
+
+
+@cache
+def _encoded(operation: Operation) -> int:
+    return OPERATION.const(fields_of(operation)).as_bits()
 
 
 class Image:
@@ -61,7 +78,7 @@ class Image:
                 "parity": 1,
             }
         )
-        forms = [self._form(each) for each in self.instructions]
+        forms = list(map(_packer(self.form), map(self._form, self.instructions)))
         numbers = {form: number for number, form in enumerate(dict.fromkeys([0, *forms]))}
         self.forms = list(numbers)
         self.word = data.StructLayout(
@@ -74,26 +91,29 @@ class Image:
                 "parity": 1,
             }
         )
-        pairs = zip(self.instructions, forms, strict=True)
-        self.words = [self._word(each, numbers[form]) for each, form in pairs]
+        words = map(self._word, self.instructions, map(numbers.__getitem__, forms))
+        self.words = list(map(_packer(self.word), words))
 
-    def _form(self, each: Instruction) -> int:
+    def _form(self, each: Instruction) -> dict[str, int]:
         runs = (*each.operands, each.result)
         needs = [any(run.space == port for run in each.operands) for port in PORTS]
         needs += [each.result.space == port for port in PORTS]
         if sum(needs) > 1:
             raise ValueError("an instruction can use only one port")
-        fields = {
-            "operation": fields_of(each.operation),
-            "spaces": [run.space for run in runs],
-            "strides": [run.stride % (1 << self.address_bits) for run in runs],
+        return {
+            "operation": _encoded(each.operation),
+            "spaces": _joined((run.space.value for run in runs), _SPACE_BITS),
+            "strides": _joined((run.stride for run in runs), self.address_bits),
             "shift_stride": each.shift_stride % LANES,
-            "needs": sum(need << n for n, need in enumerate(needs)),
+            "needs": _joined(needs, 1),
         }
-        return _with_parity(self.form, fields)
 
-    def _word(self, each: Instruction, form: int) -> int:
-        addresses = [run.address() for run in (*each.operands, each.result)]
-        timing = {"repeats": each.count - 1, "pause": each.pause}
-        fields = {"form": form, "addresses": addresses, "shift": each.shift, **timing}
-        return _with_parity(self.word, fields)
+    def _word(self, each: Instruction, form: int) -> dict[str, int]:
+        addresses = (run.address() for run in (*each.operands, each.result))
+        return {
+            "form": form,
+            "addresses": _joined(addresses, self.address_bits),
+            "shift": each.shift,
+            "repeats": each.count - 1,
+            "pause": each.pause,
+        }

@@ -75,7 +75,8 @@ class Instruction:
     """``count`` steps, one a cycle, after ``pause`` idle cycles.
 
     ``why_public`` is the reason that its result may be unmasked. The steps of one that runs in the
-    ``background`` may come much later than its place in the program.
+    ``background`` may come much later than its place in the program. Nothing may hold up one
+    that is ``urgent``.
     """
 
     operation: Operation = Operation()  # noqa: RUF009 (immutable)
@@ -89,6 +90,7 @@ class Instruction:
     pause: int = 0
     why_public: str = ""
     background: bool = False
+    urgent: bool = False
 
     @property
     def operands(self) -> tuple[Run, Run, Run]:

@@ -12,7 +12,7 @@ from . import reed_muller, reed_solomon, samplers
 from .assembler import Assembler, place
 from .expander import expand
 from .expressions import ZERO, Words, shifted
-from .hashing import absorb, shake
+from .hashing import SPONGE, absorb, shake
 from .instructions import Space
 from .integrity import CHECKSUM_WORDS, Comparison, checksum, chosen
 from .ring import Ring
@@ -32,9 +32,11 @@ _INPUT = "it came by the public port"
 class Program:
     """One command's instructions, which go to ``m``. ``keeps_key`` if the core can decapsulate."""
 
-    def __init__(self, m: Assembler, params: HQCParameters, *, keeps_key: bool) -> None:
+    def __init__(
+        self, m: Assembler, params: HQCParameters, plan: MultiplierPlan, *, keeps_key: bool
+    ) -> None:
         self._m, self._params, self._keeps_key = m, params, keeps_key
-        plan, sizes = MultiplierPlan(params.n), params.sizes
+        sizes = params.sizes
         self._ring = ring = Ring(m, plan)
         self._code_words = params.code_bytes // WORD_BYTES
         self.public_words = 0
@@ -46,7 +48,7 @@ class Program:
         self.own_key, self.own_h = public(words_for(sizes.public_key)), public(ring.words)
         self.own_hash = public(_SEED_WORDS)
         # What came in, and what is made of it. Neither outlives the command.
-        self._frame, self._scratch = public(words_for(sizes.ciphertext)), public(ring.words + 2)
+        self._frame, self._scratch = public(words_for(sizes.ciphertext)), public(ring.words)
         self.sigma = place(Space.KEPT, 2 * plan.words, words_for(params.k))
         self.checksum = place(Space.KEPT, 2 * plan.words + _SEED_WORDS, CHECKSUM_WORDS)
 
@@ -77,7 +79,7 @@ class Program:
         for words, into in zip(ring.plus_product(x), (key[_SEED_WORDS:-1], key[-1]), strict=True):
             m.let(words, into, why_public=_KEY)
         if self._keeps_key:
-            with m.background():
+            with m.background(urgent=True):
                 m.let(self._hash_key(key), self.own_hash, why_public=_KEY)
             m.let(self._refreshed_checksum(), self.checksum)
         if gives_public:
@@ -90,23 +92,23 @@ class Program:
         m, params, ring = self._m, self._params, self._ring
         message, salt = self._take_secret(params.k), self._take_secret(SALT_BYTES)
         key = self._frame[: len(self.own_key)]
-        self._take_public(key)
-        with m.background():
-            shared, draws = self._hash_g(m.let(self._hash_key(key)), message, salt)
+        self._take_public(key[: len(SPONGE)])
+        self._take_public(key[len(SPONGE) :])
+        with m.background(urgent=True):
+            key_hash = self._hash_key(key)
+        shared, draws = self._hash_g(key_hash, message, salt)
         ring.set_factor(S, key[_SEED_WORDS:])
         self._start_encryption(draws)
         with m.background():
-            h = shake(m, Text.of(key[:_SEED_WORDS]), self._scratch[: ring.words], why_public=_KEY)
+            h = shake(m, Text.of(key[:_SEED_WORDS]), self._scratch, why_public=_KEY)
         v = self._noisy_codeword(draws, message)
         ring.set_factor(H, h)
-        m.let(ring.product[: len(v)] ^ v, v)
+        v = m.let(ring.product[: len(v)] ^ v, self._scratch[: len(v)], why_public=_CIPHERTEXT)
         ring.multiply(H, R2)
-        # The ciphertext from u's last word on, in its final alignment.
-        tail = Text((params.ring_bytes - 1) % WORD_BYTES + 1) + Text.of(v) + Text.of(salt)
-        rest = copy(m, tail, self._scratch[: words_for(tail.size)], why_public=_CIPHERTEXT)
         u, last = ring.plus_product(self._noise(draws, 2))
-        for words in (u, m.let(last ^ rest[0]), rest[1:]):
-            m.let(words, place(Space.PUBLIC_PORT, 0, len(words)), why_public=_CIPHERTEXT)
+        m.let(u, place(Space.PUBLIC_PORT, 0, len(u)), why_public=_CIPHERTEXT)
+        rest = Text.of(last, params.ring_bytes - WORD_BYTES * len(u)) + Text.of(v) + Text.of(salt)
+        copy(m, rest, place(Space.PUBLIC_PORT, 0, words_for(rest.size)), why_public=_CIPHERTEXT)
         self._give_secret(shared)
 
     def decap(self) -> None:
@@ -133,8 +135,7 @@ class Program:
         # m' = Decode(v + low(u·y))
         symbols = reed_muller.decode(m, params, ring.product[: len(v)] ^ v)
         message = reed_solomon.decode(m, params, symbols)
-        with m.background():
-            shared, draws = self._hash_g(self.own_hash, message, salt)
+        shared, draws = self._hash_g(self.own_hash, message, salt)
         # The key is checked after its last use, so that no fault slips in between.
         changes = self._refreshed_checksum() ^ self.checksum
         why = "it is zero without a fault"
@@ -194,9 +195,10 @@ class Program:
         """The hash function G. Returns the shared secret, and the draws that θ gives."""
         m = self._m
         text = Text.of(key_hash) + Text.of(message, self._params.k) + Text.of(salt)
-        digest = absorb(m, SHA3_512, text + DOMAIN_G)
-        shared, theta = m.let(digest[:_SEED_WORDS]), digest[_SEED_WORDS : 2 * _SEED_WORDS]
-        return shared, shake(m, Text.of(theta), m.array(words_for(12 * self._params.wr)))
+        with m.background(urgent=True):
+            digest = absorb(m, SHA3_512, text + DOMAIN_G)
+            shared, theta = m.let(digest[:_SEED_WORDS]), digest[_SEED_WORDS : 2 * _SEED_WORDS]
+            return shared, shake(m, Text.of(theta), m.array(words_for(12 * self._params.wr)))
 
     def _refreshed_checksum(self) -> Words:
         """Gives y and σ new shares, and returns the checksum of all that the key has."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from math import inf
 
 from ...gates.masked.multiplier_plan import MultiplierPlan
 from .instructions import PORTS, Array, Instruction, Run, Space
@@ -55,17 +56,19 @@ def _ordered(program: Sequence[Instruction], plan: MultiplierPlan) -> list[Instr
     earliest: dict[int, int] = {}
     ordered = []
     while any(queues):
-        ready = []
+        ready: dict[int, int] = {}
         for queue in queues:
             for number in queue[:_WINDOW]:
                 if number not in earliest and waits[number].keys() <= starts.keys():
                     ends = (starts[other] + gap for other, gap in waits[number].items())
                     earliest[number] = max(ends, default=0)
                 if number in earliest:
-                    ready.append((number, queue))
-        number, queue = min(ready, key=lambda each: max(now, earliest[each[0]]))
-        queue.remove(number)
-        starts[number] = max(now, earliest[number])
+                    ready[number] = max(now, earliest[number])
+        due = min((ready[n] for n in ready if program[n].urgent), default=inf)
+        fitting = (n for n in ready if program[n].urgent or ready[n] + program[n].count <= due)
+        number = min(fitting, key=ready.__getitem__)
+        queues[not program[number].background].remove(number)
+        starts[number] = ready[number]
         ordered.append(replace(program[number], pause=starts[number] - now))
         now = starts[number] + program[number].count
     return ordered
