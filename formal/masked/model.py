@@ -29,43 +29,50 @@ def _even_lanes(pair: Any) -> Any:
     return reduce(xor, ((pair >> 2 * lane & 1) << lane for lane in range(LANES)))
 
 
-def evaluate(
-    field: Field, operation: Operation, shift: int, operands: Sequence[Any], rows: Sequence[Any]
-) -> tuple[Any, Sequence[Any]]:
-    """A step's result, and the rows after it."""
-    x, y, z = operands
+def moved(unzip: bool, shift: int, x: Any, y: Any) -> tuple[Any, Any]:
     pair = y << LANES | x
-    x, y = (_even_lanes(pair), _even_lanes(pair >> 1)) if operation.unzip else (pair >> shift, y)
-    x &= ONES
+    return (_even_lanes(pair), _even_lanes(pair >> 1)) if unzip else (pair >> shift & ONES, y)
 
-    def total(terms: Terms) -> Any:
-        return reduce(
-            xor, (word for word, used in zip((y, z, ONES), terms, strict=True) if used), 0
-        )
 
-    p, q, result = total(operation.p), total(operation.q), total(operation.plus)
-    if operation.plus_x:
-        result ^= x
-    if operation.spread == Spread.LANES:
+def total(terms: Terms, y: Any, z: Any) -> Any:
+    return reduce(xor, (word for word, used in zip((y, z, ONES), terms, strict=True) if used), 0)
+
+
+def multiplied(
+    field: Field, product: Product, spread: Spread, words: Sequence[Any], rows: Sequence[Any]
+) -> tuple[Any, Sequence[Any]]:
+    """The product of the ``words`` x, p and q, and the rows after it."""
+    x, p, q = words
+    if spread == Spread.LANES:
         q ^= x
-    elif operation.spread == Spread.BIT:
+    elif spread == Spread.BIT:
         q ^= -(x & 1) & ONES
-    elif operation.spread == Spread.BYTE:
+    elif spread == Spread.BYTE:
         q ^= _copies(x & 0xFF, range(0, LANES, ROWS))
 
-    if operation.product == Product.NONE:
-        return result, rows
-    if operation.product == Product.PUSH:
-        return result, [*rows[1:], p]
-    if operation.product == Product.AND:
-        return result ^ p & q, [p & LOWEST_BITS << row for row in range(ROWS)]
-    if operation.product == Product.FIELD:
+    if product == Product.NONE:
+        return 0, rows
+    if product == Product.PUSH:
+        return 0, [*rows[1:], p]
+    if product == Product.AND:
+        return p & q, [p & LOWEST_BITS << row for row in range(ROWS)]
+    if product == Product.FIELD:
         rows = [p]
         while len(rows) < ROWS:
             rows.append(_doubled(field, rows[-1]))
-    for place, row in enumerate(rows):
-        result ^= row & _copies(q >> place & LOWEST_BITS, range(ROWS))
-    return result, rows
+    chosen = (row & _copies(q >> n & LOWEST_BITS, range(ROWS)) for n, row in enumerate(rows))
+    return reduce(xor, chosen), rows
+
+
+def evaluate(
+    field: Field, operation: Operation, shift: int, operands: Sequence[Any], rows: Sequence[Any]
+) -> tuple[Any, Sequence[Any]]:
+    """A step's result, and the rows after it. The ALU is proven for each of the three calls."""
+    x, y, z = operands
+    x, y = moved(operation.unzip, shift, x, y)
+    p, q, plus = (total(terms, y, z) for terms in (operation.p, operation.q, operation.plus))
+    product, rows = multiplied(field, operation.product, operation.spread, (x, p, q), rows)
+    return plus ^ (x if operation.plus_x else 0) ^ product, rows
 
 
 def cell_of(run: Run, step: int) -> Hashable:
