@@ -2,9 +2,10 @@
 
 import ctypes
 import gzip
+import hashlib
 import sys
 from ctypes import c_char_p, c_int, c_uint64, c_void_p
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import amaranth
@@ -25,6 +26,7 @@ _HARNESS = _PACKAGE / "sim/bench.c"
 _NETLIST_SOURCES = ("tools/netlist.py", "sim/model.py")
 _COMPILER_SOURCES = ("sim/codegen.py", "sim/expressions.py", "sim/parts.py", "sim/bench.c")
 _HARDWARE_SOURCES = ("spec/**/*.py", "gates/**/*.py", "kem/**/*.py")
+_DIGEST = "design.sha256"
 _NETLIST = "netlist.json.gz"
 _LIBRARY = "bench.dll" if sys.platform == "win32" else "bench.so"
 _FLAGS = ["-O1", "-g0", "-w", "-shared", "-fPIC", "-fvisibility=hidden"]
@@ -87,18 +89,30 @@ class Design:
     """A component as the simulators see it. ``key`` is all that determines its netlist."""
 
     def __init__(self, component: wiring.Component) -> None:
-        identity = _identity(component)
         self._component, self._yosys = component, quickest_yosys()
-        self._text = None if identity else _design(component)
         tools = [_digest(_NETLIST_SOURCES), PREPARATION, self._yosys.version]
-        self.key: list[object] = [identity or self._text, tools]
+        self.key: list[object] = [self._text_digest(), tools]
+
+    @cached_property
+    def _text(self) -> str:
+        return _design(self._component)
+
+    def _text_digest(self) -> str:
+        """Kept for a core, so that a change to another core's source costs one elaboration."""
+
+        def digest() -> str:
+            return hashlib.sha256(self._text.encode()).hexdigest()
+
+        if (identity := _identity(self._component)) is None:
+            return digest()
+        key = [identity, _digest(_NETLIST_SOURCES)]
+        return cached(_DIGEST, key, lambda to: (to / _DIGEST).write_text(digest())).read_text()
 
     def netlist(self) -> Netlist:
         """Cached, so that all its users know each bit by the same number."""
 
         def build(folder: Path) -> None:
-            text = self._text or _design(self._component)
-            run_yosys(folder, text, *PREPARATION, "write_json netlist.json", tool=self._yosys)
+            run_yosys(folder, self._text, *PREPARATION, "write_json netlist.json", tool=self._yosys)
             packed = gzip.compress((folder / "netlist.json").read_bytes(), compresslevel=1)
             (folder / _NETLIST).write_bytes(packed)
 
