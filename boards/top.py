@@ -8,13 +8,14 @@ from mc_hw.bus.serial.link import Link
 from mc_hw.bus.serial.uart import divisor_for
 from mc_hw.bus.serial.wire import DEFAULT_BAUD
 from mc_hw.kem import KEM
-from mc_hw.kem.shell.commands import check_core
+from mc_hw.kem.shell.commands import check_core, check_plain_ports
 
 
 class BoardTop(wiring.Component):
     """A core behind a UART, with four status LEDs.
 
-    The link carries secrets in the clear: it is for evaluation. No proof covers it.
+    The link carries secrets in the clear, and a masked core's masks too: it is for evaluation. No
+    proof covers it.
 
     Throughput: the line's, ``baud / 10`` bytes a second, less the packets' overhead.
 
@@ -44,6 +45,7 @@ class BoardTop(wiring.Component):
     def __init__(self, core: KEM, *, clock_hz: float, baud: int = DEFAULT_BAUD) -> None:
         try:
             check_core(core)
+            check_plain_ports(core, "a serial link")
             divisor = divisor_for(clock_hz, baud)
         except (TypeError, ValueError):
             self._MustUse__silence = True  # one error is enough

@@ -6,14 +6,14 @@ from amaranth import Module, Signal, Value
 
 from ..gates.prim.logic import delay, or_all
 from ..gates.prim.streams import transfer
-from ..kem.shell.ports import INPUTS, OUTPUTS
+from ..kem.shell.ports import INPUTS, OUTPUTS, mask_members
 
 CYCLE_BITS = 32
 
 
 def starved(m: Module, core: Any) -> Value:
     """That in the cycle before, the core was ready for input and was offered none."""
-    inputs = [getattr(core, name) for name in ("random", *INPUTS)]
+    inputs = [getattr(core, name) for name in ("random", *INPUTS, *mask_members(core.masked))]
     wanted = delay(m, or_all(port.ready for port in inputs), "input_wanted")
     return wanted & ~delay(m, or_all(port.valid for port in inputs), "input_offered")
 

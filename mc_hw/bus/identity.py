@@ -26,6 +26,7 @@ class Identity:
     peer_key: bool = False
     batch: bool = False
     key_slots: int = 0
+    masked: bool = False
 
     @classmethod
     def of(cls, core: KEM) -> Self:
@@ -40,6 +41,7 @@ class Identity:
             peer_key=core.peer_key,
             batch=core.batch,
             key_slots=core.key_slots,
+            masked=core.masked,
         )
 
     def pack(self) -> bytes:
@@ -49,7 +51,7 @@ class Identity:
         ops = sum(1 << op.value for op in self.ops)
         key_format = _KEY_FORMATS.index(self.key_format)
         levels = sum(1 << level for level in self.levels)
-        added, slots = self.peer_key | self.batch << 1, self.key_slots
+        added, slots = self.peer_key | self.batch << 1 | self.masked << 2, self.key_slots
         revision = self.revision.encode()
         return _RECORD.pack(
             name, revision, self.width, ops, self.export_key, key_format, levels, added, slots
@@ -70,4 +72,5 @@ class Identity:
             peer_key=bool(added & 1),
             batch=bool(added & 2),
             key_slots=key_slots,
+            masked=bool(added & 4),
         )

@@ -7,6 +7,7 @@ from typing import Any
 from ..flow.xc7.parts import DoesNotFit, Part
 from ..kem import Op
 from ..kem.choice import CoreChoice, flag_of
+from ..kem.hqc.config import MASKED
 from ..kem.shell.ports import ADDITIONS, WIDTHS
 
 
@@ -17,12 +18,15 @@ def larger_boards(error: DoesNotFit, boards: Mapping[str, Part]) -> str:
 
 
 def _steps(choice: CoreChoice) -> Iterator[dict[str, Any]]:
-    """Changes that each make the core smaller than those before, the least painful first."""
-    if choice.profile not in ("small", "tiny"):
+    """Changes that each make the core smaller than those before, the least painful first.
+
+    A masked core stays masked.
+    """
+    if choice.profile not in ("small", "tiny", MASKED):
         yield {"profile": "small"}
     narrow: dict[str, Any] = {"width": WIDTHS[0], "key_format": choice.scheme.key_formats[-1]}
     yield {name: value for name, value in narrow.items() if value != getattr(choice, name)}
-    if "tiny" in choice.profiles and choice.profile != "tiny":
+    if "tiny" in choice.profiles and choice.profile not in ("tiny", MASKED):
         yield {"profile": "tiny"}
     needed = {ADDITIONS[name] for name in choice.additions}
     needed |= {Op.DECAP} if choice.key_slots else set()
@@ -40,7 +44,9 @@ def _smaller(choice: CoreChoice) -> Iterator[tuple[str, CoreChoice]]:
             continue
         changes |= step
         smaller = replace(choice, **{k: v for k, v in changes.items() if k != "profile"})
-        smaller = replace(smaller, config=smaller.profiles[changes.get("profile", choice.profile)])
+        if not choice.masked:
+            profile = changes.get("profile", choice.profile)
+            smaller = replace(smaller, config=smaller.profiles[profile])
         spelled = changes | ({"ops": ",".join(smaller.facts["ops"])} if "ops" in changes else {})
         order = (name for name in ("profile", "width", "key_format", "ops") if name in spelled)
         yield " ".join(f"{flag_of(name)} {spelled[name]}" for name in order), smaller

@@ -98,6 +98,10 @@ def build(
             raise BadInput(f"--until synth makes no bitstream for {option}")
     if load and name in catalog.WITHOUT_PROGRAMMER:
         raise BadInput(f"{name} has no programmer of its own: load the file with your JTAG cable")
+    if choice.secret_shares != 1:
+        raise BadInput(
+            "--secret-shares 2 is not for a board: its link has one wire for both shares"
+        )
     platform = catalog.BOARDS[name]()
     try:
         divisor_for(catalog.CLOCK_HZ, baud)

@@ -17,7 +17,8 @@ from rich.table import Table
 from ..bus.serial.wire import DEFAULT_BAUD
 from ..host import Driver, Simulator
 from ..kem import Op, frame_sizes
-from ..kem.choice import Config, CoreChoice, flag_of, profiles_of
+from ..kem.choice import Config, CoreChoice, can_be_masked, flag_of, profiles_of
+from ..kem.hqc.config import MASKED, MaskedConfig
 from ..kem.hqc.levels import level_sets
 from ..kem.shell.ports import ADDITIONS, KEM_OPS, LEVEL_OPS, SLOT_OPS, WIDTHS
 from ..spec import parameter_set
@@ -30,7 +31,7 @@ SIMULATOR = "sim"
 _SLOW_SECONDS = 3
 _BUILD_OPTIONS = (
     *("profile", "width", "ops", "no_export_key", "key_format"),
-    *("levels", "key_slots", "peer_key", "batch"),
+    *("levels", "key_slots", "peer_key", "batch", "secret_shares"),
 )
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _UNUSABLE_KEY = (
@@ -76,12 +77,18 @@ def _parse_levels(text: str | None, params: Parameters) -> tuple[int, ...]:
         raise ValueError(f"--levels {text}: {error}") from error
 
 
-def _parse_profile(text: str, profiles: Mapping[str, Config]) -> Config:
+def _parse_profile(text: str, params: Parameters, profiles: Mapping[str, Config]) -> Config:
     """A profile's name, ``knob=value`` settings, or the one followed by the others.
 
     Settings alone start from the defaults, which stay when a preset is tuned.
     """
     parts = [part.strip().lower() for part in text.split(",")]
+    if parts[0] == MASKED:
+        if not can_be_masked(params):
+            raise ValueError(f"--profile masked is for hqc-1, hqc-3 and hqc-5, not {params.name}")
+        if parts[1:]:
+            raise ValueError(f"--profile masked has no knobs, so not {parts[1]!r}")
+        return MaskedConfig()
     base = profiles[parts.pop(0)] if parts[0] in profiles else type(profiles["fast"])()
     knobs = asdict(base)
     flags = [knob for knob, value in knobs.items() if isinstance(value, bool)]
@@ -94,7 +101,8 @@ def _parse_profile(text: str, profiles: Mapping[str, Config]) -> Config:
         else:
             names = ", ".join(f"{name}={'true|false' if name in flags else 'N'}" for name in knobs)
             presets = " or ".join(", ".join(profiles).rsplit(", ", 1))
-            raise ValueError(f"--profile takes first {presets}, then {names}; not {part!r}")
+            alone = f", or {MASKED} alone" * can_be_masked(params)
+            raise ValueError(f"--profile takes first {presets}, then {names}{alone}; not {part!r}")
     return type(base)(**knobs)
 
 
@@ -110,6 +118,7 @@ def _choose(
     key_slots: int | None,
     peer_key: bool,
     batch: bool,
+    secret_shares: int,
 ) -> CoreChoice:
     params = parameter_set(name)
     frame_sizes(params, key_format)
@@ -123,11 +132,16 @@ def _choose(
             raise ValueError(f"{flag} is for {scheme.title}, not for {params.name}")
         if given and op not in chosen_ops:
             raise ValueError(f"{flag} needs {op.name.lower()} among --ops")
+    config = _parse_profile(profile, params, profiles_of(params, chosen_ops, chosen_levels))
+    if config != MaskedConfig() and secret_shares != 1:
+        raise ValueError(f"--secret-shares {secret_shares} needs --profile masked")
+    if config == MaskedConfig() and (levels or key_slots):
+        raise ValueError(f"--profile masked cannot have {'--levels' if levels else '--key-slots'}")
     if Op.KEYGEN in chosen_ops and Op.DECAP not in chosen_ops and no_export_key:
         click.echo(_UNUSABLE_KEY, err=True)
     return CoreChoice(
         params=params,
-        config=_parse_profile(profile, profiles_of(params, chosen_ops, chosen_levels)),
+        config=config,
         key_format=key_format,
         ops=chosen_ops,
         width=width,
@@ -136,6 +150,7 @@ def _choose(
         key_slots=key_slots or 0,
         peer_key=peer_key,
         batch=batch,
+        secret_shares=secret_shares,
     )
 
 
@@ -154,7 +169,7 @@ def core_options(
             default="fast",
             show_default=True,
             help="fast, small or for HQC tiny; knobs such as lanes=8,rm_points=32; "
-            "or both: small,lanes=4.",
+            "or both: small,lanes=4. For hqc-1, hqc-3 and hqc-5 also masked.",
         ),
         click.option(
             "--width",
@@ -189,6 +204,13 @@ def core_options(
         ),
         click.option(
             "--batch", is_flag=True, help="Let a McEliece core begin the next key while one leaves."
+        ),
+        click.option(
+            "--secret-shares",
+            type=click.Choice((1, 2)),
+            default=1,
+            show_default=True,
+            help="With 2, a masked core takes and gives its secrets as two shares.",
         ),
     ]
 

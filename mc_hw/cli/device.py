@@ -9,6 +9,7 @@ from typing import Any
 from ..host import Driver, LinkError, SerialDevice
 from ..kem import Op
 from ..kem.choice import CoreChoice, flag_of
+from ..kem.hqc.config import MASKED
 from ..kem.shell.ports import KEM_OPS
 from .common import SIMULATOR, BadInput, simulate, working
 
@@ -51,12 +52,17 @@ def open_target(
             )
             _check_board(f"the board on {device}", built, choice, tuple(needs))
             _check_levels(f"the board on {device}", board.levels, choice)
+            if choice.masked and not board.masked:
+                raise BadInput(f"the board on {device} was built without --profile masked")
+            if choice.secret_shares != 1:
+                raise BadInput("--secret-shares 2 is not for a board, whose link has no shares")
             title = (
                 f"{built.params.name} ({built.params.revision}) on {device}, width {built.width}"
             )
-            # A board does not tell its profile.
+            title += ", masked" * board.masked
+            # A board tells no other profile.
             facts = built.facts | {
-                "profile": None,
+                "profile": MASKED if board.masked else None,
                 "config": None,
                 "levels": list(board.levels),
                 "device": device,

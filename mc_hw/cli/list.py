@@ -8,11 +8,12 @@ import click
 
 from ..flow.xc7.parts import DEVICES
 from ..kem import frame_sizes
-from ..kem.choice import profiles_of
+from ..kem.choice import can_be_masked, profiles_of
+from ..kem.hqc.config import MASKED
 from ..spec import PARAMETER_SETS
 from ..spec.catalog import Parameters
 from ..spec.hqc.parameters import LEVELS
-from ..spec.schemes import scheme_of
+from ..spec.schemes import HQC_SCHEME, scheme_of
 from .build import boards
 from .common import json_option, print_json, print_table
 
@@ -60,6 +61,7 @@ def list_sets(as_json: bool) -> None:
     ]
     if as_json:
         rows = [{"name": p.name, "revision": p.revision, "sizes": asdict(p.sizes)} for p in sets]
+        profiles[HQC_SCHEME.name][MASKED] = {}
         print_json(
             {"sets": rows, "profiles": profiles, "profile_exceptions": exceptions, "boards": fpgas}
         )
@@ -72,6 +74,8 @@ def list_sets(as_json: bool) -> None:
     for scheme, named in profiles.items():
         for name, knobs in named.items():
             _print_profile(name, scheme, knobs)
+    maskable = ", ".join(params.name for params in sets if can_be_masked(params))
+    click.echo(f"Profile {MASKED} of {maskable}: masked at first order; it detects simple faults")
     click.echo("\nWith all operations, these differ:")
     for each in exceptions:
         _print_profile(each["profile"], each["core"], each["config"])

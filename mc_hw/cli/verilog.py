@@ -23,6 +23,7 @@ from ..flow.export.verilog import (
 )
 from ..kem import Op
 from ..kem.choice import CoreChoice, flag_of
+from ..kem.shell.commands import check_plain_ports
 from ..spec.randomness import DEFAULT_MIN_ENTROPY
 from .common import BadInput, core_options, working
 from .files import Output, check_outputs, write_outputs
@@ -51,10 +52,10 @@ def _warn_of_leftovers(written: list[Path]) -> None:
 
 def _with_flags(message: str) -> str:
     """An error about the front end's arguments, in the command line's spelling."""
-    names = "|".join((*FLAGS[1:], "min_entropy"))
+    names = "|".join((*FLAGS[1:], "min_entropy", "secret_shares"))
     if not re.match(names, message):
         return message
-    return re.sub(names, lambda name: flag_of(name[0]), message)
+    return re.sub(names, lambda name: flag_of(name[0]), message).replace("shares=", "shares ")
 
 
 def _list_memories(verilog: str) -> None:
@@ -136,6 +137,8 @@ def verilog(
     try:
         check_module_name(top)
         check_bus(kind, ports := SidePorts(**options))
+        if kind != "stream":
+            check_plain_ports(core, "a bus")
         settings = {"name": top, "resetn": resetn, "bus": kind, **asdict(ports)}
         if (bus or testbench) and files and not files[0].is_stream:
             with working("Working out the known answers"):

@@ -7,12 +7,20 @@ from typing import Any, Self
 
 from ..bus.identity import IDENTITY_BYTES, Identity
 from ..bus.levels import NO_LEVEL
-from ..bus.serial.wire import DEFAULT_BAUD, NO_STATUS, TARGETS, VERSION, WORD_BITS, WORD_BYTES
+from ..bus.serial.wire import (
+    DEFAULT_BAUD,
+    MASKED_VERSION,
+    NO_STATUS,
+    TARGETS,
+    VERSION,
+    WORD_BITS,
+    WORD_BYTES,
+)
 from ..checks import check_range, check_type
 from ..gates.prim.logic import ceil_div
 from ..gates.prim.streams import final_keep
 from ..kem import Op, Status, frame_sizes
-from ..kem.shell.ports import LIKE, commands_of
+from ..kem.shell.ports import LIKE, MASK_WORDS, commands_of
 from ..spec import FrameSizes, parameter_set
 from ..spec.catalog import Parameters
 from ..spec.hqc.parameters import LEVELS
@@ -42,10 +50,10 @@ def _blocks(stream: str, data: bytes, depth: int) -> list[_Block]:
 class SerialDevice:
     """The core on the board at ``port``, which must be one for the set ``params``.
 
-    ``ops``, ``width``, ``export_key``, ``key_format``, ``key_slots``, ``peer_key`` and ``batch``
-    are what the board reports. Opening and closing reset it, which wipes all secrets. So does the
-    first command after a :class:`LinkError` or an interrupt. ``port`` is a path, or an open
-    :class:`Port`, which the device closes.
+    ``ops``, ``width``, ``export_key``, ``key_format``, ``key_slots``, ``peer_key``, ``batch`` and
+    ``masked`` are what the board reports. Opening and closing reset it, which wipes all secrets. So
+    does the first command after a :class:`LinkError` or an interrupt. ``port`` is a path, or an
+    open :class:`Port`, which the device closes. A masked core gets its masks from ``os.urandom``.
 
     On a board with ``levels``, ``params`` may be the set of any. It is the one in use at first and
     after ZEROIZE. The attributes ``params`` and ``sizes`` follow ``level``, which outlasts a reset.
@@ -129,6 +137,10 @@ class SerialDevice:
     def batch(self) -> bool:
         return self._identity.batch
 
+    @property
+    def masked(self) -> bool:
+        return self._identity.masked
+
     def execute(self, op: Op | int, *, random: Random = b"", frame: bytes = b"") -> Response:
         """Run any command code with this randomness, and these bytes on its input stream."""
         if not self._line.is_open:
@@ -146,6 +158,8 @@ class SerialDevice:
         randomness = deque(self._random_blocks(first_words))
         # Words that the core never takes would block the link, and without a key it takes none.
         ahead = deque[_Block]() if code == Op.ENCAP_PEER.value else randomness or inputs
+        if self.masked:
+            ahead = deque([{"words": os.urandom(MASK_WORDS * WORD_BYTES), "masks": 1}])
         block = ahead.popleft() if ahead else {}
         taken, output = len(first_words), bytearray()
         body, report = self._line.ask(**block, start=1, op=code)
@@ -155,6 +169,11 @@ class SerialDevice:
                 randomness += self._random_blocks(source())
                 taken += len(first_words)
             wanted = randomness if report.wants_random else inputs
+            if not body and not wanted and self.masked:
+                # A fault may have ended its wait for randomness, and the command with it.
+                body, report = self._line.ask()
+                if report.finished:
+                    break
             if not body and not wanted:
                 raise LinkError(f"the core on {self._line.name} asked for more input than is due")
             body, report = self._line.ask(**({} if body else wanted.popleft()))
@@ -162,7 +181,8 @@ class SerialDevice:
             raise LinkError(f"the board on {self._line.name} was reset during the command")
 
         status, taken = Status(report.status), 0 if randomness else taken
-        frames = self._cut(bytes(output + body), code if status is Status.OK else Op.NONE.value)
+        given = b"" if status is Status.FAULT else bytes(output + body)  # a fault may cut a frame
+        frames = self._cut(given, code if status is Status.OK else Op.NONE.value)
         self._chosen.follow(code)
         if code == Op.ZEROIZE.value:
             self._enter_level()
@@ -229,7 +249,7 @@ class SerialDevice:
         """The board's identity, and the words that its buffer holds."""
         body, report = self._line.restart()
         board = f"the board on {self._line.name}"
-        if body[:1] != bytes([VERSION]) or len(body) != 1 + IDENTITY_BYTES:
+        if len(body) != 1 + IDENTITY_BYTES or body[0] not in (VERSION, MASKED_VERSION):
             raise LinkError(
                 f"{board} speaks version {int.from_bytes(body[:1])} of the link, not {VERSION}; "
                 "build its bitstream again"

@@ -72,7 +72,7 @@ def test_the_identity_is_what_the_manual_says():
     core = McEliece("mceliece6960119f", ops={Op.DECAP}, width=256, key_format="compact")
     core._MustUse__silence = True
     words = list(register_map.identity_words(core, SidePorts(dma=True)))
-    assert words[:8] == [0x5748434D, 0x10002, 0b111000, 0x100000B, 1047319, 278, 194, 32]
+    assert words[:8] == [0x5748434D, 0x10003, 0b111000, 0x100000B, 1047319, 278, 194, 32]
     texts = b"".join(word.to_bytes(4, "little") for word in words[8:])
     assert texts == b"mceliece6960119f".ljust(32, b"\0") + b"round 4".ljust(16, b"\0")
 

@@ -78,7 +78,7 @@ def check_toy_exchange(driver, level):
 
 
 def test_the_identity_follows_the_level(driver):
-    assert driver.get(VERSION.offset) == VERSION.pack(MAJOR=1, MINOR=2)
+    assert driver.get(VERSION.offset) == VERSION.pack(MAJOR=1, MINOR=3)
     assert driver.get(OPS.offset) >> 16 == 0b101010
     for level, params in SETS.items():
         assert settle(driver, COMMAND, LEVEL_OPS[level].value) == STATUS["DONE"].mask

@@ -170,6 +170,7 @@ class Shell(wiring.Component):
 
     params, ops, export_key = TOY, frozenset({Op.KEYGEN, Op.ENCAP, Op.DECAP}), True
     key_format, levels, _wiping_commands = "standard", (), (Op.ZEROIZE,)
+    key_slots, peer_key, batch, masked = 0, False, False, False
 
     def __init__(self, width):
         self.width = width

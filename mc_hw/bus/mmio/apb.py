@@ -64,6 +64,8 @@ class APB(FrontEnd):
         Only with ``secret_ports``: an abort or a wipe is under way, so drop any partial frame.
     random : In(stream), secret
         Only with ``random_port``: as the core's.
+    masks : In(stream), secret
+        Only for a masked core: as its own.
     entropy : In(stream), secret
         Only with ``entropy_port``: samples of 8 bits from a noise source.
     alarm : Out(1), public

@@ -13,7 +13,7 @@ from ...gates.prim.levels import PerLevel, one_hot
 from ...gates.prim.logic import delay, gate, or_all
 from ...gates.prim.streams import transfer
 from ...gates.prim.wipe import Wipeable
-from ...kem import KEM, Op, frame_sizes
+from ...kem import KEM, Op, Status, frame_sizes
 from ...kem.shell.ports import INPUTS, OUTPUTS, inputs_of
 from ..cycles import CYCLE_BITS, count_cycles
 from ..levels import follow_level, sets_of
@@ -89,8 +89,13 @@ class CommandController(wiring.Component):
         discarding = Signal()
         draining = Signal()
         self._buffers: list[Wipeable] = []
+        fault = None
+        if core.masked:
+            wiring.connect(m, wiring.flipped(self.masks), core.masks)
+            fault = core.status.valid & (core.status.payload == Status.FAULT)
         if self._ports.entropy_port:
             wipes = restart if chosen is None else restart | chosen
+            wipes = wipes if fault is None else wipes | fault
             self._connect_generator(m, wipes, discarding, draining)
         else:
             self._connect_random(m, discarding, draining)
@@ -98,7 +103,7 @@ class CommandController(wiring.Component):
             m.d.comb += self.flush.eq(discarding)
         self._connect_inputs(m, discarding, draining)
         unread = self._connect_outputs(m, discarding)
-        self._sequence(m, unread, restart, discarding, draining, level_chosen=chosen)
+        self._sequence(m, unread, restart, discarding, draining, level_chosen=chosen, fault=fault)
         m.d.sync += self.total_cycles.eq(self.total_cycles + self.busy)
         with m.If(delay(m, self.start | self.wipe, "began", reset=True)):
             m.d.sync += self.total_cycles.eq(1)
@@ -118,6 +123,7 @@ class CommandController(wiring.Component):
         draining: Signal,
         *,
         level_chosen: Signal | None,
+        fault: Value | None,
     ) -> None:
         cmd, status = self._core.cmd, self._core.status
         phase = Signal(_Phase)
@@ -164,6 +170,13 @@ class CommandController(wiring.Component):
             with m.If(level_chosen):
                 m.d.sync += [discarding.eq(1), draining.eq(0), phase.eq(_Phase.SWEEP)]
                 m.d.sync += self.result.eq(RESULTS["OK"])
+        if fault is not None:
+            # The core has wiped itself, and the buffers follow. Not even an abort hides that.
+            with m.If(self.start):
+                m.d.sync += self.result.eq(RESULTS["OK"])
+            with m.If(fault):
+                m.d.sync += [discarding.eq(1), draining.eq(0), phase.eq(_Phase.SWEEP)]
+                m.d.sync += self.result.eq(RESULTS["FAULT"])
         with m.If(self.wipe):
             m.d.sync += [discarding.eq(1), asked.eq(1), self.busy.eq(1)]
             m.d.comb += self.ends.eq(0)

@@ -290,10 +290,17 @@ static int error_of(uint32_t status) {
   case PREFIX_RESULT_BAD_PADDING: return PREFIX_ERROR_BAD_PADDING;
   case PREFIX_RESULT_NO_KEY: return PREFIX_ERROR_NO_KEY;
   case PREFIX_RESULT_UNSUPPORTED: return PREFIX_ERROR_UNSUPPORTED;
+  case PREFIX_RESULT_FAULT: return PREFIX_ERROR_FAULT;
   case PREFIX_RESULT_ABORTED:
   case PREFIX_RESULT_WIPED: return PREFIX_ERROR_CANCELLED;
   default: return PREFIX_ERROR_DEVICE;
   }
+}
+
+// A fault closes the windows at once, so it can be the cause of any other error.
+static int fault_or(const prefix_context *c, int error) {
+  int is_fault = HAS(MASKS_PORT) && error_of(get(c, PREFIX_REG_STATUS)) == PREFIX_ERROR_FAULT;
+  return is_fault ? PREFIX_ERROR_FAULT : error;
 }
 
 static int by_dma(const Frame *frame) {
@@ -324,6 +331,7 @@ static int conclude(Job *job, int error) {
   const prefix_context *c = job->context;
   int sets_key = makes_key(job) || job->op == PREFIX_OP_LOAD_KEY;
   if (job->given_words < job->drawn_words) erase_words(job->drawn, COUNT_OF(job->drawn));
+  if (error) error = fault_or(c, error);
   if (job->uses_dma && c->dma_finish(c->user, error != PREFIX_OK) && !error)
     error = PREFIX_ERROR_CALLBACK;
   if (!error) return end(job, PREFIX_OK);
@@ -403,7 +411,7 @@ static int step(Job *job) {
   int error;
   if (job->phase == RUNNING) return serve(job, status);
   if (status & PREFIX_STATUS_BUSY) return WAITING;
-  if (job->phase != CHOOSING_LEVEL) return end(job, job->result);
+  if (job->phase != CHOOSING_LEVEL) return end(job, fault_or(c, job->result));
   error = is_at_level(c) ? prefix_check(c) : PREFIX_ERROR_CANCELLED;
   return error ? end(job, error) : enter_slot(job);
 }

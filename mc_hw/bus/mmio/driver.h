@@ -32,7 +32,8 @@ enum {
   PREFIX_ERROR_BAD_PADDING = -11, // the input's padding bits are not zero
   PREFIX_ERROR_CANCELLED = -12,   // something else aborted the command or wiped the core
   PREFIX_ERROR_DEVICE = -13,      // an access failed, or the core did not keep to the map
-  PREFIX_ERROR_SELF_TEST = -14    // a known answer or a pairwise check came out wrong
+  PREFIX_ERROR_SELF_TEST = -14,   // a known answer or a pairwise check came out wrong
+  PREFIX_ERROR_FAULT = -15        // a masked core found a fault or repeated masks, and wiped itself
 };
 
 #define PREFIX_DEFAULT_POLLS 100000000u

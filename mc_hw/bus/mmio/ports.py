@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...checks import check_choice
 from ...kem import KEM
-from ...kem.shell.ports import INPUTS, OUTPUTS, data_members
+from ...kem.shell.ports import INPUTS, OUTPUTS, data_members, mask_members
 from ...spec.randomness import DEFAULT_MIN_ENTROPY, NoiseSource
 
 WRITTEN_STREAMS = ("random", *INPUTS)
@@ -51,6 +51,7 @@ class SidePorts:
 
     def members(self, core: KEM) -> dict[str, wiring.Member]:
         members = {name: data_members(core.width)[name] for name in self.streams(core)}
+        members |= mask_members(core.masked)  # never a window: the processor must not know them
         if self.secret_ports:
             members["flush"] = Out(1)
         if self.entropy_port:

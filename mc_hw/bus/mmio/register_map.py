@@ -16,7 +16,7 @@ WORD_BYTES = 4
 WORD_BITS = 8 * WORD_BYTES
 WINDOW_WORDS = 64
 MAGIC_WORD = int.from_bytes(b"MCHW", "little")
-MAJOR_VERSION, MINOR_VERSION = 1, 2
+MAJOR_VERSION, MINOR_VERSION = 1, 3
 
 # The core's statuses, and from 0x80 on those of the front end.
 RESULTS = {status.name: status.value for status in Status} | {"ABORTED": 0x80, "WIPED": 0x81}
@@ -74,6 +74,7 @@ FEATURES = Register(
         Field("COMPACT_KEY", 1, "secret keys have McEliece's compact format"),
         Field("RANDOM_PORT", 2, "`random` has no window: it is a port, or the generator's"),
         Field("DMA", 3, "`public_in` and `public_out` are ports, not windows"),
+        Field("MASKS_PORT", 4, "the core is masked, and `masks` is a port"),
         Field("SECRET_PORTS", 5, "secret keys and shared secrets have ports, not windows"),
         Field("ENTROPY_PORT", 6, "a generator is built in"),
         Field("LEVEL", 8, "the current level, or 0 if the core has none", 8),
@@ -169,6 +170,7 @@ def identity_words(core: KEM, ports: SidePorts, level: int | None = None) -> Ite
         COMPACT_KEY=identity.key_format == "compact",
         RANDOM_PORT="random" not in ports.windows(core),
         DMA=ports.dma,
+        MASKS_PORT=identity.masked,
         SECRET_PORTS=ports.secret_ports,
         ENTROPY_PORT=ports.entropy_port,
         LEVEL=level,

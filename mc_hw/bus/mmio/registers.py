@@ -12,7 +12,7 @@ from amaranth.utils import ceil_log2, exact_log2
 from ...gates.prim.declassify import declassify
 from ...gates.prim.logic import delay, gate, or_all, select
 from ...kem import KEM
-from ...kem.shell.commands import check_core
+from ...kem.shell.commands import check_core, check_plain_ports
 from ...spec.randomness import DEFAULT_MIN_ENTROPY
 from ..levels import sets_of
 from .controller import CommandController
@@ -179,6 +179,7 @@ class FrontEnd(wiring.Component, metaclass=ABCMeta):
     ) -> None:
         try:
             check_core(core)
+            check_plain_ports(core, "a bus")
             ports = SidePorts(
                 dma=dma,
                 secret_ports=secret_ports,

@@ -11,7 +11,7 @@ from ...gates.prim.ram import WipedMemory
 from ...gates.prim.resize import Packer, Splitter, resizer
 from ...gates.prim.streams import SkidBuffer, frame_layout, frame_stream, transfer
 from ...gates.prim.wipe import Wipeable, address_bits
-from ...kem.shell.ports import OUTPUTS, data_members
+from ...kem.shell.ports import INPUTS, OUTPUTS, data_members, mask_members
 from .wire import TARGETS, WORD_BITS, WORD_BYTES
 
 
@@ -76,16 +76,20 @@ class LinkDatapath(Wipeable):
     The buffer fills from ``line`` while ``listen`` is high, and from the core's outputs while
     ``collect`` is. It plays to the input that ``target`` selects, or else to ``reply``. Each frame
     starts on a fresh word. ``moving`` says, a cycle late, that words are on their way.
+
+    For a ``masked`` core, ``target`` has a further bit for ``masks``. Masks and random words are
+    thrown away if the core asks for its frame instead, or the command is ``over``.
     """
 
-    def __init__(self, width: int, depth: int) -> None:
-        self._width, self._depth = width, depth
+    def __init__(self, width: int, depth: int, *, masked: bool = False) -> None:
+        self._width, self._depth, self._masked = width, depth, masked
         super().__init__(
             {
-                "core": In(wiring.Signature(data_members(width))),
+                "core": In(wiring.Signature(mask_members(masked) | data_members(width))),
                 "line": In(stream.Signature(WORD_BITS)),
                 "reply": Out(stream.Signature(WORD_BITS)),
-                "target": In(len(TARGETS)),
+                "target": In(len(TARGETS) + masked),
+                **({"over": In(1)} if masked else {}),
                 "keep": In(WORD_BYTES),
                 **{name: In(1) for name in ("listen", "collect", "clear", "play", "last")},
                 **{name: Out(1) for name in ("full", "playing", "moving")},
@@ -103,6 +107,7 @@ class LinkDatapath(Wipeable):
         ]
 
         sinks = [core.random, self._public_sink(m), core.secret_in]
+        sinks += [core.masks] if self._masked else []
         for sink, chosen in zip(sinks, self.target, strict=True):
             m.d.comb += [sink.valid.eq(buffer.o.valid & chosen), sink.payload.eq(buffer.o.payload)]
         m.d.comb += [
@@ -110,6 +115,11 @@ class LinkDatapath(Wipeable):
             self.reply.payload.eq(buffer.o.p.data),
             buffer.o.ready.eq((Cat(s.ready for s in sinks) & self.target).any() | self.reply.ready),
         ]
+        if self._masked:
+            has_moved_on = self.over | or_all(getattr(core, name).ready for name in INPUTS)
+            unwanted = (self.target[0] | self.target[-1]) & has_moved_on
+            with m.If(delay(m, unwanted, "unwanted", reset=True)):
+                m.d.comb += buffer.o.ready.eq(1)
 
         # The core gives one frame at a time, and zeros otherwise; only the resizer can lag behind.
         public, secrets = self._public_source(m), [core.secret_out, core.shared_out]

@@ -3,7 +3,7 @@
 from functools import reduce
 from operator import or_
 
-from amaranth import Module, ResetInserter, Signal
+from amaranth import Cat, Module, ResetInserter, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -12,13 +12,13 @@ from ...gates.prim.logic import delay, gate
 from ...gates.prim.streams import transfer
 from ...gates.prim.wipe import address_bits
 from ...kem import KEM
-from ...kem.shell.ports import data_members
+from ...kem.shell.ports import data_members, mask_members
 from ..cycles import count_cycles, starved
 from ..identity import Identity
 from .datapath import LinkDatapath
 from .packets import ReplySender, RequestReceiver
 from .uart import UartReceiver, UartTransmitter
-from .wire import NO_STATUS, REQUEST, VERSION, WORD_BITS
+from .wire import MASKED_VERSION, NO_STATUS, REQUEST, VERSION, WORD_BITS
 
 # 2^5 cycles are more than any word needs between the buffer and the core.
 _TRANSIT_BITS = 5
@@ -79,7 +79,8 @@ class _Session(wiring.Component):
 
     def __init__(self, core: KEM, depth: int) -> None:
         self._core, self._depth = core, depth
-        self._sender = ReplySender(bytes([VERSION]) + Identity.of(core).pack())
+        version = MASKED_VERSION if core.masked else VERSION
+        self._sender = ReplySender(bytes([version]) + Identity.of(core).pack())
         super().__init__(
             {
                 "word": In(WORD_BITS),
@@ -94,10 +95,10 @@ class _Session(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.core = core = self._core
-        m.submodules.exchange = exchange = LinkDatapath(core.width, self._depth)
+        m.submodules.exchange = exchange = LinkDatapath(core.width, self._depth, masked=core.masked)
         m.submodules.sender = sender = self._sender
         request, report = self.request, sender.report
-        for name in data_members(core.width):
+        for name in mask_members(core.masked) | data_members(core.width):
             wiring.connect(m, getattr(exchange.core, name), getattr(core, name))
         wiring.connect(m, exchange.reply, sender.words)
         wiring.connect(m, sender.o, wiring.flipped(self.o))
@@ -174,7 +175,8 @@ class _Session(wiring.Component):
                     m.d.sync += wiping.eq(1)
                     m.next = "wipe"
             with m.State("feed"):
-                m.d.sync += [exchange.play.eq(1), exchange.target.eq(request.target)]
+                target = Cat(request.target, request.masks) if core.masked else request.target
+                m.d.sync += [exchange.play.eq(1), exchange.target.eq(target)]
                 m.next = "prime"
             # A command's first words are on offer before it starts, as in the documented count.
             with m.State("prime"):
@@ -185,6 +187,8 @@ class _Session(wiring.Component):
                         m.d.sync += [core.cmd.valid.eq(1), self.running.eq(1)]
                     m.next = "run"
             with m.State("run"):
+                if core.masked:
+                    m.d.comb += exchange.over.eq(~self.running)
                 m.d.sync += [
                     exchange.collect.eq(~exchange.playing),
                     waited.eq(gate(stuck, waited + 1)),

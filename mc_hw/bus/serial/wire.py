@@ -6,6 +6,8 @@ from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from ..cycles import CYCLE_BITS
 
 VERSION = 1
+# A host must know this one to give a masked core its masks. Other cores keep to the first.
+MASKED_VERSION = 2
 # The boards' FT2232H divides it from 12 MHz, and the link from 100 MHz, both without error.
 DEFAULT_BAUD = 4_000_000
 # The rates at which a host looks for a board, likeliest first. The others go from fast to
@@ -37,7 +39,8 @@ REQUEST = data.StructLayout(
         "target": len(TARGETS),
         "start": 1,
         "restart": 1,
-        "unused": 2,
+        "masks": 1,
+        "unused": 1,
     }
 )
 # The end of a reply. The flags come last, so that the core has had time to ask for randomness.

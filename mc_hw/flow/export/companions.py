@@ -7,7 +7,7 @@ from importlib import metadata
 
 from ...bus.mmio.ports import SidePorts
 from ...kem import KEM
-from ...kem.shell.commands import check_core
+from ...kem.shell.commands import check_core, check_plain_ports
 from ...spec.randomness import DEFAULT_MIN_ENTROPY
 from . import testbench as bench
 from .c_driver import c_files
@@ -74,6 +74,8 @@ def companion_files(
         min_entropy=min_entropy,
     )
     check_bus(bus, ports)
+    if bus != "stream":
+        check_plain_ports(core, "a bus")
     verilog = os.fspath(verilog)
     if not re.fullmatch(r"\w[\w .+-]*", verilog, re.ASCII):
         raise ValueError(

@@ -78,14 +78,18 @@ def _bus_tasks(bus: str) -> str:
     return f"{tasks.ACCESS[bus]}\n\n{command}"
 
 
-def _stream_tasks(widths: dict[str, int]) -> Iterator[list[str]]:
-    kinds = {"random": tasks.RANDOM, "entropy": tasks.ENTROPY}
+def _stream_tasks(widths: dict[str, int], secret_shares: int) -> Iterator[list[str]]:
+    kinds = {"masks": tasks.MASKS, "random": tasks.RANDOM, "entropy": tasks.ENTROPY}
     kinds |= dict.fromkeys(INPUTS, tasks.INPUT) | dict.fromkeys(OUTPUTS, tasks.OUTPUT)
     for stream, templates in kinds.items():
         if bits := widths.get(f"{stream}_tdata"):
-            yield [
-                each.substitute(s=stream, S=stream.upper(), lanes=bits // 8) for each in templates
-            ]
+            names = {"s": stream, "S": stream.upper(), "split": "", "join": ""}
+            if secret_shares == 2 and not stream.startswith("public"):
+                place = "drawn" if stream == "random" else "sent"
+                names["split"] = tasks.SPLIT.substitute(s=stream, place=place)
+                names["join"] = tasks.JOIN.substitute(s=stream)
+            lanes = widths.get(f"{stream}_tkeep", bits // 8)
+            yield [each.substitute(names, lanes=lanes) for each in templates]
 
 
 def testbench(core: KEM, *, name: str, resetn: bool, bus: str, ports: SidePorts) -> str:
@@ -95,7 +99,9 @@ def testbench(core: KEM, *, name: str, resetn: bool, bus: str, ports: SidePorts)
         for pin, (is_input, width) in pins.items()
     ]
     clocking = ".aclk(clock), .aresetn(!in_reset)" if resetn else ".clk(clock), .rst(in_reset)"
-    streams = list(_stream_tasks({pin: width for pin, (_, width) in pins.items()}))
+    signals += [f"reg [31:0] mask = 32'h{PATTERN_SEED:x};  // not secret"] * core.masked
+    widths = {pin: width for pin, (_, width) in pins.items()}
+    streams = list(_stream_tasks(widths, core.secret_shares))
     commands = list(_commands(core, ports))
     cases = (
         f"{number}: begin\n"
@@ -108,7 +114,7 @@ def testbench(core: KEM, *, name: str, resetn: bool, bus: str, ports: SidePorts)
         "name": name,
         "top": escaped(name),
         "seed": f"32'h{PATTERN_SEED:x}",
-        "patience": _PATIENCE[scheme_of(core.params)](core.params),
+        "patience": _PATIENCE[scheme_of(core.params)](core.params) * (1 + core.masked),
         "frame_bytes": max(core.sizes.public_key, core.sizes.secret_key, core.sizes.ciphertext),
         "draw_words": 2 * max(1, *draws),
         "count": len(commands),

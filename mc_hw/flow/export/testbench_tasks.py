@@ -11,7 +11,7 @@ if (${s}_tvalid)
   for (lane = 0; lane < $lanes; lane = lane + 1) begin
     ${s}_tdata[8*lane +: 8] = next_byte(lane);
     ${s}_tkeep[lane] = sent + lane < frame_size;
-  end"""),
+  end$split"""),
     Template("""\
 if (${s}_tvalid && ${s}_tready) begin
   sent = sent + $lanes;
@@ -24,17 +24,29 @@ OUTPUT = (
 check(${s}_tvalid || ${s}_tdata == 0, "an idle output is not zero");
 if (${s}_tvalid) begin
   for (lane = 0; lane < $lanes; lane = lane + 1)
-    if (${s}_tkeep[lane]) take_byte($S, ${s}_tdata[8*lane +: 8]);
+    if (${s}_tkeep[lane]) take_byte($S, ${s}_tdata[8*lane +: 8]$join);
   check(${s}_tlast == (due[$S] == 0), "a frame has the wrong length");
 end"""),
 )
 RANDOM = (
     Template("""\
 random_tvalid = running && drawn < draw_count;
-random_tdata = random_tvalid ? {draws[drawn + 1], draws[drawn]} : 64'h0;"""),
+random_tdata[63:0] = random_tvalid ? {draws[drawn + 1], draws[drawn]} : 64'h0;$split"""),
     Template("""\
 if (random_tvalid && random_tready) drawn = drawn + 2;"""),
 )
+MASKS = (
+    Template("""\
+masks_tvalid = 1;
+masks_tdata = {xorshift(mask), mask};"""),
+    Template("""\
+if (masks_tready) mask = xorshift(xorshift(mask));"""),
+)
+# `split` and `join`, for a port with two shares. A word keeps its shares until it moves.
+SPLIT = Template("""
+${s}_tdata[127:64] = {xorshift($place + 1), xorshift(~$place)};
+${s}_tdata[63:0] = ${s}_tdata[63:0] ^ ${s}_tdata[127:64];""")
+JOIN = Template(" ^ ${s}_tdata[64 + 8*lane +: 8]")
 ENTROPY = (
     Template("""\
 entropy_tvalid = 1;

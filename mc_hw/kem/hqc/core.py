@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
-from typing import Any
 
 from amaranth import Module
 from amaranth.hdl import ShapeLike
@@ -12,6 +11,7 @@ from ...gates.prim.levels import PerLevel
 from ...gates.prim.streams import HalfRateBuffer, SkidBuffer
 from ...spec import HQCParameters
 from ...spec.hqc.parameters import ROUND_4, hqc_set
+from ..masked.engine import MaskedEngine
 from ..masked.shell import shell_around
 from ..shell.commands import KEM, Engine, choose_profile
 from ..shell.framing import Frame
@@ -166,9 +166,7 @@ class HQC(KEM):
             return shell_around(self, self._masked_engine())
         return super().elaborate(platform)
 
-    def _masked_engine(self) -> Any:
-        from ..masked.engine import MaskedEngine
-
+    def _masked_engine(self) -> MaskedEngine:
         return MaskedEngine(
             self._set, self._commands, export_key=self.export_key, secret_shares=self.secret_shares
         )

@@ -4,23 +4,21 @@ Every register of control is ``voted``, so a flip in the shell is harmless, and 
 fault never rests on a flipped bit. Data lies outside of the votes, each share in its own register.
 """
 
-from collections.abc import Mapping
 from typing import Any
 
-from amaranth import Cat, Const, Module, Value
+from amaranth import Cat, Const, Module
 from amaranth.lib import wiring
 
 from ...gates.masked.redundancy import voted
 from ...gates.masked.store import Store
 from ...gates.prim.levels import PerLevel
-from ...gates.prim.logic import delay, gate, or_all
+from ...gates.prim.logic import ceil_div, delay, gate, or_all
+from ...gates.prim.streams import transfer
 from ..shell.commands import KEM
-from ..shell.ports import INPUT_OF, INPUTS, Op
+from ..shell.ports import INPUT_OF, INPUTS, SECRET_WIDTH, Op
 from .shell_commands import Commands
 from .shell_inputs import ENGINE_WIDTH, Inlet, check_frames, feed_public, feed_secret
 from .shell_outputs import QUEUE_WORDS, Framer, send_public, send_secrets
-
-_Starts = Mapping[Op, Value]
 
 
 def shell_around(core: KEM, engine: Any) -> Module:
@@ -33,7 +31,8 @@ def shell_around(core: KEM, engine: Any) -> Module:
         m.d.comb += queue.wipe.eq(engine.wipe)
         wipe_cycles, alarm = max(wipe_cycles, queue.wipe_cycles), alarm | queue.alarm
 
-    m.submodules.commands = voted(commands := Commands(core._commands, wipe_cycles))
+    draws = {op: _random_words(core, op) for op in core._commands}
+    m.submodules.commands = voted(commands := Commands(draws, wipe_cycles))
     wiring.connect(m, wiring.flipped(core.cmd), commands.cmd)
     wiring.connect(m, commands.status, wiring.flipped(core.status))
     m.d.comb += [
@@ -43,12 +42,12 @@ def shell_around(core: KEM, engine: Any) -> Module:
         engine.seeding.eq(commands.seeding),
         engine.start.eq(commands.start),
         engine.wipe.eq(commands.wipe),
+        commands.drawn.eq(transfer(core.random)),
         commands.running.eq(engine.busy),
         commands.alarm.eq(alarm),
     ]
-    starts = dict(zip(core._commands, commands.start, strict=True))
-    inlets = _take_inputs(m, core, engine, commands, starts)
-    framers = _give_outputs(m, core, engine, commands, starts, queue)
+    inlets = _take_inputs(m, core, engine, commands)
+    framers = _give_outputs(m, core, engine, commands, queue)
     m.d.comb += [
         commands.receiving.eq(or_all(inlet.taking for inlet in inlets)),
         commands.bad_length.eq(or_all(inlet.bad_length for inlet in inlets)),
@@ -58,9 +57,13 @@ def shell_around(core: KEM, engine: Any) -> Module:
     return m
 
 
-def _take_inputs(
-    m: Module, core: KEM, engine: Any, commands: Commands, starts: _Starts
-) -> list[Inlet]:
+def _random_words(core: KEM, op: Op) -> int:
+    requests = {Op.KEYGEN: core.params.keygen_requests, Op.ENCAP: core.params.encap_requests}
+    return sum(ceil_div(8 * size, SECRET_WIDTH) for size in requests.get(op, ()))
+
+
+def _take_inputs(m: Module, core: KEM, engine: Any, commands: Commands) -> list[Inlet]:
+    starts = dict(zip(core._commands, commands.feed, strict=True))
     inlets, frames = [], core._input_frames()
     for name, consume in zip(INPUTS, commands.consume, strict=True):
         takers = [op for op in starts if INPUT_OF.get(op) == name]
@@ -80,8 +83,10 @@ def _take_inputs(
 
 
 def _give_outputs(
-    m: Module, core: KEM, engine: Any, commands: Commands, starts: _Starts, queue: Store | None
+    m: Module, core: KEM, engine: Any, commands: Commands, queue: Store | None
 ) -> list[Framer]:
+    starts = dict(zip(core._commands, commands.start, strict=True))
+
     def givers(name: str) -> list[Op]:
         return [op for op in starts if name in core._outputs(op)]
 

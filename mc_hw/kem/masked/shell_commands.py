@@ -1,6 +1,6 @@
 """The control of the masked core's shell: commands, masks, statuses, the wipe and faults."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
@@ -32,7 +32,9 @@ class Guard(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        wiping, due, listening = Signal(init=1), Signal(), Signal()
+        wiping = Signal(init=1)
+        due = Signal()
+        listening = Signal()
         timer = Signal(max(self._cycles.bit_length(), _DEAF_BITS + 1))
         over = delay(m, timer == self._cycles - 1, "over", reset=True)
         trips = self.alarm & (~wiping | (listening & ~self.faulted))
@@ -53,21 +55,22 @@ class Guard(wiring.Component):
 class Commands(wiring.Component):
     """Takes a command and its masks, starts it, and gives its status when all is over.
 
-    ``start`` has a bit for each of ``commands``, and ``consume`` one for each input frame. Outputs
-    may begin while ``cleared`` is high, and are given up while ``drop`` is. ``drawing`` opens the
-    way from ``random``. A command that follows a fault takes its masks and its frame, and no more.
+    ``draws`` has the commands, with the random words of each. ``start`` has a bit for each, and so
+    has ``feed``, which comes once those words are ``drawn``, with ``consume`` for the input frame.
+    Outputs may begin while ``cleared`` is high, and are given up while ``drop`` is. After a fault,
+    a command takes its masks and its frame, and nothing more.
     """
 
-    def __init__(self, commands: Sequence[Op], wipe_cycles: int) -> None:
-        self._commands, self._wipe_cycles = commands, wipe_cycles
-        inputs = ("alarm", "running", "receiving", "sending", "bad_length", "bad_padding")
+    def __init__(self, draws: Mapping[Op, int], wipe_cycles: int) -> None:
+        self._commands, self._draws, self._wipe_cycles = list(draws), draws, wipe_cycles
+        inputs = ("alarm", "drawn", "running", "receiving", "sending", "bad_length", "bad_padding")
         super().__init__(
             {
                 "cmd": In(stream.Signature(Op)),
                 "masks": In(stream.Signature(0)),
                 "status": Out(stream.Signature(Status)),
                 "seeding": Out(MASK_WORDS),
-                "start": Out(len(commands)),
+                **dict.fromkeys(("start", "feed"), Out(len(draws))),
                 "consume": Out(len(INPUTS)),
                 **dict.fromkeys(inputs, In(1)),
                 **dict.fromkeys(("wipe", "drawing", "cleared", "drop"), Out(1)),
@@ -81,8 +84,11 @@ class Commands(wiring.Component):
         flawed = self.bad_length | self.bad_padding
         m.d.sync += self.drop.eq(self.alarm | guard.faulted | guard.wipe | flawed)
 
-        key_loaded, supported, no_key = Signal(), Signal(), Signal()
-        chosen, frame = Signal.like(self.start, name="chosen"), Signal(len(INPUTS))
+        key_loaded = Signal()
+        supported = Signal()
+        no_key = Signal()
+        chosen = Signal.like(self.start, name="chosen")
+        frame = Signal(len(INPUTS))
         accepted, code = transfer(self.cmd), self.cmd.payload.as_value()
         m.d.comb += guard.zeroize.eq(delay(m, accepted & (code == Op.ZEROIZE), "asked", reset=True))
         with m.If(accepted):
@@ -97,9 +103,11 @@ class Commands(wiring.Component):
         def is_any(ops: Collection[Op]) -> Value:
             return or_all(bit for bit, op in zip(chosen, self._commands, strict=True) if op in ops)
 
+        runs = ~no_key & ~guard.faulted
         turn = Signal(MASK_WORDS)
+        undrawn = Signal(range(max(self._draws.values()) + 1))
         calm = Signal(ALARM_CYCLES + 1)  # fills up when all is done, while an alarm may yet come
-        m.d.sync += [self.start.eq(0), self.consume.eq(0)]
+        m.d.sync += [self.start.eq(0), self.feed.eq(0), self.consume.eq(0)]
         m.d.sync += self.seeding.eq(gate(transfer(self.masks) & ~guard.faulted, turn))
         with m.FSM() as fsm:
             with m.State("reset"):
@@ -123,11 +131,17 @@ class Commands(wiring.Component):
                         m.d.sync += self.masks.ready.eq(0)
                         m.next = "launch"
             with m.State("launch"):
-                m.d.sync += self.consume.eq(frame)
-                with m.If(~no_key & ~guard.faulted):
-                    m.d.sync += self.start.eq(chosen)
-                    m.d.sync += self.drawing.eq(is_any((Op.KEYGEN, Op.ENCAP)))
-                m.next = "settle"
+                words = [gate(is_any([op]), count) for op, count in self._draws.items()]
+                drawers = [op for op, count in self._draws.items() if count]
+                m.d.sync += [self.start.eq(gate(runs, chosen)), undrawn.eq(or_all(words))]
+                m.d.sync += self.drawing.eq(runs & is_any(drawers))
+                m.next = "draw"
+            with m.State("draw"):
+                with m.If(self.drawn):
+                    m.d.sync += [undrawn.eq(undrawn - 1), self.drawing.eq(undrawn != 1)]
+                with m.If(~self.drawing):
+                    m.d.sync += [self.feed.eq(gate(runs, chosen)), self.consume.eq(frame)]
+                    m.next = "settle"
             with m.State("settle"):
                 m.next = "work"
             with m.State("work"):
@@ -154,7 +168,7 @@ class Commands(wiring.Component):
     def _report(self, m: Module, guard: Guard, supported: Signal, no_key: Signal) -> None:
         status = self.status
         m.d.comb += guard.reported.eq(1)
-        m.d.sync += [status.valid.eq(1), self.drawing.eq(0)]
+        m.d.sync += status.valid.eq(1)
         with m.If(guard.faulted):
             m.d.sync += status.payload.eq(Status.FAULT)
         with m.Elif(~supported):

@@ -41,6 +41,7 @@ class Inlet(wiring.Component):
 
     On ``consume`` it takes a frame from ``i``. On a bit of ``start``, in the same cycle, ``o`` gets
     that one of ``frames``, filled up or cut. ``wipe`` stops the giving, but not the taking.
+    ``clear`` comes between commands, and the two verdicts hold until then.
     ``padded`` says for each frame that the word on ``i``, were it the final one, has padding set.
     """
 
@@ -59,7 +60,8 @@ class Inlet(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         i, o, taking = self.i, self.o, self.taking
-        feeding, final = Signal(), Signal()
+        feeding = Signal()
+        final = Signal()
         m.d.comb += [
             i.ready.eq(taking & (o.ready | ~feeding)),
             o.valid.eq(feeding & (i.valid | ~taking)),
@@ -71,7 +73,8 @@ class Inlet(wiring.Component):
 
         words = [ceil_div(frame.size, self._width // 8) for frame in self._frames]
         keeps = [final_keep(frame.size, self._width) for frame in self._frames]
-        chosen, remaining = Signal.like(self.start, name="chosen"), Signal(range(max(words) + 1))
+        chosen = Signal.like(self.start, name="chosen")
+        remaining = Signal(range(max(words) + 1))
         m.d.comb += [o.p.keep.eq(Mux(final, of_frame(chosen, keeps), -1)), o.p.last.eq(final)]
         with m.If(transfer(o)):
             m.d.sync += [remaining.eq(remaining - 1), final.eq(remaining == 2), feeding.eq(~final)]
@@ -82,7 +85,7 @@ class Inlet(wiring.Component):
                 remaining.eq(of_frame(self.start, words)),
                 final.eq(of_frame(self.start, [count == 1 for count in words])),
             ]
-        clear_on(m, self.wipe, [feeding, chosen, remaining, final])
+        clear_on(m, self.wipe | self.clear, [feeding, chosen, remaining, final])
 
         passes = transfer(i) & feeding
         with m.If(passes & (i.payload != o.payload)):
@@ -141,7 +144,7 @@ def feed_public(m: Module, port: Any, inlet: Inlet, sink: Any) -> None:
     m.submodules.gears = voted(gears := _Gears(width))
     wiring.connect(m, inlet.o, gears.i)
     m.d.comb += [
-        gears.wipe.eq(inlet.wipe),
+        gears.wipe.eq(inlet.wipe | inlet.clear),
         sink.valid.eq(gears.o.valid),
         gears.o.ready.eq(sink.ready),
     ]

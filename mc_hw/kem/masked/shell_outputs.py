@@ -49,10 +49,12 @@ class Framer(wiring.Component):
         o, slot, owes = self.o, self.slot, self.owes
         pieces = [ceil_div(size, self._piece // 8) for size in self._sizes]
         keeps = [final_keep(size, self._piece) for size in self._sizes]
-        chosen, remaining = Signal.like(self.start, name="chosen"), Signal(range(max(pieces) + 1))
-        final, begun = Signal(), Signal()
+        chosen = Signal.like(self.start, name="chosen")
+        remaining = Signal(range(max(pieces) + 1))
+        final = Signal()
+        begun = Signal()
         m.d.comb += [
-            self.takes.eq(self.offer & ~o.valid),
+            self.takes.eq(self.offer & owes & ~o.valid),
             self.kept.eq(Mux(final, of_frame(chosen, keeps), -1)),
             self.empties.eq(Mux(o.valid, o.ready, self.drop)),
             self.busy.eq(owes | begun | o.valid),
@@ -94,7 +96,8 @@ class _Queue(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        checked, next_piece = Signal.like(self.head, name="checked"), Signal(len(self.piece))
+        checked = Signal.like(self.head, name="checked")
+        next_piece = Signal(len(self.piece))
         place = Cat(next_piece, self.tail)
         aged = delay(m, self.arrive, "aged", ALARM_CYCLES + 1 - _QUEUE_CYCLES, reset=True)
         m.d.sync += [self.head.eq(self.head + self.arrive), checked.eq(checked + aged)]
@@ -186,7 +189,7 @@ def send_secrets(
         m.submodules[name] = voted(framer := Framer(SECRET_WIDTH, [size]))
         join_marks(m, framer.o, port)
         m.d.comb += [
-            framer.offer.eq(latch.aged & framer.owes),
+            framer.offer.eq(latch.aged),
             port.p.data.eq(gate(framer.o.p.keep[0], Cat(held))),
         ]
         framers[name] = framer

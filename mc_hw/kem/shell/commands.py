@@ -378,3 +378,12 @@ class KEM(wiring.Component, metaclass=ABCMeta):
 
 def check_core(core: object) -> None:
     check_type("core", core, KEM, "an HQC or a McEliece")
+
+
+def check_plain_ports(core: KEM, carrier: str) -> None:
+    """Shares that took turns on one wire would show the secret in its toggles."""
+    if core.secret_shares != 1:
+        raise ValueError(
+            "secret_shares=2 needs the core's own streams: "
+            f"{carrier} would carry both shares on the same wires"
+        )
