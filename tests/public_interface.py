@@ -20,7 +20,7 @@ from amaranth.hdl import Fragment, UnusedElaboratable
 from amaranth.lib import wiring
 from mc_hw.boards import BoardTop
 from mc_hw.boards.catalog import BOARDS
-from mc_hw.timing_tests.campaign import _part_of
+from mc_hw.timing_tests.campaign import part_of
 
 from mc_hw import gates
 from mc_hw.bus import APB, AXI4Lite, Wishbone
@@ -188,7 +188,7 @@ def _leakage_parts():
     }
     for kind, core in cores.items():
         for scope in _scopes_with_registers(Fragment.get(core, None)):
-            yield f"leakage part of {kind}: {_part_of(f'{scope}register')}"
+            yield f"leakage part of {kind}: {part_of(f'{scope}register')}"
 
 
 def _c_header():

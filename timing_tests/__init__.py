@@ -1,7 +1,8 @@
 """Welch's t-tests for leakage, run by ``mc-hw leakage`` or on a design or measurements of yours."""
 
-from .campaign import measure_core
 from .component import measure_power, measure_timing
+from .core import measure_core
+from .masked.component import measure_masking
 from .measurements import measure_files, read_measurements, read_traces
 from .plots import plot
 from .recorded import welch_test
@@ -12,6 +13,7 @@ __all__ = [
     "LeakageResult",
     "measure_core",
     "measure_files",
+    "measure_masking",
     "measure_power",
     "measure_timing",
     "plot",

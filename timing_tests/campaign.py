@@ -1,20 +1,19 @@
 """Runs a core's tests, in chunks that have their own seeds, on any executor."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from mc_hw.checks import check_choice, check_range
 from mc_hw.host import CommandError, Device, Driver, Simulator
-from mc_hw.kem import HQC, McEliece, Op, Status
+from mc_hw.kem import Op, Status
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.shell.ports import commands_of
 from mc_hw.text import matches
@@ -27,11 +26,9 @@ from .contrast import Contrast
 from .files.writing import TraceWriter
 from .moments import Rows
 from .result import LeakageResult
-from .state import State
+from .state import State, Totals
 from .statistics import FEWEST_FOR_POWERS, ORDERS
 from .tally import Tally
-
-_CHUNK = 20
 
 
 class _Run(NamedTuple):
@@ -40,8 +37,8 @@ class _Run(NamedTuple):
     trace: Rows
 
 
-class _Chunk(NamedTuple):
-    tally: Tally
+class Chunk(NamedTuple):
+    tally: Totals
     runs: list[_Run]
 
 
@@ -51,7 +48,7 @@ def _contrasts(core: CoreChoice, seed: int) -> dict[str, Contrast]:
     return {each.name: each for each in contrasts(core, Random(seed)) if each.op in commands}
 
 
-def _part_of(register: str) -> str:
+def part_of(register: str) -> str:
     """The engine's unit that a register is in, or else the shell."""
     outer, *inner = register.split(".")
     if outer != "engine":
@@ -71,16 +68,22 @@ class Campaign:
     stall: float = 0.0
     order: int = 1
 
+    _chunk: ClassVar[int] = 20  # runs of each class
+    _totals: ClassVar[type[Totals]] = Tally
+
     @property
     def names(self) -> list[str]:
-        known = list(_contrasts(self.core, self.seed))
+        known = list(self._usual_samples())
         names = [name for name in known if matches(name, self.pattern)]
         if not names:
             raise ValueError(f"no test matches {self.pattern!r}; there are {', '.join(known)}")
         return names
 
+    def _usual_samples(self) -> Mapping[str, int]:
+        return {name: each.samples for name, each in _contrasts(self.core, self.seed).items()}
+
     def _samples(self, name: str) -> int:
-        return self.samples or _contrasts(self.core, self.seed)[name].samples
+        return self.samples or self._usual_samples()[name]
 
     def run(
         self,
@@ -105,13 +108,15 @@ class Campaign:
             tasks = [
                 (name, start, writer is not None)
                 for name, total in totals.items()
-                for start in range(total.samples[0] if total else 0, self._samples(name), _CHUNK)
+                for start in range(
+                    total.samples[0] if total else 0, self._samples(name), self._chunk
+                )
             ]
             if device is not None or not tasks:
                 chunks = (self._measure(*task, device) for task in tasks)
             else:
+                self._prepare(is_local=executor is None)
                 if executor is None:
-                    Simulator(self.core.build()).close()  # compiled once, before the workers ask
                     executor = stack.enter_context(Workers(tasks=len(tasks), jobs=jobs))
                 chunks = stack.enter_context(
                     closing(in_order(executor, self._measure, tasks, jobs))
@@ -120,6 +125,11 @@ class Campaign:
                 self._finish(name, totals.pop(name), chunks, progress, saved, writer)
                 for name in self.names
             ]
+
+    def _prepare(self, *, is_local: bool) -> None:
+        """Does once what each worker would do."""
+        if is_local:
+            Simulator(self.core.build()).close()
 
     def _check(self, device: Device | None, state: Path | None, traces_out: Path | None) -> None:
         check_choice("order", self.order, ORDERS)
@@ -151,8 +161,8 @@ class Campaign:
             "version of mc-hw": own_digest(),
         }
 
-    def _resumed(self, state: State | None, name: str) -> Tally | None:
-        tally = state.load(name) if state else None
+    def _resumed(self, state: State | None, name: str) -> Totals | None:
+        tally = state.load(name, self._totals) if state else None
         if tally and tally.samples[0] > self._samples(name):
             raise ValueError(
                 f"the state has {tally.samples[0]} samples of {name}; ask for no fewer"
@@ -162,8 +172,8 @@ class Campaign:
     def _finish(
         self,
         name: str,
-        total: Tally | None,
-        chunks: Iterator[_Chunk],
+        total: Totals | None,
+        chunks: Iterator[Chunk],
         progress: Callable[[str, int], object],
         state: State | None,
         writer: TraceWriter | None,
@@ -178,8 +188,8 @@ class Campaign:
             total.checkpoint()
             done = total.samples[0]
             # Only whole chunks are saved, so that a later run may ask for more samples.
-            if state and done % _CHUNK == 0:
-                state.save(total, now=done + _CHUNK > self._samples(name))
+            if state and done % self._chunk == 0:
+                state.save(total, now=done + self._chunk > self._samples(name))
             if writer:
                 # Runs with other numbers of attempts differ by design.
                 attempts = attempts or next(run.attempts for run in runs if run.side == 0)
@@ -191,7 +201,7 @@ class Campaign:
             writer.finish(total.classes)
         return total.result()
 
-    def _measure(self, name: str, start: int, traces: bool, device: Device | None = None) -> _Chunk:
+    def _measure(self, name: str, start: int, traces: bool, device: Device | None = None) -> Chunk:
         contrast = _contrasts(self.core, self.seed)[name]
         rng, makers = Random(f"{self.seed} {name} {start}"), list(contrast.classes.values())
         stall_seed, runs = rng.getrandbits(64), []
@@ -200,13 +210,13 @@ class Campaign:
                 with ELABORATING:
                     simulator = Simulator(self.core.build(), stall=self.stall, seed=stall_seed)
                 device, bench = simulator, stack.enter_context(simulator).bench
-            parts = bench.count_toggles(_part_of) if self.power else []
+            parts = bench.count_toggles(part_of) if self.power else []
             tally = Tally(name, list(contrast.classes), parts, order=self.order)
             if contrast.level is not None:
                 Driver(device).set_level(contrast.level)
             if contrast.key is not None:
                 device.execute(Op.LOAD_KEY, frame=contrast.key)
-            for side in interleaved(min(_CHUNK, self._samples(name) - start), rng):
+            for side in interleaved(min(self._chunk, self._samples(name) - start), rng):
                 stimulus = makers[side](rng)
                 if stimulus.key is not None:
                     device.execute(Op.LOAD_KEY, frame=stimulus.key)
@@ -223,40 +233,4 @@ class Campaign:
                 tally.add(side, row, attempts=attempts, cycles=cycles)
                 if traces:
                     runs.append(_Run(side, attempts, row[0, : row.size // (len(parts) + 1)].copy()))
-        return _Chunk(tally, runs)
-
-
-def measure_core(
-    core: HQC | McEliece,
-    tests: str = "*",
-    *,
-    samples: int | None = None,
-    seed: int = 0,
-    power: bool = False,
-    order: int = 1,
-    stall: float = 0.0,
-    executor: Executor | None = None,
-    jobs: int | None = None,
-    state: str | os.PathLike[str] | None = None,
-    traces_out: str | os.PathLike[str] | None = None,
-) -> list[LeakageResult]:
-    """The campaign of ``mc-hw leakage``, whose options these are, on a core like ``core``.
-
-    It runs on ``executor``, any of ``concurrent.futures``, or else in processes of its own.
-    ``jobs`` is how many tasks run at once; by default, one for each processor.
-    """
-    campaign = Campaign(
-        core=CoreChoice.of(core),
-        samples=samples,
-        seed=seed,
-        pattern=tests,
-        power=power,
-        stall=stall,
-        order=order,
-    )
-    return campaign.run(
-        jobs=jobs,
-        executor=executor,
-        state=None if state is None else Path(state),
-        traces_out=None if traces_out is None else Path(traces_out),
-    )
+        return Chunk(tally, runs)

@@ -11,6 +11,8 @@ from .moments import Floats
 
 Verdict = Literal["identical", "none-found", "leak", "too-few"]
 
+_OF_GROUPS = ("registers", "left_out", "unmasked")
+
 
 @dataclass(frozen=True, kw_only=True)
 class LeakageResult:
@@ -24,6 +26,10 @@ class LeakageResult:
 
     ``parts`` has the largest |t| of each component. ``snr_by_point`` is the signal-to-noise ratio
     of the whole, and ``snr_by_part`` that of each component in each cycle.
+
+    A test of masking has a point for each cycle and group of bits. Then ``point`` is a cycle, the
+    curves have each cycle's largest figure, and ``registers`` are those of the group with ``t``.
+    It did not count ``left_out``, and took as public what is revealed for the reasons ``unmasked``.
     """
 
     name: str
@@ -44,6 +50,9 @@ class LeakageResult:
     crop: tuple[int, int] | None = None
     snr_by_point: Floats = field(default_factory=lambda: np.zeros(1), repr=False)
     snr_by_part: Mapping[str, Floats] = field(default_factory=dict, repr=False)
+    registers: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    unmasked: tuple[str, ...] = ()
 
     def summary(self) -> dict[str, Any]:
         """The figures without the curves, fit for JSON: an infinite one becomes ``None``."""
@@ -70,4 +79,5 @@ class LeakageResult:
             "crop": self.crop and list(self.crop),
             **peak(self.snr_by_point),
             "snr_by_part": [{"part": part, **peak(snr)} for part, snr in self.snr_by_part.items()],
+            **{key: list(getattr(self, key)) for key in _OF_GROUPS if self.registers},
         }

@@ -4,20 +4,34 @@ import json
 import os
 import time
 import zipfile
-from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from .moments import Moments
-from .tally import Stratum, Tally
+from .result import LeakageResult
 
 _SECONDS_BETWEEN_SAVES = 2
 # Saving a large tally takes at most about this share of the time.
 _SAVING_SHARE = 0.02
-_ARRAYS = ("sums", "origin", "scale")
+
+
+class Totals(Protocol):
+    """What a campaign adds its chunks up in. ``pack`` gives facts fit for JSON, and arrays."""
+
+    name: str
+    classes: tuple[str, str]
+
+    @property
+    def samples(self) -> tuple[int, int]: ...
+    def merge(self, other: Self) -> None: ...
+    def checkpoint(self) -> None: ...
+    def result(self) -> LeakageResult: ...
+    def pack(self) -> tuple[dict[str, Any], dict[str, Any]]: ...
+    @classmethod
+    def unpack(cls, name: str, facts: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self: ...
 
 
 class State:
@@ -30,7 +44,7 @@ class State:
     def _path(self, name: str) -> Path:
         return self._folder / f"{name.replace('/', '-')}.npz"
 
-    def load(self, name: str) -> Tally | None:
+    def load(self, name: str, kind: type[Totals]) -> Totals | None:
         path = self._path(name)
         if not path.exists():
             return None
@@ -38,7 +52,7 @@ class State:
             with path.open("rb") as file, np.load(file) as arrays:
                 facts = json.loads(arrays["facts"].item())
                 changed = [k for k, v in self._settings.items() if facts["settings"].get(k) != v]
-                tally = None if changed else _unpack(name, facts, arrays)
+                tally = None if changed else kind.unpack(name, facts, arrays)
         except (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
             raise ValueError(f"{path} is damaged; delete it to start this test again") from None
         if changed:
@@ -47,11 +61,11 @@ class State:
             )
         return tally
 
-    def save(self, tally: Tally, *, now: bool) -> None:
+    def save(self, tally: Totals, *, now: bool) -> None:
         """Unless ``now``, only if it is due."""
         if (start := time.monotonic()) < self._next_save and not now:
             return
-        facts, arrays = _pack(tally)
+        facts, arrays = tally.pack()
         with TemporaryDirectory(prefix=".draft-", dir=self._folder) as scratch:
             with (draft := Path(scratch, "state")).open("wb") as file:
                 np.savez(file, facts=json.dumps({**facts, "settings": self._settings}), **arrays)
@@ -60,27 +74,3 @@ class State:
             draft.replace(self._path(tally.name))
         taken = time.monotonic() - start
         self._next_save = start + max(_SECONDS_BETWEEN_SAVES, taken / _SAVING_SHARE)
-
-
-def _pack(tally: Tally) -> tuple[dict[str, Any], dict[str, Any]]:
-    strata, arrays = {}, dict[str, Any]()
-    for attempts, stratum in tally.strata.items():
-        sides = list(zip(stratum.moments, stratum.cycles, strict=True))
-        strata[attempts] = [(m.count, m.whole, list(cycles.items())) for m, cycles in sides]
-        for side, moments in enumerate(stratum.moments):
-            arrays |= {f"{attempts} {side} {each}": getattr(moments, each) for each in _ARRAYS}
-    facts = {key: getattr(tally, key) for key in ("classes", "parts", "order", "history")}
-    return {**facts, "strata": strata}, arrays
-
-
-def _unpack(name: str, facts: dict[str, Any], arrays: Any) -> Tally:
-    tally = Tally(name, facts["classes"], facts["parts"], order=facts["order"])
-    tally.history = [(samples, t) for samples, t in facts["history"]]
-    for attempts, sides in facts["strata"].items():
-        a, b = (
-            Moments(count=n, whole=whole, **{k: arrays[f"{attempts} {side} {k}"] for k in _ARRAYS})
-            for side, (n, whole, _) in enumerate(sides)
-        )
-        first, second = (Counter[int](dict(cycles)) for *_, cycles in sides)
-        tally.strata[int(attempts)] = Stratum((a, b), (first, second))
-    return tally

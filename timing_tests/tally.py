@@ -1,9 +1,9 @@
 """The measurements of two classes, summed up as they come."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from .statistics import FALSE_ALARM, FEWEST_FOR_POWERS, ORDERS, Comparison
 from .verdict import Finding, attempts_p, curves, strongest
 
 _CHECKPOINT_GROWTH = 1.05
+_ARRAYS = ("sums", "origin", "scale")
 
 
 @dataclass
@@ -152,3 +153,28 @@ class Tally:
             snr_by_point=whole_snr,
             snr_by_part=dict(zip(self.parts, parts_snr, strict=True)),
         )
+
+    def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        strata, arrays = {}, dict[str, Any]()
+        for attempts, stratum in self.strata.items():
+            sides = list(zip(stratum.moments, stratum.cycles, strict=True))
+            strata[attempts] = [(m.count, m.whole, list(cycles.items())) for m, cycles in sides]
+            for side, moments in enumerate(stratum.moments):
+                arrays |= {f"{attempts} {side} {each}": getattr(moments, each) for each in _ARRAYS}
+        facts = {key: getattr(self, key) for key in ("classes", "parts", "order", "history")}
+        return {**facts, "strata": strata}, arrays
+
+    @classmethod
+    def unpack(cls, name: str, facts: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+        tally = cls(name, facts["classes"], facts["parts"], order=facts["order"])
+        tally.history = [(samples, t) for samples, t in facts["history"]]
+        for attempts, sides in facts["strata"].items():
+            a, b = (
+                Moments(
+                    count=n, whole=whole, **{k: arrays[f"{attempts} {side} {k}"] for k in _ARRAYS}
+                )
+                for side, (n, whole, _) in enumerate(sides)
+            )
+            first, second = (Counter[int](dict(cycles)) for *_, cycles in sides)
+            tally.strata[int(attempts)] = Stratum((a, b), (first, second))
+        return tally

@@ -110,13 +110,22 @@ def _measure_core(
     return _Measured(title, {**facts, **settings}, results)
 
 
+def _run_controls(toggling: CoreChoice | None, seed: int) -> list[Any]:
+    """Leaks in the masking of a core whose toggles were tested, and otherwise in the timing."""
+    if toggling is not None and toggling.masked:
+        return list(
+            import_module("mc_hw.timing_tests.masked.controls").run_controls(toggling, seed)
+        )
+    return list(import_module("mc_hw.timing_tests.controls").run_controls(seed))
+
+
 @click.command(cls=_Command)
 @core_options(set_from=click.argument("name", metavar="[SET]", required=False), set_name="SET")
 @click.option(
     "--samples",
     type=click.IntRange(min=2),
     metavar="N",
-    help="Runs of each class; by default 200 for HQC, and 10 to 40 for McEliece.",
+    help="Runs of each class; by default 10 to 1,024, by the core and the test.",
 )
 @click.option(
     "--seed", type=click.IntRange(0, 2**64 - 1), default=0, metavar="N", help="For all choices."
@@ -130,7 +139,9 @@ def _measure_core(
     help="The probability that a stream stalls in a cycle.",
 )
 @click.option("--controls", is_flag=True, help="Also run the planted leaks, which must be flagged.")
-@click.option("--power", is_flag=True, help="Test toggle counts instead. The cores do leak there.")
+@click.option(
+    "--power", is_flag=True, help="Test toggle counts instead. Unmasked cores leak there."
+)
 @click.option(
     "--order",
     type=click.IntRange(1, 3),
@@ -179,6 +190,7 @@ def leakage(
     outputs = [Output(path) for path in (plot, options["traces_out"]) if path is not None]
     check_outputs(outputs, inputs=measurements, force=True)
     of_files = {name: options.pop(name) for name in _OF_FILES}
+    settings: dict[str, Any] = {}
     if choice is None:
         _refuse(_OF_CAMPAIGNS, "needs SET; it does not go with --measurements")
         title, facts, results = _measure_files(measurements, order, **of_files)
@@ -186,14 +198,14 @@ def leakage(
         _refuse(_OF_FILES, "needs --measurements")
         settings = {name: options.pop(name) for name in ("samples", "power", "stall")}
         # Loaded by name: the package lives outside this one in the source tree.
-        campaign = import_module("mc_hw.timing_tests.campaign").Campaign(
-            core=choice, seed=seed, order=order, pattern=options.pop("tests"), **settings
+        campaign = import_module("mc_hw.timing_tests.core").campaign_for(
+            choice, seed=seed, order=order, pattern=options.pop("tests"), **settings
         )
         title, facts, results = _measure_core(campaign, **options)
     planted = []
     if controls:
         with working("Running the planted leaks", announce=True):
-            planted = list(import_module("mc_hw.timing_tests.controls").run_controls(seed))
+            planted = _run_controls(choice if settings.get("power") else None, seed)
 
     verdict = "leak" if any(result.result == "leak" for result in results) else "none-found"
     missed = [result.name for result in planted if result.result != "leak"]

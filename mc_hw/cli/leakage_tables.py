@@ -38,6 +38,12 @@ def print_tests(tests: list[dict[str, Any]]) -> None:
         if test["crop"]:
             click.echo(f"\n{test['name']} leaks once its outliers are left out.")
         _print_parts(test)
+    for key, heading in (
+        ("unmasked", "Taken as public"),
+        ("left_out", "Unprotected, and left out"),
+    ):
+        if names := dict.fromkeys(name for test in tests for name in test.get(key, ())):
+            click.echo(f"\n{heading}: {'; '.join(names)}")
 
 
 def _print_parts(test: dict[str, Any]) -> None:
@@ -52,3 +58,5 @@ def _print_parts(test: dict[str, Any]) -> None:
                 for x in sorted(leaking, key=lambda x: -t[x["part"]])
             ],
         )
+        if "registers" in test:
+            click.echo(f"Most in cycle {test['point']}, among {', '.join(test['registers'])}")

@@ -129,7 +129,7 @@ def test_a_fault_in_the_compiler_is_noticed(mutant, netlist, recorded):
 @pytest.mark.parametrize(("order", "runs"), [(1, 256), (1, 70), (3, 130)])
 def test_the_sums_are_those_of_each_lanes_toggles(circuit, order, runs):
     rng, bench = Random(order), SlicedBench(circuit)
-    bench.count_toggles(sums := bench.empty_sums(12, order), runs)
+    bench.count_toggles(sums := circuit.empty_sums(12, order), runs)
     latches = [(job[8], slice(job[4], job[4] + job[5])) for job in circuit.jobs.tolist()]
     ram, expected = circuit.memories["ram"], np.zeros(sums.shape, np.int64)
     stored = [n for n, group in enumerate(circuit.groups) if group.registers == ("ram",)]
@@ -153,7 +153,7 @@ def test_the_sums_are_those_of_each_lanes_toggles(circuit, order, runs):
 def test_the_toggles_of_registers_are_those_that_the_bench_counts(netlist):
     circuit = compile_netlist(netlist, part_of=lambda name, bit: bit and "registers")
     rng, bench, single = Random(2), SlicedBench(circuit), Bench(Mixture())
-    bench.count_toggles(sums := bench.empty_sums(40), runs=1)
+    bench.count_toggles(sums := circuit.empty_sums(40), runs=1)
     single.count_toggles(lambda name: "all")
     for _ in sums:
         for name, words in stimulus(rng, lockstep=True):
@@ -245,7 +245,7 @@ def test_misuse_is_named(picky):
         (lambda: bench.poke("noise", [1, 2]), "one number, or 512 of them, not 2"),
         (lambda: bench.flip("resting", {512: 1}), "lane must be from 0 to 511"),
         (lambda: bench.read("resting", 0), "no memory 'resting'"),
-        (lambda: bench.count_toggles(bench.empty_sums(4)[::2]), "rows of what empty_sums gave"),
+        (lambda: bench.count_toggles(picky.empty_sums(4)[::2]), "rows of what empty_sums gave"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()

@@ -2,26 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from copy import copy
-from typing import Any, Self
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Self
 
 from ...checks import check_choice, check_range
 from ..bench import SimulationError
-from .circuit import GROUP_BITS, Circuit, Port
-from .lanes import ALL, LANES, Planes, Word, from_planes, to_planes
+from .circuit import Circuit, Port, Sums
+from .lanes import ALL, HALF, LANES, Planes, Word, from_planes, to_planes
 from .machine import Machine
 from .streams import Stream, Transfers
 
-HALF = LANES // 2
-# The sums of squares have 32 bits, and those of higher powers 64.
-MOST_RUNS = (2**32 - 1) // GROUP_BITS**2
 # Python can handle Ctrl-C only between calls into the kernel.
 _CYCLES_PER_CALL = 2_000
-
-# By cycle, group, half of the lanes, and power from the first on.
-Sums = NDArray[Any]
 
 
 class SlicedBench:
@@ -129,19 +120,13 @@ class SlicedBench:
         self._machine.wake_all()
         return self._machine.state
 
-    def empty_sums(self, cycles: int, order: int = 1) -> Sums:
-        """Room for :meth:`count_toggles`, for a t-test of this order on ``MOST_RUNS`` at most."""
-        check_choice("order", order, (1, 2, 3))
-        shape = (cycles, len(self.circuit.groups), 2, 2 * order)
-        return np.zeros(shape, np.uint32 if order == 1 else np.uint64)
-
     def count_toggles(self, sums: Sums, runs: int = HALF) -> None:
         """In the next cycles, one for each row of ``sums``, count each group's bits that change.
 
         The powers of the counts are added to the row, for the first ``runs`` lanes of each half.
         """
         check_range("runs", runs, 1, HALF)
-        model = self.empty_sums(0, sums.shape[-1] // 2)
+        model = self.circuit.empty_sums(0, sums.shape[-1] // 2)
         if (sums.shape[1:], sums.dtype) != (model.shape[1:], model.dtype) or not sums.flags.carray:
             raise ValueError("sums must be rows of what empty_sums gave")
         if not self._machine.fields.lockstep:

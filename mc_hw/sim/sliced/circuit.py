@@ -1,15 +1,21 @@
 """A component as ``kernel.c`` runs it. A slot is the index of a plane in the simulator's state."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...checks import check_choice
 from ...tools.netlist import Bit
 
 GROUP_BITS = 64
 NONE = 2**32 - 1
+# So many runs' squares fit 32 bits. The sums for higher orders have 64.
+MOST_RUNS = NONE // GROUP_BITS**2
+
+# By cycle, group, half of the lanes, and power from the first on.
+Sums = NDArray[Any]
 
 
 class Port(NamedTuple):
@@ -86,3 +92,9 @@ class Circuit:
     def streams(self) -> list[str]:
         names = (port.removesuffix(".valid") for port in self.ports if port.endswith(".valid"))
         return [name for name in names if {f"{name}.ready", f"{name}.payload"} <= self.ports.keys()]
+
+    def empty_sums(self, cycles: int, order: int = 1) -> Sums:
+        """Room for ``count_toggles``, for a t-test of this order on ``MOST_RUNS`` at most."""
+        check_choice("order", order, (1, 2, 3))
+        shape = (cycles, len(self.groups), 2, 2 * order)
+        return np.zeros(shape, np.uint32 if order == 1 else np.uint64)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 LANES = 512
+HALF = LANES // 2
 ALL = (1 << LANES) - 1
 PLANE_BYTES = LANES // 8
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from copy import copy
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from .circuit import Circuit
 from .lanes import ALL, Planes, Word, from_mask, from_planes, to_mask, to_planes
 from .machine import Machine
@@ -19,6 +21,9 @@ class Transfers(NamedTuple):
     @property
     def payloads(self) -> list[int]:
         return from_planes(self.planes)
+
+    def payload(self, lane: int) -> int:
+        return to_mask(np.packbits(self.planes[:, lane // 8] >> lane % 8 & 1, bitorder="little"))
 
 
 class Stream:

@@ -1,0 +1,129 @@
+"""The campaign of a masked core. It runs, merges and resumes as any other."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from random import Random
+from typing import ClassVar
+
+from mc_hw.host import Device
+from mc_hw.kem import Op
+from mc_hw.kem.choice import CoreChoice
+from mc_hw.kem.shell.ports import commands_of
+from mc_hw.sim.model import Design
+from mc_hw.sim.sliced import HALF, Sums
+from mc_hw.tools.netlist import Bit, Netlist
+from mc_hw.workers import ELABORATING
+
+from ..campaign import Campaign, Chunk, part_of
+from ..state import Totals
+from .classes import Case, cases
+from .lanes import IDLE_CYCLES, Lanes
+from .model import Model, prepare
+from .tally import GroupTally
+
+_SAMPLES = 1024
+# Raise it when a test's inputs or its cycles change: saved states would no longer fit.
+_METHOD = 1
+# With one share, the register at the secret outputs. The inputs have none before `conceal`.
+_UNPROTECTED = ("held0",)
+# What a reset does to the gadgets shows at once. The rest of a wipe, the memories', is long.
+_RESETS, _WHOLE_WIPES, _FLUSH_CYCLES = 32, 4, 64
+
+
+def unit_of(name: str, bit: Bit | None) -> str:
+    return part_of(name)
+
+
+@cache
+def _cases(core: CoreChoice, seed: int) -> dict[str, Case]:
+    commands = commands_of(core.ops, peer_key=False, batch=False)
+    return {case.name: case for case in cases(core.params, Random(seed)) if case.op in commands}
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaskedCampaign(Campaign):
+    """Its cached properties go to the workers with each task, so those elaborate nothing."""
+
+    power: bool = True
+
+    _chunk: ClassVar[int] = 8 * HALF
+    _totals: ClassVar[type[Totals]] = GroupTally
+
+    def _netlist(self) -> Netlist:
+        with ELABORATING:
+            return Design(self.core.build()).netlist()
+
+    @cached_property
+    def model(self) -> Model:
+        return prepare(
+            self._netlist(),
+            unit_of,
+            order=self.order,
+            leave_out=_UNPROTECTED if self.core.secret_shares == 1 else (),
+        )
+
+    @cached_property
+    def _cycles(self) -> dict[Op, int]:
+        """Of each command, by one run."""
+        found = {}
+        for op, case in {self._case(name).op: self._case(name) for name in self.names}.items():
+            lanes = Lanes(self.core, self.model.circuit, Random(0))
+            lanes.start(case)
+            start = lanes.bench.cycle
+            lanes.finish(case.outputs)
+            found[op] = lanes.bench.cycle - start + IDLE_CYCLES
+        return found
+
+    def _case(self, name: str) -> Case:
+        return _cases(self.core, self.seed)[name]
+
+    def _usual_samples(self) -> Mapping[str, int]:
+        return dict.fromkeys(_cases(self.core, self.seed), _SAMPLES)
+
+    def _prepare(self, *, is_local: bool) -> None:
+        assert self.model and self._cycles
+
+    def _check(self, device: Device | None, state: Path | None, traces_out: Path | None) -> None:
+        if traces_out is not None:
+            raise ValueError("a masked core's toggles are summed as they come, so it has no traces")
+        super()._check(device, state, traces_out)
+
+    def _settings(self, device: Device | None) -> dict[str, object]:
+        settings = super()._settings(device)
+        return {**settings, "version of mc-hw": _METHOD, "netlist": self.model.digest}
+
+    def _windows(self, case: Case, wipe_cycles: int) -> list[tuple[int, int]]:
+        """When each reset comes, or else the command, and how many cycles are then measured."""
+        cycles = self._cycles[case.op]
+        if not case.resets:
+            return [(0, cycles)]
+        rng, step = Random(f"{self.seed} {case.name}"), cycles // _RESETS
+        lengths = [wipe_cycles, *[_FLUSH_CYCLES] * (_RESETS // _WHOLE_WIPES - 1)] * _WHOLE_WIPES
+        return [(n * step + rng.randrange(step), each) for n, each in enumerate(lengths[::-1])]
+
+    def _record(self, lanes: Lanes, case: Case, sums: Sums, runs: int) -> None:
+        bench, start = lanes.bench, lanes.bench.cycle
+        for cycle, length in self._windows(case, lanes.wipe_cycles):
+            bench.run(start + cycle - bench.cycle)
+            measured = bench.copy() if case.resets else bench
+            measured.count_toggles(sums[:length], runs)
+            if case.resets:
+                measured.reset()
+            measured.run(start + cycle + length - measured.cycle)
+            sums = sums[length:]
+        lanes.finish(case.outputs)
+
+    def _measure(self, name: str, start: int, traces: bool, device: Device | None = None) -> Chunk:
+        case, rng, sums = self._case(name), Random(f"{self.seed} {name} {start}"), None
+        runs = min(self._chunk, self._samples(name) - start)
+        for done in range(0, runs, HALF):
+            lanes = Lanes(self.core, self.model.circuit, rng)
+            if sums is None:
+                cycles = sum(length for _, length in self._windows(case, lanes.wipe_cycles))
+                sums = self.model.circuit.empty_sums(cycles, self.order)
+            lanes.start(case)
+            self._record(lanes, case, sums, min(HALF, runs - done))
+        assert sums is not None
+        return Chunk(GroupTally.of(name, case.classes, self.model, sums, runs), [])
