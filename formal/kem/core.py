@@ -2,13 +2,13 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
-from amaranth import Fragment, Signal, Value
+from amaranth import Const, Fragment, Signal, Value
 from amaranth.back import rtlil
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import data, wiring
@@ -50,6 +50,7 @@ class Core:
 
     ``markers`` are the declassified bits, each with its label. ``powered_up`` has the registers'
     bits that start high. ``level`` is the one that the proofs hold it at, as in ``Design``.
+    ``roms`` has the words of each memory that nothing writes.
     """
 
     cells: list[Cell]
@@ -59,6 +60,7 @@ class Core:
     markers: list[tuple[list[Bit], str]]
     powered_up: set[Bit]
     level: int = 0
+    roms: dict[str, list[int]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, component: wiring.Component) -> "Core":
@@ -66,11 +68,13 @@ class Core:
         ports = {
             name.replace(".", "__"): (value, _DIRECTIONS[flow])
             for name, (flow, value) in flat_ports(component).items()
+            if not isinstance(value, Const)  # the `ready` of a stream that is always ready
         }
         design, wires = rtlil.convert_fragment(fragment, ports, emit_src=False)
         netlist = flat_netlist(design, _FLATTEN, tool=quickest_yosys())
         names = dict(_named_nets(fragment, "", netlist, wires))
-        _check_model(netlist, names)
+        roms = _roms(netlist)
+        _check_model(netlist, names, roms)
         return cls(
             cells=[cell for cell in netlist.cells if not cell.type.startswith("$meminit")],
             names=names,
@@ -78,12 +82,13 @@ class Core:
             outputs=netlist.outputs,
             markers=netlist.attribute(DECLASSIFIED),
             powered_up=netlist.initially_high,
+            roms=roms,
         )
 
     @cached_property
     def digest(self) -> str:
         cells = [(c.type, c.parameters, c.inputs, c.outputs) for c in self.cells]
-        described = cells, self.names, self.inputs, sorted(self.powered_up, key=str)
+        described = cells, self.names, self.inputs, sorted(self.powered_up, key=str), self.roms
         return hashlib.sha256(repr(described).encode()).hexdigest()
 
     @cached_property
@@ -139,7 +144,20 @@ class Core:
         )
 
 
-def _check_model(netlist: Netlist, names: Mapping[str, list[Bit]]) -> None:
+def _roms(netlist: Netlist) -> dict[str, list[int]]:
+    written = {cell.memory for cell in netlist.cells if cell.type == "$memwr_v2"}
+    roms = {}
+    for cell in netlist.cells:
+        if cell.type.startswith("$meminit") and cell.memory not in written:
+            digits, width = "".join(map(str, cell.inputs["DATA"])), cell.number("WIDTH")
+            words = [int(digits[n : n + width][::-1], 2) for n in range(0, len(digits), width)]
+            if cell.memory in roms or len(words) != netlist.memories[cell.memory]["size"]:
+                raise Refuted(f"{cell.memory} does not get its words all at once")
+            roms[cell.memory] = words
+    return roms
+
+
+def _check_model(netlist: Netlist, names: Mapping[str, list[Bit]], roms: Container[str]) -> None:
     """The netlist must be what the proofs take it for."""
     for port, nets in (netlist.inputs | netlist.outputs).items():
         if port not in ("clk", "rst") and names.get(port.replace("__", ".")) != nets:
@@ -148,7 +166,8 @@ def _check_model(netlist: Netlist, names: Mapping[str, list[Bit]]) -> None:
         if cell.type in ("$memrd_v2", "$memwr_v2"):
             memory = netlist.memories[cell.memory]
             shape = memory["start_offset"], memory["size"], memory["width"]
-            if shape != (0, 1 << len(cell.inputs["ADDR"]), cell.number("WIDTH")):
+            size = memory["size"] if cell.memory in roms else 1 << len(cell.inputs["ADDR"])
+            if shape != (0, size, cell.number("WIDTH")):
                 raise Refuted(f"{cell.memory} does not have a word for each address")
             if cell.number("CLK_ENABLE") != (cell.type == "$memwr_v2"):
                 raise Refuted(f"{cell.memory} must be written on a clock, and read without")
@@ -181,7 +200,7 @@ def _named_nets(
         if (bits := netlist.nets.get(wire) if len(signal) else []) is not None:  # type: ignore[arg-type]
             yield prefix + name, bits
             if isinstance(value, data.View) and isinstance(value.shape(), data.StructLayout):
-                for member, field in value.shape():
-                    yield f"{prefix}{name}.{member}", bits[field.offset :][: field.width]
+                for member, place in value.shape():
+                    yield f"{prefix}{name}.{member}", bits[place.offset :][: place.width]
     for inner, label, _ in fragment.subfragments:
         yield from _named_nets(inner, f"{prefix}{label}.", netlist, wires)

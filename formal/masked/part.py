@@ -12,6 +12,8 @@ from ..kem.verdicts import Refuted
 from ..logic.ternary import READ_PORT, REGISTER, WRITE_PORT, combinational
 
 Gather = Callable[[Sequence[int]], Sequence[int]]
+Signals = str | Sequence[Bit]
+"""A signal's name, or any nets."""
 
 
 class Placed(NamedTuple):
@@ -44,14 +46,19 @@ class Part:
     """
 
     def __init__(
-        self, core: Core, scope: str = "", *, cut: Iterable[str] = (), watch: Iterable[str] = ()
+        self,
+        core: Core,
+        scope: str = "",
+        *,
+        cut: Iterable[Signals] = (),
+        watch: Iterable[Signals] = (),
     ) -> None:
         self.core, self._prefix = core, f"{scope}." if scope else ""
         inside = [cell for cell in core.cells if f"{cell.scope}.".startswith(self._prefix)]
         if not inside:
             raise LookupError(f"the proof expects a submodule {scope} in the core")
-        self._cut = set(self.nets(*cut))
-        self.cells = self._needed(inside, self.nets(*watch))
+        self._cut, watched = set(self.nets(*cut)), self.nets(*watch)
+        self.cells = self._needed(inside, watched)
         gates = combinational(self.cells)
         registers = [cell for cell in self.cells if cell.type == REGISTER]
         writes = [cell for cell in self.cells if cell.type == WRITE_PORT]
@@ -64,7 +71,8 @@ class Part:
             outputs.append(slice(self.size, self.size + len(bits)))
             self.places |= {b: n for n, b in enumerate(bits, self.size) if b not in self._cut}
             self.size += len(bits)
-        wanted = (*(bit for cell in ordered for bit in _read(cell)), *sorted(self._cut, key=str))
+        wanted = [bit for cell in ordered for bit in _read(cell)]
+        wanted += [*sorted(self._cut, key=str), *watched]
         self.inputs = [bit for bit in dict.fromkeys(wanted) if bit not in self.places]
         if "x" in self.inputs:
             raise Refuted(f"a cell of {scope or 'the core'} reads an undefined bit")
@@ -118,11 +126,13 @@ class Part:
                     pending += [write for write in writes if write.memory == cell.memory]
         return [cell for cell in cells if cell in needed]
 
-    def nets(self, *names: str) -> list[Bit]:
+    def nets(self, *signals: Signals) -> list[Bit]:
         """Of these signals, one after the other. ``rst`` is the domain's reset."""
-        core = self.core
-        each = (core.inputs[n] if n == "rst" else core.nets(self._prefix + n) for n in names)
-        return [bit for bits in each for bit in bits]
+
+        def named(name: str) -> list[Bit]:
+            return self.core.inputs[name] if name == "rst" else self.core.nets(self._prefix + name)
+
+        return [bit for each in signals for bit in (named(each) if isinstance(each, str) else each)]
 
     def memory(self, name: str) -> str:
         """The netlist's name for the memory that is the submodule ``name``."""
@@ -141,3 +151,9 @@ class Part:
                 is_write = cell.type == WRITE_PORT
                 pending += self.read_ports[cell.memory] if is_write else self.followers[number]
         return [bit for bit in self.registers if self.drivers[bit] not in reached]
+
+
+def ports_of(core: Core, scope: str, memory: str, kind: str) -> list[Cell]:
+    """The cells that read, or that write, the memory of this name within ``scope``."""
+    name = f"{scope}.{memory}".lstrip(".")
+    return [cell for cell in core.cells if cell.type == kind and cell.memory == name]

@@ -11,10 +11,7 @@ from ..logic.cells import evaluate
 from ..logic.gates import FALSE, TRUE, Logic
 from ..logic.ternary import READ_PORT, REGISTER
 from ..logic.word import Number, Word, select
-from .part import Part, Placed
-
-Signals = str | Sequence[Bit]
-"""A signal's name, or any nets."""
+from .part import Part, Placed, Signals
 
 
 class Simulation:
@@ -124,7 +121,9 @@ class Simulation:
     def _word(self, memory: str, address: int) -> list[int]:
         words = self._words[memory]
         if address not in words:
-            words[address] = self.unknown(self.part.memories[memory][1]).bits
+            rom, width = self.part.core.roms.get(memory, ()), self.part.memories[memory][1]
+            word = rom[address] if address < len(rom) else self.unknown(width)
+            words[address] = Word.of(self.logic, word).low(width)
         return words[address]
 
     def _write(self, memory: str, address: int, bits: list[int]) -> None:
@@ -198,6 +197,8 @@ class Simulation:
         if (known := address.value) is not None:
             return self._word(memory, known)
         depth, width = self.part.memories[memory]
+        if memory in self.part.core.roms:
+            return self.unknown(width).bits  # any word is among them, and ROMs are large
         words = (Word(self.logic, self._word(memory, each)) for each in range(depth))
         return select(address, words).low(width)
 
