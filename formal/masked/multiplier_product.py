@@ -110,8 +110,8 @@ class _Product:
         for bank, cell in self._banks.items():
             address = tuple(run[cell.inputs["ADDR"]].bits)
             # The last write lands only at the end of the first cycle.
-            if run.cycle and (at := self._slots[bank.port].offset(address, bank.count)) is not None:
-                word = self._words[bank.port, bank.share][at * bank.count + bank.number]
+            if run.cycle and (at := self._slots[bank.port].offset(address, bank.banks)) is not None:
+                word = self._words[bank.port, bank.share][at * bank.banks + bank.number]
                 read.append((cell, Word(self._logic, [word])))
         for cell in self._products:
             if (line := run[cell.inputs["ADDR"]].value) is not None:

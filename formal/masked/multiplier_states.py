@@ -26,11 +26,11 @@ _OUTVOTED = ("*.sweep.all_first", "*.sweep.all_second", "*.sweep.all_third")
 
 
 class Bank(NamedTuple):
-    """A memory with this ``share`` of each word that leaves ``number`` if divided by ``count``."""
+    """A memory with this ``share`` of each word that leaves ``number`` if divided by ``banks``."""
 
     port: str
     number: int
-    count: int
+    banks: int
     share: int
 
     @property
@@ -118,7 +118,7 @@ class States:
         """In any state, the operands' memories get the user's writes of the cycle before."""
         for bank in banks(self._plan):
             run, port = self._run(idle=False), port_of(self.lane, bank.memory, "$memwr_v2").inputs
-            address, number = divmod(run[f"{bank.port}.addr"], bank.count)
+            address, number = divmod(run[f"{bank.port}.addr"], bank.banks)
             enable = run[f"{bank.port}.en"] & (number == bank.number)
             word = run[f"{bank.port}.data"][bank.share]
             run.tick()

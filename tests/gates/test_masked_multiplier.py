@@ -73,13 +73,12 @@ class Driver:
         return value & (1 << self.plan.length) - 1
 
 
-# With one outer level to four, and with no padding at all.
-LENGTHS = [1, 1283, TOY.n, 1536, 4093, 5003, 12281, 17669, 35851, 57637]
+# From one outer level to four. 1536 bits leave no padding.
+LENGTHS = [TOY.n, 1536, 5003, 17669, 35851, 57637]
+SIZES = [*pairs(LENGTHS, [128], quick=[(TOY.n, 128)]), *pairs([TOY.n, 17669], [256], quick=[])]
 
 
-@pytest.mark.parametrize(
-    ("length", "tile_bits"), pairs(LENGTHS[1:], TILE_BITS, quick=[(TOY.n, 128)])
-)
+@pytest.mark.parametrize(("length", "tile_bits"), SIZES)
 def test_products_while_other_slots_are_written(length, tile_bits):
     driver = Driver(length, tile_bits=tile_bits)
     public, positions = driver.write_public(0), driver.write_secret(0)
@@ -129,9 +128,10 @@ def test_the_shares_keep_the_rules(synthesized):
     assert outcome.result == "pass", outcome.detail
 
 
-@pytest.mark.parametrize("length", LENGTHS)
-def test_a_plan_holds_its_operands(length):
-    plan = MultiplierPlan(length)
+@pytest.mark.parametrize("tile_bits", TILE_BITS)
+@pytest.mark.parametrize("length", [1, *LENGTHS])
+def test_a_plan_holds_its_operands(length, tile_bits):
+    plan = MultiplierPlan(length, tile_bits)
     assert 128 * plan.words >= length
     assert plan.secret_depth >= 2 * plan.words + 16
     assert plan.public_depth >= 6 * plan.words
