@@ -28,7 +28,6 @@ def shell_around(core: KEM, engine: Any) -> Module:
     wipe_cycles, alarm, queue = engine.wipe_cycles, engine.alarm, None
     if core.ops & {Op.KEYGEN, Op.ENCAP}:
         m.submodules.queue = queue = Store(ENGINE_WIDTH, QUEUE_WORDS)
-        m.d.comb += queue.wipe.eq(engine.wipe)
         wipe_cycles, alarm = max(wipe_cycles, queue.wipe_cycles), alarm | queue.alarm
 
     draws = {op: _random_words(core, op) for op in core._commands}
@@ -92,6 +91,7 @@ def _give_outputs(
 
     sizes, framers, public_is_owed = core.sizes, [], Const(0)
     if queue is not None:
+        m.d.comb += queue.wipe.eq(commands.queue_wipe)
         public = {Op.KEYGEN: sizes.public_key, Op.ENCAP: sizes.ciphertext}
         frames = [public[op] for op in givers("public_out")]
         framer = send_public(m, engine, core.public_out, frames, queue, commands.cleared)

@@ -73,7 +73,7 @@ class Commands(wiring.Component):
                 **dict.fromkeys(("start", "feed"), Out(len(draws))),
                 "consume": Out(len(INPUTS)),
                 **dict.fromkeys(inputs, In(1)),
-                **dict.fromkeys(("wipe", "drawing", "cleared", "drop"), Out(1)),
+                **dict.fromkeys(("wipe", "queue_wipe", "drawing", "cleared", "drop"), Out(1)),
             }
         )
 
@@ -81,6 +81,7 @@ class Commands(wiring.Component):
         m = Module()
         m.submodules.guard = guard = Guard(self._wipe_cycles)
         m.d.comb += [guard.alarm.eq(self.alarm), self.wipe.eq(guard.wipe)]
+        m.d.sync += self.queue_wipe.eq(guard.wipe)  # low after a reset, which starts the sweep
         flawed = self.bad_length | self.bad_padding
         m.d.sync += self.drop.eq(self.alarm | guard.faulted | guard.wipe | flawed)
 
