@@ -13,6 +13,7 @@ from mc_hw.host import Bench, SimulationError
 from mc_hw.mutants import Mutant
 from mc_hw.sim.model import Design
 from mc_hw.sim.sliced import LANES, SlicedBench, compile_circuit, compile_netlist, fusion
+from mc_hw.sim.sliced.circuit import Job
 from mc_hw.sim.sliced.gates import Gates
 from mc_hw.sim.sliced.schedule import Schedule
 
@@ -114,9 +115,10 @@ def test_each_lane_agrees_with_the_bench(circuit, recorded):
 @pytest.mark.parametrize(
     "mutant",
     [
-        Mutant(Schedule._latch, "readers.bit_length() > job + 1", "False"),
+        Mutant(Schedule._latch, "max(job, readers.bit_length() - 1)", "job"),
         Mutant(Schedule._share_out, "needed.add(owners[node])", "pass"),
         Mutant(Gates.without_hold, "self.mux(select, on_a, on_b)", "ONE"),
+        Mutant(Gates.without_clear, "return gate, node", "return ONE, node"),
         Mutant(fusion.fuse, "Kind.AND_OR", "Kind.AND_XOR"),
     ],
     ids=lambda mutant: mutant.function.__name__,
@@ -130,7 +132,8 @@ def test_a_fault_in_the_compiler_is_noticed(mutant, netlist, recorded):
 def test_the_sums_are_those_of_each_lanes_toggles(circuit, order, runs):
     rng, bench = Random(order), SlicedBench(circuit)
     bench.count_toggles(sums := circuit.empty_sums(12, order), runs)
-    latches = [(job[8], slice(job[4], job[4] + job[5])) for job in circuit.jobs.tolist()]
+    jobs = (Job(*fields) for fields in circuit.jobs.tolist())
+    latches = [(job.group, slice(job.target, job.target + job.width)) for job in jobs]
     ram, expected = circuit.memories["ram"], np.zeros(sums.shape, np.int64)
     stored = [n for n, group in enumerate(circuit.groups) if group.registers == ("ram",)]
     for row in expected:

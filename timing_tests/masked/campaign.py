@@ -19,7 +19,7 @@ from mc_hw.workers import ELABORATING
 from ..campaign import Campaign, Chunk, part_of
 from ..state import Totals
 from .classes import Case, cases
-from .lanes import IDLE_CYCLES, Lanes
+from .lanes import Lanes
 from .model import Model, prepare
 from .tally import GroupTally
 
@@ -69,11 +69,11 @@ class MaskedCampaign(Campaign):
         """Of each command, by one run."""
         found = {}
         for op, case in {self._case(name).op: self._case(name) for name in self.names}.items():
-            lanes = Lanes(self.core, self.model.circuit, Random(0))
-            lanes.start(case)
+            lanes = Lanes(self.core, self.model.circuit, case, Random(0))
+            lanes.start()
             start = lanes.bench.cycle
-            lanes.finish(case.outputs)
-            found[op] = lanes.bench.cycle - start + IDLE_CYCLES
+            lanes.finish()
+            found[op] = lanes.bench.cycle - start
         return found
 
     def _case(self, name: str) -> Case:
@@ -113,17 +113,15 @@ class MaskedCampaign(Campaign):
                 measured.reset()
             measured.run(start + cycle + length - measured.cycle)
             sums = sums[length:]
-        lanes.finish(case.outputs)
+        lanes.finish()
 
     def _measure(self, name: str, start: int, traces: bool, device: Device | None = None) -> Chunk:
-        case, rng, sums = self._case(name), Random(f"{self.seed} {name} {start}"), None
+        case, circuit = self._case(name), self.model.circuit
+        lanes = Lanes(self.core, circuit, case, Random(f"{self.seed} {name} {start}"))
+        cycles = sum(length for _, length in self._windows(case, lanes.wipe_cycles))
+        sums = circuit.empty_sums(cycles, self.order)
         runs = min(self._chunk, self._samples(name) - start)
         for done in range(0, runs, HALF):
-            lanes = Lanes(self.core, self.model.circuit, rng)
-            if sums is None:
-                cycles = sum(length for _, length in self._windows(case, lanes.wipe_cycles))
-                sums = self.model.circuit.empty_sums(cycles, self.order)
-            lanes.start(case)
+            lanes.start()
             self._record(lanes, case, sums, min(HALF, runs - done))
-        assert sums is not None
         return Chunk(GroupTally.of(name, case.classes, self.model, sums, runs), [])

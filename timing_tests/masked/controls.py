@@ -91,6 +91,7 @@ class Control(MaskedCampaign):
     def _record(self, lanes: Lanes, case: Case, sums: Sums, runs: int) -> None:
         lanes.bench.count_toggles(sums, runs)
         lanes.bench.run(len(sums))
+        lanes.reset()
 
 
 CONTROLS = {

@@ -47,12 +47,13 @@ class Job(NamedTuple):
     needs: int
     enabler: int = NONE
     enable: int = 1
+    gate: int = 1
     target: int = 0
     width: int = 0
     values: int = 0
     segments: int = 0
     group: int = NONE
-    deferred: int = 0
+    last_reader: int = 0
 
 
 class Write(NamedTuple):

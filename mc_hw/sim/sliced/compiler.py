@@ -22,16 +22,28 @@ from .schedule import Latch, Schedule
 # The part in which the toggles of a register's bit or of a memory are counted, if they are.
 PartOf = Callable[[str, Bit | None], str | None]
 
-# An enable of fewer bits is left in their logic, or there would be too many small groups.
-_FEWEST_ENABLED = 16
+_FEWEST_OF_A_KIND = 32
 
 
 class _Flop(NamedTuple):
     register: str
     part: str | None
     source: int
-    enable: int
     value: int
+    enable: int = ONE
+    gate: int = ONE
+
+    @property
+    def kind(self) -> tuple[str | None, int, int]:
+        """Flip-flops of one kind can share a latch."""
+        return self.part, self.enable, self.gate
+
+
+def _where_common(flops: Sequence[_Flop], changed: Sequence[_Flop]) -> list[_Flop]:
+    """A rare enable or gate is left in the logic, or there would be too many small groups."""
+    users = Counter(flop.kind for flop in changed)
+    pairs = zip(flops, changed, strict=True)
+    return [new if users[new.kind] >= _FEWEST_OF_A_KIND else old for old, new in pairs]
 
 
 def register_name(netlist: Netlist, cell: Cell) -> str:
@@ -92,22 +104,22 @@ class _Compiler:
                 raise ValueError(f"the simulator cannot run a {cell.type} cell, in {cell.scope!r}")
 
     def _flops(self) -> list[_Flop]:
-        """Sorted so that neighbours can share a latch."""
-        flops, inputs = [], {}
+        """By kind, and then by name."""
+        flops, enabled, gated = [], [], []
         for name, cell in sorted(self._registers, key=lambda each: _natural(each[0])):
-            for bit, node in zip(
-                cell.outputs["Q"], self._cells.nodes(cell.inputs["D"]), strict=True
-            ):
-                source = self._sources[bit]
-                enable, value = self._gates.without_hold(node, source)
-                flops.append(_Flop(name, self._part_of(name, bit), source, enable, value))
-                inputs[source] = node
-        users = Counter((flop.part, flop.enable) for flop in flops)
-        for index, flop in enumerate(flops):
-            if users[flop.part, flop.enable] < _FEWEST_ENABLED:
-                flops[index] = flop._replace(enable=ONE, value=inputs[flop.source])
-        keys = {key: n for n, key in enumerate(dict.fromkeys((x.part, x.enable) for x in flops))}
-        return sorted(flops, key=lambda flop: keys[flop.part, flop.enable])
+            inputs = self._cells.nodes(cell.inputs["D"])
+            for bit, node in zip(cell.outputs["Q"], inputs, strict=True):
+                flops.append(_Flop(name, self._part_of(name, bit), self._sources[bit], node))
+        for flop in flops:
+            enable, value = self._gates.without_hold(flop.value, flop.source)
+            enabled.append(flop._replace(enable=enable, value=value))
+        flops = _where_common(flops, enabled)
+        for flop in flops:
+            gate, value = self._gates.without_clear(flop.value)
+            gated.append(flop._replace(gate=gate, value=value))
+        flops = _where_common(flops, gated)
+        kinds = {kind: n for n, kind in enumerate(dict.fromkeys(flop.kind for flop in flops))}
+        return sorted(flops, key=lambda flop: kinds[flop.kind])
 
     def _group(self, part: str | None, registers: Sequence[str]) -> int:
         if part is None:
@@ -116,14 +128,14 @@ class _Compiler:
         return len(self._groups) - 1
 
     def _register_latches(self) -> Iterator[Latch]:
-        for (part, enable), alike in groupby(self._flops(), lambda x: (x.part, x.enable)):
+        for (part, enable, gate), alike in groupby(self._flops(), lambda flop: flop.kind):
             flops = list(alike)
             for start in range(0, len(flops), GROUP_BITS):
                 some = flops[start : start + GROUP_BITS]
                 sources = [[x.source for x in xs] for _, xs in groupby(some, lambda x: x.register)]
                 target = self._place([flop.source for flop in some]).start
                 group = self._group(part, [flop.register for flop in some])
-                yield Latch(target, [flop.value for flop in some], enable, sources, group)
+                yield Latch(target, [flop.value for flop in some], enable, gate, sources, group)
 
     def _sample(self, latches: list[Latch], values: list[int], enable: int = ONE) -> range:
         """Slots that hold what ``values`` were before the clock's edge."""
@@ -175,7 +187,7 @@ class _Compiler:
         self._free = schedule.free
         if self._free * PLANE_BYTES > NONE:
             raise ValueError("the design is too large for the bit-sliced simulator")
-        pending = self._allocate(sum(job.width for job in schedule.jobs if job.deferred)).start
+        pending = self._allocate(GROUP_BITS * len(schedule.jobs)).start
         ports = {
             name.removeprefix("port:"): Port(
                 each, name in inputs, schedule.wake(inputs.get(name, []))

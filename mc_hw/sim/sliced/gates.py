@@ -100,3 +100,11 @@ class Gates:
             return ONE, node
         value = b if on_a == ZERO else a if on_b == ZERO else self.mux(select, a, b)
         return self.mux(select, on_a, on_b), value
+
+    def without_clear(self, node: int) -> tuple[int, int]:
+        """A gate and a value such that ``node`` is ``mux(gate, ZERO, value)``."""
+        gate = ONE
+        while self.kinds[node] is Kind.MUX and ZERO in self.operands[node]:
+            select, a, b = self.operands[node]
+            gate, node = self.both(gate, select if a == ZERO else self.invert(select)), a or b
+        return gate, node

@@ -26,7 +26,7 @@ typedef u64 Plane __attribute__((vector_size(8 * WORDS)));
 enum { END, XOR, XOR3, XOR4, AND, AND_XOR, AND_XOR2, DOT, DOT_XOR, OR, AND_OR, MUX, FIRST, READ };
 
 typedef struct {
-  u32 code, needs, enabler, enable, target, width, values, segments, group, deferred;
+  u32 code, needs, enabler, enable, gate, target, width, values, segments, group, last_reader;
 } Job;
 typedef struct {
   u32 memory, address, address_bits, data, enables, enable_count, enable_of_bit, group;
@@ -158,13 +158,13 @@ INLINE Plane *next_word(Machine *m, u32 index, const Plane *address, u32 bits, P
 
 #define AT(offset) (*(Plane *)(state + (offset)))
 
-WIDE static void read_word(Machine *m, u32 bits, const u32 *operands) {
+WIDE static void read_word(Machine *m, u32 memory, const u32 *offsets, u32 bits, Plane *data) {
   char *state = (char *)m->state;
-  Plane address[64], left = ~(Plane){0}, lanes, *data = &AT(operands[1]);
-  u32 width = m->memories[operands[0]].width;
-  for (u32 i = 0; i < bits; i++) address[i] = AT(operands[2 + i]);
+  Plane address[64], left = ~(Plane){0}, lanes;
+  u32 width = m->memories[memory].width;
+  for (u32 i = 0; i < bits; i++) address[i] = AT(offsets[i]);
   do {
-    const Plane *word = next_word(m, operands[0], address, bits, &left, &lanes);
+    const Plane *word = next_word(m, memory, address, bits, &left, &lanes);
     if (word) for (u32 i = 0; i < width; i++) data[i] ^= (data[i] ^ word[i]) & lanes;
     else for (u32 i = 0; i < width; i++) data[i] &= ~lanes;
   } while (any(&left));
@@ -194,19 +194,21 @@ WIDE static void write_word(Machine *m, const Write *port) {
 
 // Jobs ---------------------------------------------------------------------------------------------
 
-// A run of `count` gates. Each has the offset of its result, and then those of its operands.
+// A run of `count` gates, as the offsets of their operands. Its results lie side by side, so the
+// processor knows the address of each store early, and no load has to wait for it.
 #define RUN(kind, operands, value) \
   case kind: \
-    do AT(pc[0]) = (value), pc += 1 + operands; \
+    do *result++ = (value), pc += operands; \
     while (--count); \
     break
-#define X(n) AT(pc[n])
+#define X(n) AT(pc[n - 1])
 
 WIDE static void run_gates(Machine *m, const u32 *pc) {
   char *state = (char *)m->state;
   for (u32 kind; (kind = pc[0]) != END;) {
     u32 count = pc[1];
-    pc += 2;
+    Plane *result = &AT(pc[2]);
+    pc += 3;
     switch (kind) {
       RUN(XOR, 2, X(1) ^ X(2));
       RUN(XOR3, 3, X(1) ^ X(2) ^ X(3));
@@ -220,7 +222,7 @@ WIDE static void run_gates(Machine *m, const u32 *pc) {
       RUN(AND_OR, 3, (X(1) & X(2)) | X(3));
       RUN(MUX, 3, (X(2) & ~X(1)) | (X(3) & X(1)));
       RUN(FIRST, 1, (Plane){0} - (X(1)[0] & 1));
-      case READ: read_word(m, count, pc), pc += 2 + count;
+      case READ: read_word(m, pc[0], pc + 1, count, result), pc += 1 + count;
     }
   }
 }
@@ -235,49 +237,46 @@ static void compute(Machine *m, u32 job) {
   m->stale[job / 64] &= ~(1ull << job % 64);
 }
 
-// Returns whether it has left changes at `pending`, as a later latch still needs the old bits.
-WIDE static int latch(Machine *m, u32 index, Plane *pending) {
+// Leaves the bits that are to change in `changes`. Returns whether there are any.
+WIDE static int latch(Machine *m, u32 index, Plane *changes) {
   const Job *job = m->jobs + index;
   if (job->enabler != NONE && is_stale(m, job->enabler)) compute(m, job->enabler);
-  Plane enable = m->state[job->enable];
+  Plane enable = m->state[job->enable], gate = m->state[job->gate];
   if (job->enabler != NONE && !any(&enable)) return 0;
-  compute(m, index);  // even if it is not stale, as its results were in passing slots
+  const Plane *bits = m->state + job->target;
+  const u32 *values = m->code + job->values, *segment = m->code + job->segments, width = job->width;
+  if (any(&gate)) compute(m, index);  // even if it is not stale, as its results have passed
 
   char *state = (char *)m->state;
-  Plane changes[GROUP_BITS], *bits = m->state + job->target;
-  const u32 *values = m->code + job->values, width = job->width;
   int changed = 0;
-  for (const u32 *segment = m->code + job->segments, *value = values; value < values + width; segment += 2) {
+  for (u32 i = 0; i < width; segment += 2) {
     Plane some = {0};
-    for (u32 i = value - values, end = segment[0]; i < end; i++)
-      some |= changes[i] = (AT(*value++) ^ bits[i]) & enable;
+    for (u32 end = segment[0]; i < end; i++)
+      some |= changes[i] = ((AT(values[i]) & gate) ^ bits[i]) & enable;
     if (any(&some)) wake(m, segment[1]), changed = 1;
   }
-  if (!changed) return 0;
-  if (job->deferred) for (u32 i = 0; i < width; i++) pending[i] = bits[i] ^ changes[i];
-  else for (u32 i = 0; i < width; i++) bits[i] ^= changes[i];
-  if (m->sums && job->group != NONE) count_toggles(m, job->group, changes, width);
-  return job->deferred;
+  if (changed && m->sums && job->group != NONE) count_toggles(m, job->group, changes, width);
+  return changed;
 }
 
-// Runs the latches before `end` that are due.
+// Runs the latches before `end` that are due. Their changes wait on a stack for their last reader.
 WIDE static void run_latches(Machine *m, u32 end) {
   for (u64 i = 0; i < set_words(m); i++)
     m->due[i] |= m->woken[i], m->stale[i] |= m->woken[i], m->woken[i] = 0;
-  Plane *pending = m->state + m->pending;
+  Plane *changes = m->state + m->pending;
   u32 *waiting = m->waiting;
-  for (u32 word = 0; 64 * word < end; word++) {
-    for (u64 *due = m->due + word; *due; *due &= *due - 1) {
-      u32 job = 64 * word + __builtin_ctzll(*due);
-      if (job >= end) break;
-      if (job >= m->first_output && latch(m, job, pending))
-        pending += m->jobs[job].width, *waiting++ = job;
+  for (u32 index = m->first_output;; index++) {
+    while (index < end && !(m->due[index / 64] >> index % 64)) index = (index | 63) + 1;
+    if (index < end) index += __builtin_ctzll(m->due[index / 64] >> index % 64);
+    while (waiting > m->waiting && (index >= end || m->jobs[waiting[-1]].last_reader < index)) {
+      const Job *job = m->jobs + *--waiting;
+      Plane *bits = m->state + job->target;
+      changes -= job->width;
+      for (u32 i = 0, width = job->width; i < width; i++) bits[i] ^= changes[i];
     }
-  }
-  while (waiting > m->waiting) {
-    const Job *job = m->jobs + *--waiting;
-    pending -= job->width;
-    memcpy(m->state + job->target, pending, job->width * sizeof(Plane));
+    if (index >= end) return;
+    m->due[index / 64] ^= 1ull << index % 64;
+    if (latch(m, index, changes)) changes += m->jobs[index].width, *waiting++ = index;
   }
 }
 

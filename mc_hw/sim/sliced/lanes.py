@@ -10,6 +10,7 @@ LANES = 512
 HALF = LANES // 2
 ALL = (1 << LANES) - 1
 PLANE_BYTES = LANES // 8
+_HUGE_PAGE = 2 << 20
 
 # A row of PLANE_BYTES for each bit of a value.
 Planes: TypeAlias = NDArray[np.uint8]
@@ -18,10 +19,11 @@ Word: TypeAlias = int | Sequence[int]
 
 
 def aligned_planes(count: int) -> Planes:
-    """Zeros, of which each plane is a line of the processor's cache."""
-    spare = np.zeros((count + 1) * PLANE_BYTES, np.uint8)
-    start = -spare.ctypes.data % PLANE_BYTES
-    return spare[start : start + count * PLANE_BYTES].reshape(count, PLANE_BYTES)
+    """Zeros, of which each plane is a line of the processor's cache. Many get huge pages."""
+    size = count * PLANE_BYTES
+    alignment = _HUGE_PAGE if size > _HUGE_PAGE else PLANE_BYTES
+    spare = np.zeros(size + alignment, np.uint8)
+    return spare[-spare.ctypes.data % alignment :][:size].reshape(count, PLANE_BYTES)
 
 
 def to_planes(word: Word, width: int, name: str) -> Planes:

@@ -4,31 +4,34 @@ A latch is the job that updates up to 64 bits of state. Other jobs compute an en
 a memory's word, when a latch needs them. A gate belongs to the first job that uses it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import count, groupby
 
 from .circuit import NONE, Job
 from .fusion import fuse
 from .gates import ONE, Gates, Kind
 from .lanes import PLANE_BYTES
+from .order import readers_first
 
 
 @dataclass(eq=False)
 class Latch:
-    """``values`` go to the slots from ``target`` on. ``sources`` are their nodes, by register."""
+    """``values`` go to the slots from ``target`` on, if ``enable``; or zeros, unless ``gate``.
+
+    ``sources`` are the nodes of those slots, by register.
+    """
 
     target: int
     values: list[int]
     enable: int = ONE
+    gate: int = ONE
     sources: list[list[int]] = field(default_factory=list)
     group: int = NONE
 
-
-def _members(mask: int) -> Iterator[int]:
-    while mask:
-        yield (mask & -mask).bit_length() - 1
-        mask &= mask - 1
+    @property
+    def controls(self) -> tuple[int, int]:
+        return self.enable, self.gate
 
 
 class Schedule:
@@ -46,32 +49,34 @@ class Schedule:
         slots: dict[int, int],
         free: int,
     ) -> None:
-        self._gates, self._reads, self._slots, self.free = gates, reads, slots, free
+        self._gates, self._reads, self._slots = gates, reads, slots
         self.code: list[int] = []
         self.wakes: dict[int, int] = {}
 
         roots: list[Sequence[int]] = []
         for node, (_, bits) in reads.items():
             roots += [gates.operands[node], bits]
-        enables = sorted({latch.enable for latch in latches} - {ONE})
-        enablers = {enable: job for job, enable in enumerate(enables, len(roots))}
-        roots += [[enable] for enable in enables]
+        controls = sorted({latch.controls for latch in latches} - {(ONE, ONE)})
+        enablers = {pair: job for job, pair in enumerate(controls, len(roots))}
+        roots += controls
         self.outputs = range(len(roots), len(roots) + len(outputs))
         self._kept = {node for nodes in roots for node in nodes}
         fuse(gates, [*self._kept, *(node for x in (*outputs, *latches) for node in x.values)])
 
         ordered = [*outputs, *self._readers_first(latches)]
-        roots += [[*latch.values, latch.enable] for latch in ordered]
+        roots += [[*latch.values, *latch.controls] for latch in ordered]
         self._readers = self._find_readers(roots)
         cones, needs = self._share_out(roots)
-        self._scratch = self.free
+        self._scratch = free
+        self._unused = count(free + max(len(set(cone) - self._kept) for cone in [[], *cones]))
         self.gates = sum(map(len, cones))
         self.jobs = [
-            Job(self._emit(cone, set(nodes)), self.table([len(needed), *needed]))
-            for cone, nodes, needed in zip(cones, roots, needs, strict=True)
+            Job(self._emit(cone), self.table([len(needed), *needed]))
+            for cone, needed in zip(cones, needs, strict=True)
         ]
+        self.free = next(self._unused)
         for job, latch in enumerate(ordered, self.outputs.start):
-            self.jobs[job] = self._latch(job, latch, enablers.get(latch.enable, NONE))
+            self.jobs[job] = self._latch(job, latch, enablers.get(latch.controls, NONE))
 
     def table(self, numbers: Sequence[int]) -> int:
         self.code += numbers
@@ -100,17 +105,10 @@ class Schedule:
                     readers[operand] |= jobs
         return readers
 
-    def _readers_first(self, latches: Sequence[Latch]) -> Iterator[Latch]:
-        """As far as loops allow. Then a latch changes its bits at once, while they are cached."""
-        readers = self._find_readers([[*latch.values, latch.enable] for latch in latches])
-        after = [self._union(readers, [n for nodes in x.sources for n in nodes]) for x in latches]
-        unseen, path = (1 << len(latches)) - 1, list[int]()
-        while unseen or path:
-            if choices := after[path[-1]] & unseen if path else unseen:
-                path.append(next(_members(choices)))
-                unseen ^= 1 << path[-1]
-            else:
-                yield latches[path.pop()]
+    def _readers_first(self, latches: Sequence[Latch]) -> list[Latch]:
+        readers = self._find_readers([[*latch.values, *latch.controls] for latch in latches])
+        read_by = [self._union(readers, [n for nodes in x.sources for n in nodes]) for x in latches]
+        return [latches[index] for index in readers_first(read_by)]
 
     def _share_out(self, roots: Sequence[Sequence[int]]) -> tuple[list[list[int]], list[list[int]]]:
         """Each job's gates, and the jobs that it needs. What several use gets a slot of its own."""
@@ -130,38 +128,32 @@ class Schedule:
                     self._kept.add(node)
             cones.append(sorted(cone))
             needs.append(sorted(needed))
-        for node in (node for cone in cones for node in cone if node in self._kept):
-            self._slots[node], self.free = self.free, self.free + 1
         return cones, needs
 
     def _offsets(self, nodes: Sequence[int]) -> list[int]:
         return [self._slots[node] * PLANE_BYTES for node in nodes]
 
-    def _emit(self, cone: Sequence[int], results: set[int]) -> int:
+    def _emit(self, cone: Sequence[int]) -> int:
         """Level by level, in runs of one kind. All jobs use the same slots for what passes."""
         kinds, operands, slots = self._gates.kinds, self._gates.operands, self._slots
         if cone and cone[0] in self._reads:
             (memory, bits), (_, *address) = self._reads[cone[0]], operands[cone[0]]
-            read = [Kind.READ, len(address), memory, *self._offsets([bits[0], *address])]
-            return self.table([*read, Kind.END])
+            slots.update(zip(bits, self._unused, strict=False))
+            head = [Kind.READ, len(address), *self._offsets(bits[:1]), memory]
+            return self.table([*head, *self._offsets(address), Kind.END])
         levels: dict[int, int] = {}
         for node in cone:
             levels[node] = 1 + max(levels.get(operand, 0) for operand in operands[node])
-        order = sorted(cone, key=lambda node: (levels[node], kinds[node]))
-        passing = set(cone) - self._kept - results
-        last_user = {each: node for node in order for each in operands[node] if each in passing}
-        start, spare, fresh = len(self.code), list[int](), self._scratch
-        for kind, nodes in groupby(order, kinds.__getitem__):
+
+        def place(node: int) -> tuple[int, Kind, bool]:
+            return levels[node], kinds[node], node in self._kept
+
+        start, passing = len(self.code), count(self._scratch)
+        for (_, kind, is_kept), nodes in groupby(sorted(cone, key=place), place):
             run = list(nodes)
-            self.code += [kind, len(run)]
-            for node in run:
-                spare += [
-                    slots[x] for x in dict.fromkeys(operands[node]) if last_user.get(x) == node
-                ]
-                if node not in slots:
-                    slots[node], fresh = (spare.pop(), fresh) if spare else (fresh, fresh + 1)
-                self.code += self._offsets([node, *operands[node]])
-        self.free = max(self.free, fresh)
+            slots.update(zip(run, self._unused if is_kept else passing, strict=False))
+            self.code += [kind, len(run), *self._offsets(run[:1])]
+            self.code += self._offsets([operand for node in run for operand in operands[node]])
         self.code.append(Kind.END)
         return start
 
@@ -175,10 +167,11 @@ class Schedule:
         return self.jobs[job]._replace(
             enabler=enabler,
             enable=self._slots[latch.enable],
+            gate=self._slots[latch.gate],
             target=latch.target,
             width=len(latch.values),
             values=self.table(self._offsets(latch.values)),
             segments=self.table(segments or [len(latch.values), self.wake([])]),
             group=latch.group,
-            deferred=readers.bit_length() > job + 1,
+            last_reader=max(job, readers.bit_length() - 1),
         )
