@@ -166,7 +166,7 @@ class _Latch(wiring.Component):
         m = Module()
         stays = self.arrive & self.room & ~self.drop
         m.d.sync += [
-            self.room.eq(self.drop | (self.due & ~self.occupied & ~self.arrive)),
+            self.room.eq(self.due & ~self.occupied & ~self.arrive),
             self.occupied.eq(stays | (self.occupied & ~self.empties)),
         ]
         m.d.comb += self.aged.eq(delay(m, stays, "waited", ALARM_CYCLES + 1, reset=True))
@@ -201,7 +201,7 @@ def send_secrets(
         latch.due.eq(cleared & or_all(framer.owes for framer in framers.values())),
         latch.drop.eq(drop),
         latch.empties.eq(empties),
-        engine.secret_room.eq(latch.room),
+        engine.secret_room.eq(latch.room | drop),
     ]
     with m.If(~latch.occupied):
         m.d.sync += Cat(held).eq(shares)
