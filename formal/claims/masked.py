@@ -1,7 +1,6 @@
 """The masked gadgets: their function, every probe on them, and the rules in a small datapath."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate, repeat
 from operator import and_
@@ -11,7 +10,7 @@ from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from mc_hw.gates import Shared, Trivium, masked_product, unmask
+from mc_hw.gates import Shared, Trivium, conceal, masked_product, unmask
 from mc_hw.gates.gf.arithmetic import combine
 from mc_hw.gates.masked import trivium
 from mc_hw.gates.prim.logic import delay, xor_all
@@ -19,14 +18,12 @@ from mc_hw.gates.prim.ram import WipedMemory
 from mc_hw.mutants import Mutant
 from mc_hw.spec import Field, hqc
 from mc_hw.spec import trivium as cipher
-from mc_hw.workers import ELABORATING
 
 from ..harness import Harness
-from ..kem.verdicts import Refuted
-from ..kem.whole import Stage
-from ..masking.checks import NEW_SHARES, RUNNING, check_probes, check_shares
-from ..proof import Bounded, Direct, Induction, Proof
-from ..runner import Outcome
+from ..masking.checks import NEW_SHARES, RUNNING, check_probes, check_shares, unprotected
+from ..proof import Bounded, Induction, Proof
+from . import masked_control, masked_samples
+from .methods import directly
 
 _GF_4, _GF_256 = Field(0b111), hqc.HQC_1.rs.field
 _PROBED_CYCLES = 4
@@ -34,6 +31,7 @@ _NO_R = Mutant(masked_product, "fresh[: len(b[0])], ", "fresh[: len(b[0])] & 0, 
 _NO_T = Mutant(masked_product, "own[i] ^ t", "own[i]")
 _UNREGISTERED = Mutant(masked_product, "register(CROSSING, i, b[1 - i] ^ r)", "b[1 - i] ^ r")
 _UNGATED = Mutant(unmask, "gate(when, shares[i] ^ fresh)", "shares[i] ^ fresh")
+_UNCONCEALED = Mutant(conceal, "gate(when, plain) ^ fresh, fresh", "gate(when, plain), fresh & 0")
 
 
 def _multiply(field: Field, a: Value, b: Value) -> Value:
@@ -84,6 +82,45 @@ class Reveal(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.d.comb += self.y.eq(unmask(m, self.x, self.fresh, self.when, "the result"))
+        return m
+
+
+class Matrix(wiring.Component):
+    """A matrix of two by two bits times a vector, as in the masked ALU. ``a`` has the rows."""
+
+    def __init__(self) -> None:
+        inputs = {"a": In(Shared(4)), "b": In(Shared(2)), "fresh": In(4)}
+        super().__init__({**inputs, "c": Out(Shared(2))})
+
+    def elaborate(self, platform: object) -> Module:
+        def product(rows: Value, vector: Value) -> Value:
+            return xor_all(rows.word_select(n, 2) & b.replicate(2) for n, b in enumerate(vector))
+
+        m = Module()
+        m.d.comb += self.c.eq(masked_product(m, product, self.a, self.b, self.fresh))
+        return m
+
+
+class Conceal(wiring.Component):
+    def __init__(self) -> None:
+        super().__init__({"x": In(2), "fresh": In(2), "when": In(1), "y": Out(Shared(2))})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.d.comb += self.y.eq(conceal(m, self.x, self.fresh, self.when))
+        return m
+
+
+class ConcealedSquare(wiring.Component):
+    """A plain secret's shares, and their square."""
+
+    def __init__(self) -> None:
+        super().__init__({"x": In(1), "fresh": In(3), "when": In(1), "y": Out(Shared(1))})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        x = conceal(m, self.x, self.fresh[:1], self.when)
+        m.d.comb += self.y.eq(masked_product(m, and_, x, x, self.fresh[1:]))
         return m
 
 
@@ -144,6 +181,14 @@ def _unmask(h: Harness) -> None:
     h.cover(dut.y != 0)
 
 
+def _conceal(h: Harness) -> None:
+    dut, _ = h.add(Conceal())
+    h.free(dut.x, dut.fresh, dut.when)
+    h.require(_secret(dut.y) == h.past(dut.x & dut.when.replicate(2)))
+    h.require(dut.y[1] == h.past(dut.fresh))
+    h.cover(_secret(dut.y) != 0)
+
+
 def _trivium(h: Harness, width: int) -> None:
     """The cipher's own steps, on the bits of the registers."""
     dut, s = h.add(Trivium(width, number=0x8000_0005))
@@ -175,19 +220,6 @@ def _trivium(h: Harness, width: int) -> None:
     h.cover(s.warming)
 
 
-def _directly(check: Callable[..., Outcome], make: Callable[[], Any], **options: Any) -> Direct:
-    def run(seconds: float, mutant: Mutant | None) -> Sequence[Stage]:
-        with ELABORATING, mutant.planted() if mutant else nullcontext():
-            outcome = check(make(), timeout=seconds, **options)
-        if outcome.result == "unknown":
-            raise TimeoutError
-        if outcome.result == "fail":
-            raise Refuted(outcome.detail)
-        return ()
-
-    return Direct(run)
-
-
 def _functions() -> Iterator[Proof]:
     for name, width, field in (("and", 8, None), ("field", 4, Field(0b10011))):
         yield Proof(
@@ -207,6 +239,15 @@ def _functions() -> Iterator[Proof]:
         build=_unmask,
         method=Bounded(3),
         mutants=(_UNGATED,),
+    )
+    yield Proof(
+        name="masked/conceal",
+        claim="Its shares are those of the secret when it is told to, and otherwise those of zero",
+        config="2 bits",
+        size="reduced",
+        build=_conceal,
+        method=Bounded(3),
+        mutants=(Mutant(conceal, "gate(when, plain)", "plain"), _UNCONCEALED),
     )
     for width in (32, 128):
         yield Proof(
@@ -232,20 +273,22 @@ def _probes() -> Iterator[Proof]:
         "field": ("a product in GF(4)", partial(Product, 2, _GF_4), (_NO_T,)),
         "loop": ("AND in a loop with one more register", partial(Product, form="loop"), (direct,)),
         "chain": ("two ANDs in a row, with an operand in common", Chain, (reused,)),
+        "matrix": ("a matrix of 2 by 2 bits times a vector", Matrix, (_NO_T,)),
+        "conceal": ("the square of a bit, behind `conceal`", ConcealedSquare, (_UNCONCEALED,)),
         "unmask": ("`unmask` of 2 bits, while it is not told to reveal", Reveal, (_UNGATED,)),
     }
     for name, (config, make, mutants) in cases.items():
-        hold = {"when": 0} if make is Reveal else {}
+        hold, plain = {"when": 0} if make is Reveal else {}, ["x"] * (make is ConcealedSquare)
+        options = {"random": ["fresh"], "plain": plain, "hold": hold, "cycles": _PROBED_CYCLES}
+        assumptions = (f"the first {_PROBED_CYCLES} cycles", NEW_SHARES, *map(unprotected, plain))
         yield Proof(
             name=f"masking/probes/{name}",
             kind="masking",
             claim="No probe on one wire, with its glitches and a transition, tells of a secret",
             config=config,
             size="reduced",
-            method=_directly(
-                check_probes, make, random=["fresh"], hold=hold, cycles=_PROBED_CYCLES
-            ),
-            assumptions=(f"the first {_PROBED_CYCLES} cycles", NEW_SHARES),
+            method=directly(partial(check_probes, **options), make, assumptions),
+            assumptions=assumptions,
             mutants=mutants,
         )
 
@@ -258,6 +301,7 @@ def _rules() -> Iterator[Proof]:
         Mutant(Horner.elaborate, "read.addr.eq(self.address)", "read.addr.eq(total[i])"),
         Mutant(Horner.elaborate, "m.d.sync += total[i]", "m.d.comb += total[i]"),
     )
+    assumptions = ("unmasked: the value", RUNNING)
     for name, synthesized in (("source", False), ("synthesized", True)):
         yield Proof(
             name=f"masking/shares/{name}",
@@ -265,11 +309,12 @@ def _rules() -> Iterator[Proof]:
             claim="The shares keep the rules under which gadgets compose",
             config="a loop through a product in GF(256), with memories, a generator and `unmask`",
             size="reduced",
-            method=_directly(check_shares, Horner, synthesized=synthesized),
-            assumptions=("unmasked: the value", RUNNING),
+            method=directly(partial(check_shares, synthesized=synthesized), Horner, assumptions),
+            assumptions=assumptions,
             mutants=mutants,
         )
 
 
 def proofs() -> Iterator[Proof]:
     yield from (*_functions(), *_probes(), *_rules())
+    yield from (*masked_control.proofs(), *masked_samples.proofs())

@@ -25,6 +25,10 @@ NEW_SHARES = "the inputs' shares and masks are uniform, and new in each cycle"
 _FEWEST_SAMPLES = 1000
 
 
+def unprotected(port: str) -> str:
+    return f"unprotected until it is concealed: {port}"
+
+
 def _check_component(component: wiring.Component) -> None:
     check_type("component", component, wiring.Component, "an Amaranth component")
 
@@ -55,6 +59,8 @@ def _levels(wires: Wiring, hold: Mapping[str, int]) -> dict[Bit, int]:
         held |= {bit: value >> place & 1 for place, bit in enumerate(bits)}
     if any(bit in held for pair in wires.secrets for bit in pair):
         raise ValueError("hold must not name a port with shares, whose secret would go unchecked")
+    if not held.keys().isdisjoint(wires.plain):
+        raise ValueError("hold must not name a plain secret, which would go unchecked")
     return held
 
 
@@ -91,7 +97,7 @@ def check_shares(
             check_stopping(wires, deadline)
         return [
             *sorted({f"unmasked: {role.reason}" for role in wires.roles.values() if role.reason}),
-            *(f"unprotected until it is concealed: {port}" for port in plain),
+            *map(unprotected, plain),
             *[SEEDED if gated else RUNNING] * bool(wires.generators),
         ]
 
@@ -124,6 +130,7 @@ def check_probes(
     component: wiring.Component,
     *,
     random: Iterable[str] = (),
+    plain: Iterable[str] = (),
     hold: Mapping[str, int] | None = None,
     cycles: int = 3,
     timeout: float = 600,
@@ -133,19 +140,21 @@ def check_probes(
     A probe sees all registers and inputs that feed one wire, in two cycles in a row. In the first
     ``cycles`` cycles, the distribution of what it sees must not depend on the secrets. Those are
     the inputs of shape :class:`Shared`, with new shares in each cycle. ``random`` names the fresh
-    inputs, and ``hold`` those that keep one value; all others are public.
+    inputs, and ``hold`` those that keep one value; all others are public. Those in ``plain`` are
+    secrets in the clear, and a probe that sees one of them directly is left out.
 
     It raises ``ValueError`` if a probe depends on more than 24 input bits.
     """
     _check_component(component)
     check_range("cycles", cycles, 2)
-    random = _names("random", random)
-    wires = Wiring(netlist_of(component), component, random)
+    random, plain = _names("random", random), _names("plain", plain)
+    wires = Wiring(netlist_of(component), component, random, plain)
     held = _levels(wires, hold or {})
 
     def check(deadline: float) -> Iterable[str]:
         check_every_probe(wires, cycles, held, deadline)
-        return [f"the first {cycles} cycles", NEW_SHARES, *[RUNNING] * bool(wires.generators)]
+        notes = [f"the first {cycles} cycles", NEW_SHARES, *map(unprotected, plain)]
+        return notes + [RUNNING] * bool(wires.generators)
 
     return _outcome(check, timeout)
 

@@ -36,8 +36,10 @@ class _Probe:
         }
         uniform = wiring.random | {bit for pair in wiring.secrets for bit in pair}
         masks = [each for each in inputs - self._partners.keys() if each[0] in uniform]
-        public = [each for each in inputs if each[0] not in uniform]
-        self._groups = [public, list(self._partners), masks]
+        plain = [each for each in inputs if each[0] in wiring.plain]
+        public = [each for each in inputs if each[0] not in uniform and each not in plain]
+        self._secrets = [*self._partners, *plain]
+        self._groups = [public, self._secrets, masks]
 
     def _inputs(self) -> Iterator[_Timed]:
         wiring, pending, visited = self._wiring, list(self._seen), set[_Timed]()
@@ -52,7 +54,7 @@ class _Probe:
                 pending += [(bit, cycle - 1) for bit in wiring.cone(wiring.registers[net])]
 
     def leaks(self) -> bool:
-        if not self._partners:
+        if not self._secrets:
             return False
         variables = [each for group in self._groups for each in group]
         if max(len(variables), len(self._seen) // 2) > MOST_VARIABLES:
@@ -95,6 +97,7 @@ def check_every_probe(
     ends |= wiring.shown
     # A probe inside a cone sees no more than one at its end.
     cones = {wiring.cone(net): place for net, place in ends.items()}
+    cones = {cone: place for cone, place in cones.items() if cone.isdisjoint(wiring.plain)}
     for cycle in range(1, cycles):
         for cone, place in cones.items():
             if time.monotonic() > deadline:

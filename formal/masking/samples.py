@@ -5,16 +5,19 @@ probe sees in the two. As in ``probes``, nothing here knows what a gadget is.
 """
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from amaranth.lib import wiring
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import special
 
 from mc_hw.sim.model import Design
 from mc_hw.sim.sliced import LANES, SlicedBench, compile_netlist
+from mc_hw.sim.sliced.lanes import Planes
+from mc_hw.tools.native import library
 from mc_hw.tools.netlist import Bit, Cell
 
 from ..kem.verdicts import Refuted
@@ -39,6 +42,9 @@ class Simulated(Wiring):
             for name in list(ports):
                 ports[name.removeprefix("port:").replace(".", "__")] = ports.pop(name)
         super().__init__(netlist, component, random)
+
+    def name_of(self, bit: Bit) -> str:
+        return super().name_of(bit).replace("dut.", "", 1)
 
     def _add(self, cell: Cell) -> None:
         if cell.type == "$dff":
@@ -69,17 +75,17 @@ class _Runs:
 
     def __init__(self, wires: Simulated, watched: list[Bit], samples: int, seed: int) -> None:
         netlist, self._wires, self._random = wires.netlist, wires, np.random.default_rng(seed)
-        copies: list[Bit] = [bit for bit, _ in zip(count(_SPARE_BITS), watched, strict=False)]
+        copies: list[Bit] = list(range(_SPARE_BITS, _SPARE_BITS + len(watched)))
         pins = {"CLK": netlist.inputs["clk"], "D": watched}
         netlist.cells.append(Cell("seen", "$dff", {"CLK_POLARITY": "1"}, pins, {"Q": copies}, {}))
         circuit = compile_netlist(netlist)
         self._slots, self._seen = circuit.bits, [circuit.bits[bit] for bit in copies]
         self._benches = [SlicedBench(circuit, lockstep=False) for _ in range(0, samples, LANES)]
 
-    def _noise(self, rows: int) -> NDArray[np.uint8]:
+    def _noise(self, rows: int) -> Planes:
         return self._random.integers(256, size=(rows, LANES // 8), dtype=np.uint8)
 
-    def step(self, held: Mapping[Bit, int]) -> list[NDArray[np.uint8]]:
+    def step(self, held: Mapping[Bit, int]) -> list[Planes]:
         """Runs a cycle. The inputs that are not ``held`` are random, but alike in all runs."""
         wires, seen = self._wires, []
         inputs = [bit for bits in wires.netlist.inputs.values() for bit in bits]
@@ -106,50 +112,38 @@ class _Tables:
 
     def __init__(self, cones: Sequence[frozenset[Bit]], watched: Sequence[Bit]) -> None:
         places = {bit: place for place, bit in enumerate(watched)}
-        entries, sizes = [], []
-        for row, cone in enumerate(cones):
-            view = [places[bit] + later for bit in sorted(cone) for later in (0, len(watched))]
-            weights = [1 << n if len(view) <= MOST_BITS else 1 for n in range(len(view))]
-            entries += [(weight, row, place) for weight, place in zip(weights, view, strict=True)]
-            sizes.append(sum(weights) + 1)
-        values, *indices = zip(*entries, strict=True)
-        shape = len(cones), 2 * len(watched)
-        self._weights = sparse.csr_array((np.array(values, np.int16), indices), shape=shape)
-        self._starts, self._size = np.cumsum([0, *sizes[:-1]]), sum(sizes)
-        halves = np.repeat([0, self._size], LANES // 2)
-        self._offsets = self._starts[:, None] + halves
+        views = [
+            [places[bit] + later for bit in sorted(cone) for later in (0, len(watched))]
+            for cone in cones
+        ]
+        sizes = [1 << len(view) if len(view) <= MOST_BITS else len(view) + 1 for view in views]
+        self._views = np.array([place for view in views for place in view], np.int64)
+        self._firsts = np.cumsum([0, *map(len, views)], dtype=np.int64)
+        self._starts = np.cumsum([0, *sizes], dtype=np.int64)
 
-    def _counts(self, views: Iterable[tuple[NDArray[np.uint8], ...]]) -> NDArray[np.int64]:
-        counts = np.zeros(2 * self._size, np.int64)
-        for view in views:
-            bits = np.unpackbits(np.concatenate(view), axis=1).astype(np.int16)
-            values = self._weights @ bits + self._offsets
-            counts += np.bincount(values.ravel(), minlength=len(counts))
-        return counts.reshape(2, -1)
+    def _counts(self, seen: Iterable[tuple[Planes, Planes]]) -> NDArray[np.int64]:
+        kernel = library(Path(__file__).with_suffix(".c"))
+        counts = np.zeros((2, self._starts[-1]), np.int64)
+        for planes in map(np.concatenate, seen):
+            arrays = counts, planes, self._views, self._firsts, self._starts
+            kernel.count(*(array.ctypes for array in arrays), len(self._starts) - 1, MOST_BITS)
+        return counts
 
-    def p_values(self, views: Iterable[tuple[NDArray[np.uint8], ...]]) -> NDArray[np.float64]:
+    def p_values(self, seen: Iterable[tuple[Planes, Planes]]) -> NDArray[np.float64]:
         """For each probe, the chance of halves so unlike if they have one distribution."""
 
         def by_probe(values: NDArray[np.generic]) -> NDArray[np.float64]:
-            return np.add.reduceat(values.astype(np.float64), self._starts, axis=-1)
+            return np.add.reduceat(values.astype(np.float64), self._starts[:-1], axis=-1)
 
         def terms(counts: NDArray[np.generic]) -> NDArray[np.float64]:
             return np.asarray(2 * special.rel_entr(counts, counts.mean(axis=0)).sum(axis=0))
 
-        counts = self._counts(views)
+        counts = self._counts(seen)
         is_common = counts.sum(axis=0) >= _FEWEST_SAMPLES
         rare = by_probe(counts * ~is_common)
         g = by_probe(terms(counts * is_common)) + terms(rare)
         freedom = by_probe(is_common) + rare.any(axis=0) - 1
         return np.asarray(special.chdtrc(np.maximum(freedom, 1), np.maximum(g, 0)))
-
-
-def _in_pairs(runs: _Runs, held: Sequence[Mapping[Bit, int]]) -> Iterator[Iterable[tuple]]:
-    before = runs.step(held[0])
-    for levels in held[1:]:
-        now = runs.step(levels)
-        yield zip(before, now, strict=True)
-        before = now
 
 
 def check_sampled_probes(
@@ -161,10 +155,10 @@ def check_sampled_probes(
         raise ValueError("no secret reaches a register, a memory or an output")
     watched = sorted(frozenset[Bit]().union(*probes))
     runs, tables = _Runs(wires, watched, samples, seed), _Tables(list(probes), watched)
-    for cycle, views in enumerate(_in_pairs(runs, held), 1):
+    for cycle, (before, now) in enumerate(pairwise(map(runs.step, held)), 1):
         if time.monotonic() > deadline:
             raise TimeoutError
-        chances = tables.p_values(views)
+        chances = tables.p_values(zip(before, now, strict=True))
         if chances.min() < FALSE_ALARMS / (len(probes) * len(held)):
             end = list(probes.values())[chances.argmin()]
             place = f"the input of {wires.name_of(end)}"
