@@ -138,8 +138,9 @@ class Table(wiring.Component):
     def elaborate(self, platform):
         m = Module()
         m.submodules.table = table = memory.Memory(shape=4, depth=2, init=[3, 5])
-        read = table.read_port()
+        read, write = table.read_port(), table.write_port()
         m.d.comb += [read.addr.eq(self.address), self.word.eq(read.data)]
+        m.d.comb += write.en.eq(self.address)
         return m
 
 

@@ -13,6 +13,7 @@ from ...bus.mmio.registers import FrontEnd
 from ...checks import check_choice, check_type
 from ...gates.prim.wipe import Wipeable
 from ...kem import HQC, KEM, McEliece, Op
+from ...kem.hqc.config import MASKED
 from ...kem.shell.ports import ADDITIONS
 from ...spec.randomness import DEFAULT_MIN_ENTROPY
 from ...spec.schemes import scheme_of
@@ -67,12 +68,14 @@ def behind(bus: str, core: KEM, ports: SidePorts) -> wiring.Component:
 def _description(core: KEM, bus: str, ports: SidePorts) -> list[str]:
     ops = ", ".join(op.name for op in Op if op in core.ops)
     knobs = asdict(core.config) if isinstance(core, HQC | McEliece) else {}
+    profile = MASKED if core.masked else ",".join(f"{k}={value}" for k, value in knobs.items())
     added = "".join(f"; {flag}: True" for flag in FLAGS[1:] if getattr(ports, flag))
     added += f"; min_entropy: {ports.min_entropy}" * ports.entropy_port
     return [
         f"{core.params.name}, revision {core.params.revision}",
-        f"profile: {','.join(f'{knob}={value}' for knob, value in knobs.items())}",
+        f"profile: {profile}",
         f"ops: {ops}; width: {core.width}; export_key: {core.export_key}",
+        *([f"secret_shares: {core.secret_shares}"] if core.masked else []),
         *([f"levels: {', '.join(map(str, core.levels))}"] if core.levels else []),
         *([f"key_slots: {core.key_slots}"] if core.key_slots else []),
         *([f"key_format: {core.key_format}"] if scheme_of(core.params).has_key_formats else []),

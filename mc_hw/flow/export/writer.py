@@ -13,10 +13,12 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
+from ...gates.masked.gadgets import FRESH, GADGET
+from ...gates.masked.redundancy import COPY
 from ...tools.netlist import Bit, Cell, read_cell
 from ...tools.programs import quickest_yosys, run_yosys
 from .identifiers import Namespace, escaped
-from .memories import Ram, part, span
+from .memories import Memory, memory_of, part, span
 from .operators import KINDS, TRUNCATING, expression, natural_width
 
 REGISTER_NAME = "mc_hw_register"
@@ -25,18 +27,31 @@ REGISTER_NAME = "mc_hw_register"
 # There is no `opt`: it reshapes multiplexers so that synthesis finds fewer enables and resets.
 _COMMANDS = ("proc -norom", "delete t:$check t:$print", "opt_expr -mux_undef -keepdc", "opt_clean")
 _KEEP = '(* keep = "true" *) '  # as Vivado's manual spells it
+# The registers that must be neither merged nor moved, and how that is said of them and of memories.
+_GUARDED = (GADGET, FRESH, COPY)
+_UNTOUCHED = '(* keep = "true", dont_touch = "true" *) '
+_APART = '(* keep_hierarchy = "yes" *)\n'
 _TEMPORARY = "t"
 _INLINE_CHARACTERS, _LINE = 72, 98
 
 
 @dataclass
 class _File:
-    """``macros`` has the shape of each memory that is a module of its own, by that one's name."""
+    """``macros`` has the shape of each memory that is to be replaced, by its module's name.
+
+    In a design that ``is_guarded``, each memory is a module that synthesis keeps, so that those of
+    two shares, or of two copies, cannot be joined. A ``dont_touch`` array would not become a RAM.
+    """
 
     design: dict[str, Any]
     for_asic: bool
+    is_guarded: bool
     modules: list[str] = field(default_factory=list)
     macros: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def has_memory_modules(self) -> bool:
+        return self.for_asic or self.is_guarded
 
 
 class _Module:
@@ -59,6 +74,7 @@ class _Module:
         self._directions = {
             n: p["direction"] for n, p in self._source["ports"].items() if p["bits"]
         }
+        self._guarded = {bit for attribute in _GUARDED for bit in self._attribute(attribute)}
         self.ports: dict[str, str] = {}
 
     def write(self) -> None:
@@ -73,13 +89,15 @@ class _Module:
             for port, bits in cell.outputs.items():
                 self._declare("wire", bits, f"{label}_{port}")
         for ram, label in zip(rams.values(), labels[len(instances) :], strict=True):
-            kind = "reg" if ram.is_clocked and not self._file.for_asic else "wire"
+            kind = "reg" if ram.is_clocked and not self._file.has_memory_modules else "wire"
             self._declare(kind, ram.ports["read_data"], f"{label}_data")
 
         self._write_logic(logic)
         for cell in registers:
             clock, held, source = (self._render(bits) for bits in _register_nets(cell))
-            self._statements.append(f"always @(posedge {clock}) {held} <= {_bare(source)};")
+            # Yosys keeps a register only if its process says so.
+            keep = _KEEP * (cell.outputs["Q"][0] in self._guarded)
+            self._statements.append(f"{keep}always @(posedge {clock}) {held} <= {_bare(source)};")
         for cell, label in zip(instances, labels, strict=False):
             self._write_instance(cell, label)
         for ram, label in zip(rams.values(), labels[len(instances) :], strict=True):
@@ -95,10 +113,10 @@ class _Module:
             if not (is_register or known):
                 raise ValueError(f"{self._name} cannot be exported: it has a cell {cell.type}")
 
-    def _rams(self) -> dict[str, Ram]:
+    def _rams(self) -> dict[str, Memory]:
         cells = [cell for cell in self._cells if "MEMID" in cell.parameters]
         return {
-            name: Ram.of(name, memory["size"], [cell for cell in cells if cell.memory == name])
+            name: memory_of(name, memory["size"], [cell for cell in cells if cell.memory == name])
             for name, memory in self._source.get("memories", {}).items()
         }
 
@@ -146,7 +164,7 @@ class _Module:
             is_port = self._outputs.get(wanted) == bits
             name = wanted if is_port else self._names.claim(wanted)
             text = f"reg {span(len(bits))}{name}" + f" = {init}" * (not self._file.for_asic)
-            keep = _KEEP * (bits[0] in kept)
+            keep = _UNTOUCHED if bits[0] in self._guarded else _KEEP * (bits[0] in kept)
             if is_port:
                 self._headers[name] = f"{keep}output {text}"
                 del self._outputs[name]
@@ -230,11 +248,11 @@ class _Module:
         lines = [f"  .{port}({_bare(self._render(b)) if b else ''})," for port, b in ports.items()]
         self._statements += [f"{module} {label}(", *_without_last_comma(lines), ");"]
 
-    def _write_ram(self, ram: Ram, label: str) -> None:
-        if self._file.for_asic:
+    def _write_ram(self, ram: Memory, label: str) -> None:
+        if self._file.has_memory_modules:
             module = f"{self._name}__{label}"
-            self._file.modules.append(ram.macro(module, label))
-            self._file.macros[module] = ram.shape
+            self._file.modules.append(ram.macro(module, label, _APART * self._file.is_guarded))
+            self._file.macros |= {module: ram.shape} if self._file.for_asic else {}
             self._connect(module, label, dict(ram.ports))
             return
         nets = {port: self._render(bits) for port, bits in ram.ports.items()}
@@ -319,11 +337,12 @@ def _wrapped(lines: Sequence[str]) -> Iterator[str]:
 def verilog_of(design: str, top: str, *, for_asic: bool = False) -> tuple[str, dict[str, str]]:
     """A design in RTLIL as Verilog that synthesizes to the same area, and its memories' shapes.
 
-    No memory has contents: the wipe after reset zeroes it. With ``for_asic``, no register has an
+    No RAM has contents: the wipe after reset zeroes it. With ``for_asic``, no register has an
     initial value either, and each memory is a module.
     """
     with tempfile.TemporaryDirectory() as scratch:
         run_yosys(Path(scratch), design, *_COMMANDS, "write_json core.json", tool=quickest_yosys())
-        file = _File(json.loads(Path(scratch, "core.json").read_text())["modules"], for_asic)
+        modules = json.loads(Path(scratch, "core.json").read_text())["modules"]
+    file = _File(modules, for_asic, any(attribute in design for attribute in _GUARDED))
     _Module(file, top, top).write()
     return "\n".join(reversed(file.modules)), file.macros
