@@ -1,11 +1,11 @@
-"""Mask a component of your own, check it, and see two usual mistakes caught."""
+"""Mask a component of your own, check it in three ways, and see two usual mistakes caught."""
 
 from operator import and_
 
 from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
-from mc_hw.formal import check_probes, check_shares
+from mc_hw.formal import check_probes, check_shares, sample_probes
 
 from mc_hw.gates import Shared, masked_product
 
@@ -37,7 +37,9 @@ class AllOf(wiring.Component):
 for mistake in (None, "a shortcut", "thrift"):
     rules = check_shares(AllOf(mistake), random=["fresh"])
     probes = check_probes(AllOf(mistake), random=["fresh"])
+    samples = sample_probes(AllOf(mistake), random=["fresh"])
     print(f"With {mistake or 'no mistake'}:")
     print("  the rules:", rules.result, rules.detail)
     print("  every probe:", probes.result, probes.detail)
-    assert rules.result == probes.result == ("fail" if mistake else "pass")
+    print("  sampled probes:", samples.result, samples.detail)
+    assert rules.result == probes.result == samples.result == ("fail" if mistake else "pass")
