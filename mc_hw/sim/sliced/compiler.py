@@ -16,7 +16,6 @@ from ..model import Design
 from .cells import Cells
 from .circuit import GROUP_BITS, NONE, Circuit, Group, Memory, Port, Write
 from .gates import ONE, ZERO, Gates, Kind
-from .lanes import PLANE_BYTES
 from .schedule import Latch, Schedule
 
 # The part in which the toggles of a register's bit or of a memory are counted, if they are.
@@ -176,6 +175,14 @@ class _Compiler:
             bits = enumerate(cell.inputs["DATA"], memory.first + address * memory.width)
             yield from (slot for slot, bit in bits if bit == "1")
 
+    def _place_memories(self, schedule: Schedule) -> dict[str, Memory]:
+        memories = {}
+        for name, memory in self._netlist.memories.items():
+            width, depth = memory["width"], memory["size"]
+            first, readers = self._allocate(width * depth)[0], schedule.wake([self._contents[name]])
+            memories[name.removeprefix("dut.")] = Memory(first, width, depth, readers)
+        return memories
+
     def circuit(self) -> Circuit:
         netlist, outputs, latches = self._netlist, list[Latch](), list(self._register_latches())
         inputs = {name: [self._sources[b] for b in bits] for name, bits in netlist.inputs.items()}
@@ -183,41 +190,25 @@ class _Compiler:
         for name, bits in netlist.outputs.items():
             slots[name] = self._sample(outputs, self._cells.nodes(bits))
         writes = list(self._writes(latches))
+
         schedule = Schedule(self._gates, outputs, latches, self._reads, self._slots, self._free)
         self._free = schedule.free
-        if self._free * PLANE_BYTES > NONE:
-            raise ValueError("the design is too large for the bit-sliced simulator")
         pending = self._allocate(GROUP_BITS * len(schedule.jobs)).start
-        ports = {
-            name.removeprefix("port:"): Port(
-                each, name in inputs, schedule.wake(inputs.get(name, []))
-            )
-            for name, each in slots.items()
-            if name.startswith("port:")
-        }
-        memories = {}
-        for name, memory in netlist.memories.items():
-            width, depth, readers = (
-                memory["width"],
-                memory["size"],
-                schedule.wake([self._contents[name]]),
-            )
-            first = self._allocate(width * depth).start
-            memories[name.removeprefix("dut.")] = Memory(first, width, depth, readers)
-        registers: dict[str, list[int]] = {}
-        for name, cell in self._registers:
-            registers.setdefault(name, []).extend(
-                self._slots[self._sources[b]] for b in cell.outputs["Q"]
-            )
-        reset = Port(slots["rst"], True, schedule.wake(inputs["rst"]))
+        memories = self._place_memories(schedule)
+        ports = {x: Port(slots[x], x in inputs, schedule.wake(inputs.get(x, []))) for x in slots}
         rows = [write._replace(enable_of_bit=schedule.table(bits)) for write, bits in writes]
         size = 8 * (len(schedule.jobs) // 64 + 1)
         wakes = b"".join(jobs.to_bytes(size, "little") for jobs in schedule.wakes)
+
+        stored = {bit: self._slots[source] for bit, source in self._sources.items()}
+        registers: dict[str, list[int]] = {}
+        for name, cell in self._registers:
+            registers.setdefault(name, []).extend(stored[bit] for bit in cell.outputs["Q"])
         return Circuit(
-            ports=ports,
-            reset=reset,
+            ports={x.removeprefix("port:"): ports[x] for x in ports if x.startswith("port:")},
+            reset=ports["rst"],
             registers=registers,
-            bits={bit: self._slots[source] for bit, source in self._sources.items()},
+            bits=stored,
             memories=memories,
             groups=self._groups,
             slots=self._free,

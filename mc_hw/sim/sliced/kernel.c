@@ -69,7 +69,7 @@ INLINE void wake(Machine *m, u32 readers) {
   for (u64 i = 0; i < words; i++) woken[i] |= m->wakes[readers * words + i];
 }
 
-// Toggles ------------------------------------------------------------------------------------------
+// Toggles -----------------------------------------------------------------------------------------
 
 // Adds two planes to a bit of the lanes' counts, and leaves the carry in `carry`.
 #define ADD(carry, bit, a, b) \
@@ -136,9 +136,9 @@ WIDE static void count_toggles(Machine *m, u32 group, Plane *changes, u32 width)
   else add_more_powers((u64 *)m->sums + 2 * m->powers * group, count, m->powers);
 }
 
-// Memories -----------------------------------------------------------------------------------------
+// Memories ----------------------------------------------------------------------------------------
 
-// Moves the first of the lanes `left` to `lanes`, with all that have its address. Returns that word.
+// Moves the first lane of `left` to `lanes`, with all that have its address. Returns that word.
 INLINE Plane *next_word(Machine *m, u32 index, const Plane *address, u32 bits, Plane *left,
                         Plane *lanes) {
   int word = 0;
@@ -192,7 +192,7 @@ WIDE static void write_word(Machine *m, const Write *port) {
   if (any(&changed)) wake(m, memory->readers);
 }
 
-// Jobs ---------------------------------------------------------------------------------------------
+// Jobs --------------------------------------------------------------------------------------------
 
 // A run of `count` gates, as the offsets of their operands. Its results lie side by side, so the
 // processor knows the address of each store early, and no load has to wait for it.

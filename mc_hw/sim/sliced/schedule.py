@@ -67,7 +67,7 @@ class Schedule:
         roots += [[*latch.values, *latch.controls] for latch in ordered]
         self._readers = self._find_readers(roots)
         cones, needs = self._share_out(roots)
-        self._scratch = free
+        self._scratch = free  # and then come the slots that last
         self._unused = count(free + max(len(set(cone) - self._kept) for cone in [[], *cones]))
         self.gates = sum(map(len, cones))
         self.jobs = [
