@@ -1,9 +1,11 @@
 """Shows that the programs give the specification's bytes, after any history of commands."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from mc_hw.kem import Op
+from mc_hw.spec import HQCParameters
 
 from ..logic.word import Word, branches, choose
 from .algebra import Algebra
@@ -15,25 +17,22 @@ from .verdicts import Refuted
 _Memory = Mapping[tuple[str, int], Any]
 
 
-class Equivalence:
-    """Each command starts from a memory of which nothing is known, but for DECAP's key.
+class AgainstSpecification(ABC):
+    """Each command starts from a memory of which nothing is known, but for DECAP's key."""
 
-    ``executions`` has a run of each program.
-    """
-
-    def __init__(self, network: Network) -> None:
-        self._network, self._params = network, network.design.params
-        self._algebra = Algebra(self._params, network.design.word_bits)
-        self._spec = Specification(self._algebra, self._params)
-        self.executions: dict[Op, Execution] = {}
-        programs = network.design.programs
-        if Op.ENCAP in programs:
+    def __init__(self, algebra: Algebra, params: HQCParameters, commands: Collection[Op]) -> None:
+        self._algebra, self._params, self._commands = algebra, params, commands
+        self._spec = Specification(algebra, params)
+        if Op.ENCAP in commands:
             self._encap()
         for secret_key, memory in list(self._keys()):
-            if Op.DECAP in programs:
+            if Op.DECAP in commands:
                 self._decap(secret_key, memory)
                 self._decap_that_may_decode_otherwise(secret_key, memory)
-        check_keys_stay([self.executions])
+
+    @abstractmethod
+    def _execute(self, op: Op, inputs: Mapping[str, list[Word]]) -> dict[str, list[Word]]:
+        """Runs it on the algebra's memory. Both ways, these are the bytes at each port."""
 
     def _bytes(self, size: int, *, unpadded: int | None = None) -> Bytes:
         """Any bytes. With ``unpadded``, a ring element ends before that one, and has no padding."""
@@ -44,9 +43,7 @@ class Equivalence:
 
     def _run(self, op: Op, memory: _Memory, **inputs: Bytes) -> dict[str, list[Word]]:
         self._algebra.memory = dict(memory)
-        values = {name: text.values for name, text in inputs.items()}
-        self.executions[op] = Execution(self._network, self._algebra, op, values)
-        return self.executions[op].outputs
+        return self._execute(op, {name: text.values for name, text in inputs.items()})
 
     def _compare(self, op: Op, outputs: Mapping[str, Sequence[Word]], **expected: Any) -> None:
         for name, given in outputs.items():
@@ -66,7 +63,7 @@ class Equivalence:
 
     def _keys(self) -> Iterator[tuple[Bytes, _Memory]]:
         """Each way to come by a secret key, and the memory that it leaves."""
-        params, programs = self._params, self._network.design.programs
+        params, programs = self._params, self._commands
         if Op.KEYGEN in programs:
             random = self._bytes(sum(params.keygen_requests))
             outputs = self._run(Op.KEYGEN, {}, random=random)
@@ -117,6 +114,20 @@ class Equivalence:
         padding = text.values[params.ring_bytes - 1] >> 8 - -params.n % 8
         if not algebra.follows_from(~accepts, padding):
             raise Refuted("the specification may accept a ciphertext with padding bits set in u")
+
+
+class Equivalence(AgainstSpecification):
+    """For a microcoded engine. ``executions`` has a run of each program."""
+
+    def __init__(self, network: Network) -> None:
+        design, self._network = network.design, network
+        self.executions: dict[Op, Execution] = {}
+        super().__init__(Algebra(design.params, design.word_bits), design.params, design.programs)
+        check_keys_stay([self.executions])
+
+    def _execute(self, op: Op, inputs: Mapping[str, list[Word]]) -> dict[str, list[Word]]:
+        self.executions[op] = Execution(self._network, self._algebra, op, inputs)
+        return self.executions[op].outputs
 
 
 def check_keys_stay(slots: Sequence[Mapping[Op, Execution]]) -> None:
