@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from mc_hw.kem import HQCConfig, McElieceConfig, Op
 from mc_hw.kem.choice import CoreChoice, profiles_of
+from mc_hw.kem.hqc.config import MaskedConfig
 from mc_hw.spec import PARAMETER_SETS, HQCParameters, McElieceParameters
 from mc_hw.spec.hqc.parameters import HQC_5, LEVELS, ROUND_4
 from mc_hw.spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme
@@ -18,6 +19,7 @@ from .claims import (
     hashing,
     keygen,
     masked,
+    masked_whole,
     mceliece,
     multiplier,
     reed_muller,
@@ -50,7 +52,9 @@ ALL_CORES += tuple(
     for core in ALL_CORES
     if (core.params.name, core.profile) in (("hqc-1", "fast"), ("hqc-1", "small"))
 )
-VARIANTS = ("/small", "/tiny", "/levels", "/slots", "/additions")
+_MASKED = [CoreChoice(params=params, config=MaskedConfig()) for params in LEVELS.values()]
+ALL_CORES += (*_MASKED, replace(_MASKED[0], secret_shares=2))
+VARIANTS = ("/small", "/tiny", "/levels", "/slots", "/additions", "/masked", "/shares", "/wide")
 _SMALLEST = [core for core in ALL_CORES if core.params.name in ("hqc-1", "mceliece348864f")]
 _FAST = [core for core in ALL_CORES if core.profile == "fast"]
 _LARGEST = [core for core in _FAST if core.params.name in ("hqc-5", "mceliece8192128pcf")]
@@ -66,6 +70,10 @@ _LEFT_TO_ALL = (
     "wipe/bus/generator/*",
     "generator/drbg",
     "masked/trivium/128",
+    "masked/generators",
+    "masked/*/hqc-*",
+    "masking/copies/synthesized",
+    "masking/samples/*",
     "*-folded",
     "*-single-band",
     *(f"*{variant}" for variant in VARIANTS),
@@ -98,6 +106,7 @@ _FAMILIES = (
     systemizer,
     generator,
     masked,
+    masked_whole,
     cores,
     buses,
 )
@@ -179,6 +188,9 @@ def _part_of(proof: Proof) -> str:
 
 def _named_for(core: CoreChoice) -> Iterator[Proof]:
     """Where a profile or an option builds other hardware than `fast`, the name says so."""
+    if core.masked:
+        yield from masked_whole.proofs_for(core)
+        return
     lacking = _parts_lacking(core)
     proofs = [proof for proof in _about(core) if _part_of(proof) not in lacking]
     traits = (
@@ -200,6 +212,9 @@ def _named_for(core: CoreChoice) -> Iterator[Proof]:
 
 def _generic_for(core: CoreChoice) -> Iterator[Proof]:
     """Those proofs about the core's parts that are the same for every set, most at toy size."""
+    if core.masked:
+        yield from masked.proofs()
+        return
     if _has_only_contracts(core):
         return
     parts = {_part_of(proof) for proof in _named_for(core)}

@@ -46,6 +46,22 @@ class Stage:
     cached: bool
 
 
+def once(key: Iterable[object], check: Callable[[], object]) -> tuple[Any, bool]:
+    """What ``check`` returns, and that it was in the cache.
+
+    Only what has passed is kept, under the hash of the problem and of the checker.
+    """
+    ran = list[bool]()
+
+    def make(folder: Path) -> None:
+        ran.append(True)
+        with uncollected():
+            (folder / "proven.json").write_text(json.dumps(check()))
+
+    inputs = [*key, source_digest(_FORMAL, ["logic/*.py", "logic/*.c"])]
+    return json.loads(cached("proven.json", inputs, make).read_text()), not ran
+
+
 class WholeCore:
     """Each method raises ``Refuted``, or ``TimeoutError`` after ``seconds`` for one stage.
 
@@ -140,17 +156,9 @@ class WholeCore:
         return p
 
     def _stage(self, name: str, key: Iterable[object], check: Callable[[], object]) -> Any:
-        """Only what has passed is kept, under the hash of the problem and of the checker."""
-        start, ran = time.monotonic(), list[bool]()
-
-        def make(folder: Path) -> None:
-            ran.append(True)
-            with uncollected():
-                (folder / "proven.json").write_text(json.dumps(check()))
-
-        inputs = [*key, source_digest(_FORMAL, ["logic/*.py", "logic/*.c"])]
-        result = json.loads(cached("proven.json", inputs, make).read_text())
-        self._passed(name, start, cached=not ran)
+        start = time.monotonic()
+        result, was_kept = once(key, check)
+        self._passed(name, start, cached=was_kept)
         return result
 
     def wiped(self, cause: str) -> dict[Bit, int]:

@@ -32,7 +32,7 @@ def routines_of(source: Assembler) -> list[Call]:
 
 
 class MaskedAlgebra(Algebra):
-    """``hashes`` has each message with its digest, and ``vectors`` each sparse vector's positions."""
+    """``hashes`` has each message with its digest, and ``vectors`` each vector's positions."""
 
     def __init__(self, params: HQCParameters) -> None:
         super().__init__(params, LANES)
@@ -59,7 +59,7 @@ class MaskedAlgebra(Algebra):
 
 
 def _padded(function: Function, message: Sequence[Word]) -> Iterator[list[Number]]:
-    """The blocks that the specification's sponge adds. Each byte is the message's, or a constant."""
+    """The blocks that the specification adds. Each byte is the message's, or a constant."""
     for start in range(0, len(message) + 1, function.rate):
         left, block = len(message) - start, list[Number]()
         for place in range(_STATE_BYTES):
@@ -69,7 +69,7 @@ def _padded(function: Function, message: Sequence[Word]) -> Iterator[list[Number
 
 
 class Execution(Command):
-    """``inputs`` has the words of each port. ``key`` are the cells that it reads before it writes."""
+    """``inputs`` has each port's words. ``key`` are the cells that it reads before it writes."""
 
     def __init__(
         self,

@@ -117,7 +117,7 @@ def knobbed(params, ops, width=64, export_key=True, **knobs):
 
 
 REAL = {
-    **{c.title: c.build for c in ALL_CORES if c.scheme is HQC_SCHEME},
+    **{c.title: c.build for c in ALL_CORES if c.scheme is HQC_SCHEME and not c.masked},
     "keygen": knobbed("hqc-1", {Op.KEYGEN}, 512, export_key=False, keccak_rounds_per_cycle=2),
     "encap": knobbed("hqc-128", {Op.ENCAP}, 32, lanes=1, keccak_slices=8),
     "decap": knobbed("hqc-1", {Op.DECAP}, 128, lanes=64, rm_points=2, rs_digit_bits=4),
