@@ -7,7 +7,7 @@ from typing import Any
 from ..flow.xc7.parts import DoesNotFit, Part
 from ..kem import Op
 from ..kem.choice import CoreChoice, flag_of
-from ..kem.hqc.config import MASKED
+from ..kem.hqc.config import MASKED, MaskedConfig
 from ..kem.shell.ports import ADDITIONS, WIDTHS
 
 
@@ -24,6 +24,8 @@ def _steps(choice: CoreChoice) -> Iterator[dict[str, Any]]:
     """
     if choice.profile not in ("small", "tiny", MASKED):
         yield {"profile": "small"}
+    if choice.masked and choice.config != MaskedConfig():
+        yield {"profile": MASKED}
     narrow: dict[str, Any] = {"width": WIDTHS[0], "key_format": choice.scheme.key_formats[-1]}
     yield {name: value for name, value in narrow.items() if value != getattr(choice, name)}
     if "tiny" in choice.profiles and choice.profile not in ("tiny", MASKED):
@@ -44,9 +46,8 @@ def _smaller(choice: CoreChoice) -> Iterator[tuple[str, CoreChoice]]:
             continue
         changes |= step
         smaller = replace(choice, **{k: v for k, v in changes.items() if k != "profile"})
-        if not choice.masked:
-            profile = changes.get("profile", choice.profile)
-            smaller = replace(smaller, config=smaller.profiles[profile])
+        profiles = {**smaller.profiles, MASKED: MaskedConfig()}
+        smaller = replace(smaller, config=profiles[changes.get("profile", choice.profile)])
         spelled = changes | ({"ops": ",".join(smaller.facts["ops"])} if "ops" in changes else {})
         order = (name for name in ("profile", "width", "key_format", "ops") if name in spelled)
         yield " ".join(f"{flag_of(name)} {spelled[name]}" for name in order), smaller

@@ -83,12 +83,10 @@ def _parse_profile(text: str, params: Parameters, profiles: Mapping[str, Config]
     Settings alone start from the defaults, which stay when a preset is tuned.
     """
     parts = [part.strip().lower() for part in text.split(",")]
-    if parts[0] == MASKED:
-        if not can_be_masked(params):
-            raise ValueError(f"--profile masked is for hqc-1, hqc-3 and hqc-5, not {params.name}")
-        if parts[1:]:
-            raise ValueError(f"--profile masked has no knobs, so not {parts[1]!r}")
-        return MaskedConfig()
+    if can_be_masked(params):
+        profiles = {**profiles, MASKED: MaskedConfig()}
+    elif parts[0] == MASKED:
+        raise ValueError(f"--profile masked is for hqc-1, hqc-3 and hqc-5, not {params.name}")
     base = profiles[parts.pop(0)] if parts[0] in profiles else type(profiles["fast"])()
     knobs = asdict(base)
     flags = [knob for knob, value in knobs.items() if isinstance(value, bool)]
@@ -101,8 +99,7 @@ def _parse_profile(text: str, params: Parameters, profiles: Mapping[str, Config]
         else:
             names = ", ".join(f"{name}={'true|false' if name in flags else 'N'}" for name in knobs)
             presets = " or ".join(", ".join(profiles).rsplit(", ", 1))
-            alone = f", or {MASKED} alone" * can_be_masked(params)
-            raise ValueError(f"--profile takes first {presets}, then {names}{alone}; not {part!r}")
+            raise ValueError(f"--profile takes first {presets}, then {names}; not {part!r}")
     return type(base)(**knobs)
 
 
@@ -133,9 +130,9 @@ def _choose(
         if given and op not in chosen_ops:
             raise ValueError(f"{flag} needs {op.name.lower()} among --ops")
     config = _parse_profile(profile, params, profiles_of(params, chosen_ops, chosen_levels))
-    if config != MaskedConfig() and secret_shares != 1:
+    if not isinstance(config, MaskedConfig) and secret_shares != 1:
         raise ValueError(f"--secret-shares {secret_shares} needs --profile masked")
-    if config == MaskedConfig() and (levels or key_slots):
+    if isinstance(config, MaskedConfig) and (levels or key_slots):
         raise ValueError(f"--profile masked cannot have {'--levels' if levels else '--key-slots'}")
     if Op.KEYGEN in chosen_ops and Op.DECAP not in chosen_ops and no_export_key:
         click.echo(_UNUSABLE_KEY, err=True)
@@ -169,7 +166,7 @@ def core_options(
             default="fast",
             show_default=True,
             help="fast, small or for HQC tiny; knobs such as lanes=8,rm_points=32; "
-            "or both: small,lanes=4. For hqc-1, hqc-3 and hqc-5 also masked.",
+            "or both: small,lanes=4. For HQC v5.1 also masked, or masked,tile_bits=256.",
         ),
         click.option(
             "--width",

@@ -9,7 +9,7 @@ import click
 from ..flow.xc7.parts import DEVICES
 from ..kem import frame_sizes
 from ..kem.choice import can_be_masked, profiles_of
-from ..kem.hqc.config import MASKED
+from ..kem.hqc.config import MASKED, MaskedConfig
 from ..spec import PARAMETER_SETS
 from ..spec.catalog import Parameters
 from ..spec.hqc.parameters import LEVELS
@@ -61,7 +61,7 @@ def list_sets(as_json: bool) -> None:
     ]
     if as_json:
         rows = [{"name": p.name, "revision": p.revision, "sizes": asdict(p.sizes)} for p in sets]
-        profiles[HQC_SCHEME.name][MASKED] = {}
+        profiles[HQC_SCHEME.name][MASKED] = asdict(MaskedConfig())
         print_json(
             {"sets": rows, "profiles": profiles, "profile_exceptions": exceptions, "boards": fpgas}
         )
@@ -75,7 +75,7 @@ def list_sets(as_json: bool) -> None:
         for name, knobs in named.items():
             _print_profile(name, scheme, knobs)
     maskable = ", ".join(params.name for params in sets if can_be_masked(params))
-    click.echo(f"Profile {MASKED} of {maskable}: masked at first order; it detects simple faults")
+    _print_profile(MASKED, maskable, asdict(MaskedConfig()))
     click.echo("\nWith all operations, these differ:")
     for each in exceptions:
         _print_profile(each["profile"], each["core"], each["config"])

@@ -2,7 +2,7 @@
 
 from ..gates.prim.streams import frame_layout
 from ..spec import FrameSizes
-from .hqc import HQC, HQCConfig
+from .hqc import HQC, HQCConfig, MaskedConfig
 from .mceliece import McEliece, McElieceConfig
 from .shell.commands import KEM
 from .shell.ports import KEMSignature, Op, Status, frame_sizes
@@ -13,6 +13,7 @@ __all__ = [
     "FrameSizes",
     "HQCConfig",
     "KEMSignature",
+    "MaskedConfig",
     "McEliece",
     "McElieceConfig",
     "Op",

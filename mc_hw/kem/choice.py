@@ -98,7 +98,7 @@ class CoreChoice:
 
     @property
     def masked(self) -> bool:
-        return self.config == MaskedConfig()
+        return isinstance(self.config, MaskedConfig)
 
     @property
     def additions(self) -> list[str]:
@@ -130,7 +130,9 @@ class CoreChoice:
 
     @property
     def profile(self) -> str:
-        profiles = {**self.profiles, MASKED: MaskedConfig()}
+        if self.masked:
+            return MASKED
+        profiles = self.profiles
         return next((name for name in profiles if profiles[name] == self.config), "custom")
 
     @property
@@ -138,7 +140,9 @@ class CoreChoice:
         params = self.params
         ops = "" if self.ops == KEM_OPS else f", {' and '.join(self.facts['ops'])} only"
         key = "" if self.key_format == "standard" else f", {self.key_format} key"
-        build = f"profile {self.profile}, width {self.width}{key}{ops}"
+        is_tuned = self.masked and self.config != MaskedConfig()
+        tuning = "".join(f",{k}={value}" for k, value in asdict(self.config).items()) * is_tuned
+        build = f"profile {self.profile}{tuning}, width {self.width}{key}{ops}"
         levels = f", levels {self.level_list}" if self.levels else ""
         added = "".join(f", {name.replace('_', ' ')}" for name in self.additions)
         added += f", key slots {self.key_slots}" * bool(self.key_slots)
@@ -153,7 +157,7 @@ class CoreChoice:
     def options(self) -> str:
         """The set, and the command line's options that build exactly this core."""
         knobs = ",".join(f"{knob}={value}" for knob, value in asdict(self.config).items())
-        knobs = MASKED if self.masked else knobs
+        knobs = f"{MASKED},{knobs}" if self.masked else knobs
         return (
             f"{self.params.name} ({self.params.revision}) --profile {knobs} --width {self.width} "
             f"--ops {','.join(self.facts['ops'])}{'' if self.export_key else ' --no-export-key'}"

@@ -68,7 +68,7 @@ def behind(bus: str, core: KEM, ports: SidePorts) -> wiring.Component:
 def _description(core: KEM, bus: str, ports: SidePorts) -> list[str]:
     ops = ", ".join(op.name for op in Op if op in core.ops)
     knobs = asdict(core.config) if isinstance(core, HQC | McEliece) else {}
-    profile = MASKED if core.masked else ",".join(f"{k}={value}" for k, value in knobs.items())
+    profile = ",".join([*[MASKED] * core.masked, *(f"{k}={value}" for k, value in knobs.items())])
     added = "".join(f"; {flag}: True" for flag in FLAGS[1:] if getattr(ports, flag))
     added += f"; min_entropy: {ports.min_entropy}" * ports.entropy_port
     return [

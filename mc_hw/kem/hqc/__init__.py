@@ -1,6 +1,6 @@
 """The HQC core."""
 
-from .config import HQCConfig
+from .config import HQCConfig, MaskedConfig
 from .core import HQC
 
-__all__ = ["HQC", "HQCConfig"]
+__all__ = ["HQC", "HQCConfig", "MaskedConfig"]

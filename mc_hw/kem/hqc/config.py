@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from ...checks import check_choice, check_range
+from ...gates.masked.multiplier_plan import TILE_BITS
 from ...spec import HQCParameters
 from ...spec.hqc import HQC_1
 from ..engine.config import HashConfig
@@ -53,12 +54,15 @@ class HQCConfig(HashConfig):
             check_choice(flag, getattr(self, flag), (True, False))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MaskedConfig:
-    """The profile ``"masked"``. It is another engine, which has no knobs."""
+    """Chooses the masked engine, and tunes it. The defaults are the profile ``"masked"``."""
 
-    def __repr__(self) -> str:
-        return repr(MASKED)
+    tile_bits: int = 128
+    """Rows and columns of the tile that the multiplier handles in a cycle: 128 or 256."""
+
+    def __post_init__(self) -> None:
+        check_choice("tile_bits", self.tile_bits, TILE_BITS)
 
 
 MASKED = "masked"

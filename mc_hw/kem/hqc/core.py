@@ -54,10 +54,10 @@ class HQC(KEM):
     params : str or HQCParameters
         The parameter set: ``"hqc-1"``, ``"hqc-3"`` or ``"hqc-5"`` of revision v5.1, or
         ``"hqc-128"``, ``"hqc-192"`` or ``"hqc-256"`` of round 4 (2023-04-30).
-    profile : str or HQCConfig
-        ``"fast"``, ``"small"``, ``"tiny"``, ``"masked"``, or an :class:`HQCConfig` of your own.
-        None changes a result. ``"masked"`` is masked at first order and detects simple faults; it
-        is for v5.1, without ``levels`` or ``key_slots``.
+    profile : str, HQCConfig or MaskedConfig
+        ``"fast"``, ``"small"``, ``"tiny"``, or an :class:`HQCConfig` of your own. ``"masked"`` or a
+        :class:`MaskedConfig` gives a core that is masked at first order and detects simple faults,
+        for v5.1 and without ``levels`` or ``key_slots``. None changes a result.
     ops : Iterable[Op]
         Some of ``Op.KEYGEN``, ``Op.ENCAP`` and ``Op.DECAP``, by default all. Only their logic is
         built. ``Op.DECAP`` brings ``Op.LOAD_KEY`` with it.
@@ -110,7 +110,7 @@ class HQC(KEM):
         self,
         params: str | HQCParameters,
         *,
-        profile: str | HQCConfig = "fast",
+        profile: str | HQCConfig | MaskedConfig = "fast",
         ops: Iterable[Op] = KEM_OPS,
         width: int = 64,
         export_key: bool = True,
@@ -120,12 +120,14 @@ class HQC(KEM):
     ) -> None:
         try:
             self._set = hqc_set(params)
+            profile = MaskedConfig() if profile == MASKED else profile
+            self._masking = profile if isinstance(profile, MaskedConfig) else None
             super().__init__(
                 self._set,
                 ops=ops,
                 width=width,
                 export_key=export_key,
-                masked=profile in (MASKED, MaskedConfig()),
+                masked=self._masking is not None,
                 secret_shares=secret_shares,
             )
             self._levels = self._level_sets(levels)
@@ -147,7 +149,7 @@ class HQC(KEM):
 
     @property
     def config(self) -> HQCConfig | MaskedConfig:
-        return MaskedConfig() if self.masked else self._config
+        return self._masking or self._config
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -167,8 +169,13 @@ class HQC(KEM):
         return super().elaborate(platform)
 
     def _masked_engine(self) -> MaskedEngine:
+        assert self._masking is not None
         return MaskedEngine(
-            self._set, self._commands, export_key=self.export_key, secret_shares=self.secret_shares
+            self._set,
+            self._commands,
+            export_key=self.export_key,
+            secret_shares=self.secret_shares,
+            tile_bits=self._masking.tile_bits,
         )
 
     def _level_sets(self, levels: Iterable[int]) -> Mapping[int, HQCParameters]:
