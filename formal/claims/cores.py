@@ -39,14 +39,15 @@ MakeCore = Callable[[], KEM]
 _CYCLES_TO_ISSUE = 2
 
 
-def _constant_time(h: Harness, make: MakeCore) -> None:
+def constant_time(h: Harness, make: MakeCore) -> None:
     core = make()
     secret = ["random.payload", "public_in.payload.data", "secret_in.payload.data"]
+    secret += ["masks.payload"] * core.masked
     framing = [f"{name}.payload.{part}" for name in OUTPUTS for part in ("keep", "last")]
     require_independence(h, core, timing_ports(core, secret, [*framing, "status.payload"]))
 
 
-def _registered(h: Harness, make: MakeCore) -> None:
+def registered(h: Harness, make: MakeCore) -> None:
     core = make()
     inputs, outputs = (
         {name: value for name, (way, value) in flat_ports(core).items() if way == flow}
@@ -190,8 +191,8 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
         kind="constant-time",
         claim="No `valid`, `ready`, `keep`, `last` or status depends on any data at the ports",
         config=core.options,
-        build=partial(_constant_time, make=core.build),
-        shallow=partial(_constant_time, make=toy.build),
+        build=partial(constant_time, make=core.build),
+        shallow=partial(constant_time, make=toy.build),
         method=Induction(0),
         mutants=toy.leaks,
     )
@@ -200,8 +201,8 @@ def proofs_for(core: CoreChoice) -> Iterator[Proof]:
         kind="protocol",
         claim="No combinational path runs from an input to an output",
         config=core.options,
-        build=partial(_registered, make=core.build),
-        shallow=partial(_registered, make=toy.build),
+        build=partial(registered, make=core.build),
+        shallow=partial(registered, make=toy.build),
         method=Induction(0),
         mutants=(
             Mutant(FrameCheck._build, "i.ready.eq(taking &", "i.ready.eq(i.valid & taking &"),

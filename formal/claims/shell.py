@@ -51,7 +51,7 @@ def _open_shell(h: Harness, core: KEM, wipe_cycles: int | None) -> tuple[Engine,
     return engine, scope
 
 
-def _until_next_command(h: Harness, core: KEM, event: Value) -> Signal:
+def until_next_command(h: Harness, core: KEM, event: Value) -> Signal:
     flag = Signal()
     h.m.d.sync += flag.eq(~transfer(core.cmd) & (flag | event))
     return flag
@@ -89,7 +89,7 @@ def _has_padded_rows(params: Parameters, ops: Collection[Op]) -> bool:
     return Op.ENCAP in ops and place is not None and place[2] < params.sizes.public_key
 
 
-def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Value, Value]:
+def watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Value, Value]:
     """Whether an input frame has ended, had a wrong length, and had padding bits set."""
     core = s.port
     port, sizes = getattr(core, name), core.sizes
@@ -121,12 +121,13 @@ def _watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Va
             padding.append(runs & (tops & ends).any() & (left != 0))
     events = (port.p.last, wrong, or_all(padding))
     ended, bad_length, bad_padding = (
-        _until_next_command(h, core, transfer(port) & e) for e in events
+        until_next_command(h, core, transfer(port) & e) for e in events
     )
     if any(code in core._commands for code in frames):
         check = s[name]
         target = Mux(h.any(), 2, max(2, *landmarks))
-        skips = h.let(h.any() & check.feeding & ~check.final & ~transfer(port) & ~h.reset)
+        rests = ~transfer(port) & ~core.cmd.ready & ~h.reset
+        skips = h.let(h.any() & check.feeding & ~check.final & rests)
         with h.m.If(skips):
             h.m.d.sync += left.eq(target)
         check.skip(skips, remaining=target, final=0)
@@ -154,7 +155,7 @@ def _row_ends(h: Harness, core: CoreChoice, period: int) -> None:
     h.cover(s.feeding & s.taking & (h.past(s.ahead) < size) & h.past(transfer(dut.i)))
 
 
-def _require_stream_rules(h: Harness, port: Any) -> None:
+def require_stream_rules(h: Harness, port: Any) -> None:
     payload = Value.cast(port.payload)
     waiting = h.past(port.valid & ~port.ready & ~h.reset)
     h.require(port.valid, payload == h.past(payload), when=waiting)
@@ -187,7 +188,7 @@ def _protocol(h: Harness, make: MakeCore, wipe_cycles: int | None = None) -> Non
     # Rule 4: one frame is consumed, whatever the status.
     loads_peer = is_any(Op.LOAD_PEER) & core.peer_key
     takes = {"public_in": is_any(Op.ENCAP, Op.DECAP) | loads_peer, "secret_in": is_any(Op.LOAD_KEY)}
-    ended, bad_length, bad_padding = zip(*(_watch_frame(h, s, op, n) for n in _INPUTS), strict=True)
+    ended, bad_length, bad_padding = zip(*(watch_frame(h, s, op, n) for n in _INPUTS), strict=True)
     owed = [active & takes[name] & ~done for name, done in zip(_INPUTS, ended, strict=True)]
     for name, due in zip(_INPUTS, owed, strict=True):
         h.require(due, when=getattr(core, name).ready)
@@ -222,14 +223,14 @@ def _protocol(h: Harness, make: MakeCore, wipe_cycles: int | None = None) -> Non
     }
     for name in _OUTPUTS:
         port = getattr(core, name)
-        _require_stream_rules(h, port)
+        require_stream_rules(h, port)
         spare = [gate(~kept, port.p.data.word_select(i, 8)) for i, kept in enumerate(port.p.keep)]
         h.require(Cat(spare) == 0)
-        sent = _until_next_command(h, core, transfer(port) & port.p.last)
+        sent = until_next_command(h, core, transfer(port) & port.p.last)
         due = active & succeeds & gives[name] & ~sent
         h.require(due & ~or_all(owed), when=port.valid)
         owed.append(due)
-    _require_stream_rules(h, status)
+    require_stream_rules(h, status)
     h.require(active, ~or_all(owed), status.payload == expected, when=status.valid)
     h.require(~active, when=cmd.ready)
     h.require(cmd.ready, when=h.past(transfer(status) & ~h.reset))

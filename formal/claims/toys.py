@@ -154,6 +154,11 @@ SMALL_MCELIECE_TOY = _small(
 _TOYS = {HQC_SCHEME: (HQC_TOY, SMALL_HQC_TOY), MCELIECE_SCHEME: (MCELIECE_TOY, SMALL_MCELIECE_TOY)}
 
 
+def at_toy_size(core: CoreChoice) -> CoreChoice:
+    """An HQC core of v5.1 with the same arguments."""
+    return replace(core, params=_HQC)
+
+
 def toy_of(core: CoreChoice) -> Toy:
     if core.scheme == HQC_SCHEME and cast(HQCConfig, core.config).serial_sampler:
         return TINY_HQC_TOY

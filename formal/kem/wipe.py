@@ -1,8 +1,8 @@
 """The wipe of a whole core, simulated from an unknown state with unknown inputs."""
 
+import fnmatch
 import time
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
 
 from mc_hw.gates.prim.ram import WipedMemory
 from mc_hw.gates.prim.streams import SkidBuffer
@@ -34,7 +34,7 @@ AT_REST: Mapping[str, int] = {
     **{f"{name}.spare_free": 1 for name in OUTPUTS},
 }
 
-_SHELL_HANDSHAKES = (
+SHELL_HANDSHAKES = (
     *(f"{name}.ready" for name in INPUTS),
     *(f"{name}.valid" for name in OUTPUTS),
 )
@@ -75,7 +75,7 @@ def after_reset(core: Core, deadline: float) -> dict[Bit, int]:
 
     Every memory is then zero, and the shell is ``AT_REST``.
     """
-    run = _Run(core, deadline)
+    run = WipeRun(core, deadline)
     run.drive({"rst": 1})
     run.tick()
     run.admit_power_up()
@@ -95,14 +95,14 @@ def after_zeroize(
     ``random.ready`` is shown to be low only once the wipe has reset the engine. The key slot is
     then 0, or the ``slot`` that was chosen before if that is given.
     """
-    run = _Run(core, deadline)
+    run = WipeRun(core, deadline)
     run.assume({name: value for name, value in AT_REST.items() if name in core.names})
     run.assume({} if slot is None else {SLOT: slot})
     run.drive({"rst": 0, "cmd.valid": 1, "cmd.payload": command.value})
-    run.expect(dict.fromkeys(_SHELL_HANDSHAKES, 0))
+    run.expect(dict.fromkeys(SHELL_HANDSHAKES, 0))
     run.tick()
     run.drive({"cmd.valid": None, "cmd.payload": None})
-    run.expect(dict.fromkeys((*_SHELL_HANDSHAKES, "cmd.ready", "status.valid"), 0))
+    run.expect(dict.fromkeys((*SHELL_HANDSHAKES, "cmd.ready", "status.valid"), 0))
     run.tick()
     run.finish_wipe(engine_is_quiet=False)
     run.expect({"cmd.ready": 0, "status.valid": 1, "status.payload": Status.OK.value})
@@ -110,8 +110,12 @@ def after_zeroize(
     return run.known_state()
 
 
-class _Run:
+class WipeRun:
     """A simulation that knows a memory to be zero once zeros went to each address in a row."""
+
+    # The shell's registers, and the patterns of the copies of the first.
+    wiping, timer = "wiping", "timer"
+    copies: tuple[str, ...] = ("engine.*_wipe",)
 
     def __init__(self, core: Core, deadline: float) -> None:
         self._core, self._deadline, self._cycle = core, deadline, 0
@@ -119,13 +123,14 @@ class _Run:
             clock = cell.inputs.get("CLK"), cell.number("CLK_POLARITY")
             if cell.type in (REGISTER, WRITE_PORT) and clock != (core.inputs["clk"], 1):
                 raise Refuted(f"a register or memory in {cell.scope!r} is not on the core's clock")
-        self._simulator = Simulator(core.cells)
-        local = (name for name in core.names if fnmatchcase(name, "engine.*_wipe"))
-        self._wipes = [bit for name in ("wiping", *local) for bit in core.nets(name)]
+        self._simulator = Simulator(core.cells, core.roms)
+        local = (name for pattern in self.copies for name in fnmatch.filter(core.names, pattern))
+        self._wipes = [bit for name in (self.wiping, *local) for bit in core.nets(name)]
         self._wiped_cycles = 0
 
         self._writes = [cell for cell in core.cells if cell.type == WRITE_PORT]
         self._memories = {c.memory for c in core.cells if c.type in (READ_PORT, WRITE_PORT)}
+        self._memories -= core.roms.keys()
         if len(self._writes) != len({port.memory for port in self._writes}):
             raise ValueError("a memory must not have two write ports")
         sweeps = Sweeps(core.cells, self._wipes, deadline)
@@ -177,9 +182,9 @@ class _Run:
 
     def finish_wipe(self, *, engine_is_quiet: bool) -> None:
         """From the wipe's first cycle to the first after it. Nothing may cross a port meanwhile."""
-        self.expect({"wiping": 1})
-        for _ in range(2 << len(self._core.nets("timer"))):
-            self.expect(dict.fromkeys(_SHELL_HANDSHAKES, 0))
+        self.expect({self.wiping: 1})
+        for _ in range(2 << len(self._core.nets(self.timer))):
+            self.expect(dict.fromkeys(SHELL_HANDSHAKES, 0))
             engine_is_quiet |= self._wiped_cycles > 0
             if engine_is_quiet:
                 self.expect({"random.ready": 0})
@@ -189,10 +194,11 @@ class _Run:
             self.tick()
         raise Refuted(f"the wipe is not known to have ended after {self._cycle} cycles")
 
-    def known_state(self) -> dict[Bit, int]:
+    def known_state(self, excepted: Iterable[Bit] = ()) -> dict[Bit, int]:
         if left := self._memories - self._blank:
             raise Refuted(f"after the wipe, these are not known to be zero: {_listed(left)}")
-        bits = self._simulator.state
+        skipped = set(excepted)
+        bits = [bit for bit in self._simulator.state if bit not in skipped]
         values = zip(bits, self._simulator.read(bits), strict=True)
         known = {bit: value for bit, value in values if value != UNKNOWN}
         if unknown := set(bits).difference(known):

@@ -30,9 +30,13 @@ class Simulator:
     """Every register, input and memory starts unknown. All registers share one clock.
 
     Writes are not followed: a memory reads as unknown, unless the caller has declared it blank.
+    One of ``roms`` gives its word, if the address is known and it has one there.
     """
 
-    def __init__(self, cells: Sequence[Cell]) -> None:
+    def __init__(
+        self, cells: Sequence[Cell], roms: Mapping[str, Sequence[int]] | None = None
+    ) -> None:
+        self._roms = roms or {}
         gates = combinational(cells)
         registers = [cell for cell in cells if cell.type == REGISTER]
         if any(cell.type == READ_PORT and cell.number("CLK_ENABLE") for cell in gates):
@@ -93,8 +97,17 @@ class Simulator:
                 self._stale.add(index)
                 heappush(self._queue, index)
 
+    def _look_up(self, port: Cell) -> dict[Bit, int]:
+        words, levels = self._roms[port.memory], self._held(port.inputs["ADDR"])
+        address = sum(level << place for place, level in enumerate(levels))
+        if UNKNOWN in levels or address >= len(words):
+            return dict.fromkeys(port.outputs["DATA"], UNKNOWN)
+        return {bit: words[address] >> place & 1 for place, bit in enumerate(port.outputs["DATA"])}
+
     def _update(self, cell: Cell) -> None:
-        if cell.type == READ_PORT:
+        if cell.type == READ_PORT and cell.memory in self._roms:
+            self.drive(self._look_up(cell))
+        elif cell.type == READ_PORT:
             value = FALSE if cell.memory in self._blank else UNKNOWN
             self.drive(dict.fromkeys(cell.outputs["DATA"], value))
         else:
