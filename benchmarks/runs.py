@@ -7,7 +7,7 @@ from typing import Any
 
 RECORDS = Path(__file__).parent / "records"
 
-WIDTHS = {"fast": 128, "small": 32, "tiny": 32}
+WIDTHS = {"fast": 128, "small": 32, "tiny": 32, "masked": 128}
 _PROFILES = {name: f"--profile {name} --width {width}" for name, width in WIDTHS.items()}
 _COMPACT, _ROUTE, _NO_AREA = "--key-format compact", "--route", "--no-area"
 _LEVELS = "--levels 1,3,5"
@@ -20,12 +20,20 @@ def _reports(name: str, options: str = "", **extents: str) -> list[str]:
 
 
 # A run is the arguments of `mc-hw`, or the name of a module here and those of its `measure`.
+MASKED = {
+    name: _reports(name, masked=extent)[0]
+    for name, extent in {"hqc-1": _ROUTE, "hqc-3": _NO_AREA, "hqc-5": _NO_AREA}.items()
+}
 HQC = [
     *_reports("hqc-1", fast=_ROUTE, small=_ROUTE, tiny=_ROUTE),
+    MASKED["hqc-1"],
+    "report hqc-1 --profile masked,tile_bits=256 --width 128",
     *_reports("hqc-128", fast=_ROUTE, small=_ROUTE, tiny=""),
     *_reports("hqc-3", fast=_ROUTE, small=_ROUTE, tiny=""),
+    MASKED["hqc-3"],
     *_reports("hqc-192", fast=_NO_AREA, small=_NO_AREA, tiny=_NO_AREA),
     *_reports("hqc-5", fast=_ROUTE, small=_ROUTE, tiny=""),
+    MASKED["hqc-5"],
     *_reports("hqc-256", fast=_NO_AREA, small=_NO_AREA, tiny=_NO_AREA),
     *_reports("hqc-1", "--key-slots 8", fast="", small=""),
     *_reports("hqc-5", _LEVELS, fast="", small="", tiny=""),
@@ -50,6 +58,7 @@ MCELIECE = [
 ]
 BOARDS = [
     "build arty-a7-100 hqc-1 --width 128",
+    f"build arty-a7-100 hqc-1 {_PROFILES['masked']}",
     f"build arty-a7-100 hqc-5 {_LEVELS} --width 128",
     f"build arty-a7-100 mceliece348864f {_COMPACT} --width 128",
     "build arty-a7-100 mceliece348864f --width 128",

@@ -15,7 +15,7 @@ import public_interface
 from support import ROOT, source_files
 
 SPEC, UTILITIES = "spec spec.hqc spec.mceliece", "checks extras garbage text workers"
-BELOW_REPORT = "boards bus* flow* formal* gates* host kem* mutants sim timing_tests* tools"
+BELOW_REPORT = "boards bus* flow* formal* gates* host kem* mutants sim* timing_tests* tools"
 
 # Each layer's folders, and what they may import beside each other. A star adds the subfolders.
 # All may import the utilities, and all but the utilities may import `spec`.
@@ -26,16 +26,17 @@ RULES = {
     "gates.gf": "gates.prim",
     "gates.keccak": "gates.prim",
     "gates.linalg": "gates.prim",
-    "gates.masked": "gates.prim",
+    "gates.masked": "gates.prim gates.keccak",
     "gates.permute": "gates.prim",
     "gates.sampling": "gates.prim",
     "gates.goppa": "gates.prim gates.gf",
     "gates.random": "gates.prim gates.keccak",
     "gates.hqc": "gates.prim gates.gf",
     "gates": "gates*",
-    "kem.shell": "gates.prim",
+    "kem.shell": "gates.prim gates.masked",
     "kem.engine": "gates* kem.shell",
-    "kem.hqc": "gates* kem.shell kem.engine",
+    "kem.masked": "gates* kem.shell",
+    "kem.hqc": "gates* kem.shell kem.engine kem.masked",
     "kem.mceliece": "gates* kem.shell kem.engine",
     "kem": "gates.prim kem*",
     "bus.mmio": "gates gates.prim kem* bus",
@@ -45,18 +46,21 @@ RULES = {
     "mutants": "gates* kem*",
     "tools": "",
     "sim": "tools kem* mutants",
+    "sim.sliced": "sim tools",
+    "faults": "host sim* tools kem* gates.prim gates.masked",
     "host": "sim bus* kem* gates.prim",
-    "flow.export": "tools bus* kem* gates.prim",
+    "flow.export": "tools bus* kem* gates.prim gates.masked",
     "flow.xc7 flow.xc7.decode flow.xc7.placer flow.xc7.router flow.xc7.simulation": "tools",
     "flow": "tools flow*",
     "soc": "bus* flow.export kem*",
     "formal.logic": "tools",
     "formal.kem formal.kem.contracts": "formal.logic formal.kem* gates* kem* mutants tools",
-    "formal.masking": "formal formal.kem formal.logic flow.xc7 gates.masked tools",
+    "formal.masking": "formal formal.kem formal.logic flow.xc7 gates.masked gates.prim sim* tools",
+    "formal.masked": "formal formal.kem* formal.logic gates* kem* mutants tools",
     "formal formal.claims formal.claims.keygen formal.claims.mceliece": BELOW_REPORT,
-    "timing_tests timing_tests.classes timing_tests.files": BELOW_REPORT,
+    "timing_tests timing_tests.classes timing_tests.files timing_tests.masked": BELOW_REPORT,
     "report": "host flow* kem*",
-    "cli __main__": f"{BELOW_REPORT} report",
+    "cli __main__": f"{BELOW_REPORT} faults report",
 }
 HARDWARE = "gates* kem* bus* boards"
 SCHEME_CLASSES = [

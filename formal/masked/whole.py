@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-import mc_hw
+from mc_hw import spec
 from mc_hw.kem import HQC
 from mc_hw.kem.masked.assembler import Assembler, Call
 from mc_hw.mutants import Mutant
@@ -74,7 +74,7 @@ class WholeEngine:
         formal = source_digest(
             Path(__file__).parents[1], ["*.py", "kem/*.py", "masked/*.py", "claims/*.py"]
         )
-        ours = source_digest(Path(mc_hw.__file__).parent, ["spec/**/*.py", "*/masked/*.py"])
+        ours = source_digest(Path(spec.__file__).parents[1], ["spec/**/*.py", "*/masked/*.py"])
         return [self._core.digest, repr(self._component), self._params, formal, ours, self._mutants]
 
     def stage(self, name: str, check: Callable[[], object]) -> Stage:

@@ -34,9 +34,8 @@ CYCLES = {
 LEAN = pairs(SETS, ["small", "tiny"], quick=[("hqc-1", "small"), ("hqc-128", "tiny")])
 
 
-@pytest.mark.parametrize("name", CORE_SETS)
-def test_all_official_known_answers_come_out_of_the_core(name):
-    driver, answers, cycles = Driver(real_simulator(name)), [], set()
+def cycles_of_all_official_answers(name, driver):
+    answers, cycles = [], set()
     for official in known_answers(name):
         random = generator(parameter_set(name), official.seed)
         pk, sk = driver.keygen(random)
@@ -50,8 +49,26 @@ def test_all_official_known_answers_come_out_of_the_core(name):
         cycles.add((keygen, encap, load_key, driver.cycles))
         answers.append(replace(official, pk=pk, sk=sk, ct=ct, ss=ss))
     assert is_official(parameter_set(name), format_rsp(name, answers))
-    assert cycles == {CYCLES[name]}
     assert load_key <= keygen
+    return cycles
+
+
+@pytest.mark.parametrize("name", CORE_SETS)
+def test_all_official_known_answers_come_out_of_the_core(name):
+    assert cycles_of_all_official_answers(name, Driver(real_simulator(name))) == {CYCLES[name]}
+
+
+def masked_simulator(name, **options):
+    return Simulator(HQC(name, profile="masked", width=128), **options)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", runs.MASKED)
+def test_all_official_known_answers_come_out_of_the_masked_core(name):
+    """Each command has other masks."""
+    recorded = runs.record(runs.MASKED[name])["cycles"]
+    expected = tuple(recorded[op] for op in ("keygen", "encap", "load_key", "decap"))
+    assert cycles_of_all_official_answers(name, Driver(masked_simulator(name))) == {expected}
 
 
 def run_vectors(name, simulator):
@@ -82,6 +99,12 @@ def test_vectors_under_stalls(name):
 @pytest.mark.parametrize("name", CORE_SETS)
 def test_vectors_at_every_width(name, width):
     run_vectors(name, Simulator(HQC(name, width=width), stall=0.1))
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", runs.MASKED)
+def test_vectors_in_the_masked_core(name):
+    run_vectors(name, masked_simulator(name, stall=0.2, seed=1))
 
 
 def lean_simulator(name, profile, **options):
@@ -147,9 +170,8 @@ def test_knobs_give_the_presets_of_earlier_releases(config, width, cycles):
     assert cycles_of_a_known_answer(Driver(simulator)) == cycles
 
 
-@pytest.mark.parametrize("name", CORE_SETS)
-def test_any_corrupt_word_gives_the_exact_rejection_key(name):
-    params, driver = parameter_set(name), Driver(real_simulator(name))
+def cycles_of_rejections(name, driver):
+    params, cycles = parameter_set(name), set()
     _, _, _, sk, ct, ss = exchange(params, 1)
     driver.load_key(sk)
     v, salt = 8 * params.ring_bytes, 8 * (len(ct) - 16)
@@ -157,8 +179,21 @@ def test_any_corrupt_word_gives_the_exact_rejection_key(name):
     for bit in (0, v // 2, params.n - 1, *padding, v, (v + salt) // 2, salt - 1, salt, salt + 127):
         forged = flip(ct, bit)
         assert ss != driver.decap(forged) == hqc.decap(params, sk, forged)
-        assert driver.cycles == CYCLES[name][3]
+        cycles.add(driver.cycles)
     assert driver.decap(ct) == ss
+    return cycles
+
+
+@pytest.mark.parametrize("name", CORE_SETS)
+def test_any_corrupt_word_gives_the_exact_rejection_key(name):
+    assert cycles_of_rejections(name, Driver(real_simulator(name))) == {CYCLES[name][3]}
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", runs.MASKED)
+def test_any_corrupt_word_gives_the_exact_rejection_key_in_the_masked_core(name):
+    driver = Driver(masked_simulator(name, seed=2))
+    assert cycles_of_rejections(name, driver) == {driver.cycles}
 
 
 def check_wipe(simulators):
