@@ -11,8 +11,8 @@ _HEADING = f"""\
 
 These are the proofs of a default run of `mc-hw prove`. [Proofs](proofs.md) explains the columns,
 and what none of this covers. `SET` stands for each set in the column "for";
-`--all` takes all {len(PARAMETER_SETS)}. A name that ends in `/small` or `/tiny` is about that
-profile, one that ends in `/levels` about the core that chooses its level at run time, one that ends
+`--all` takes all {len(PARAMETER_SETS)}. A name that ends in `/small`, `/tiny` or `/masked` is about that
+profile, one that ends in `/shares` about `secret_shares=2`, one that ends in `/levels` about the core that chooses its level at run time, one that ends
 in `/slots` about HQC with three key slots, and one that ends in
 `/additions` about McEliece with `peer_key` and `batch`.
 """

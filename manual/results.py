@@ -35,7 +35,7 @@ HQC_TIMES = {c: (HQC_COMMANDS | BOTH_STEPS)[c] for c in ("keygen", "encap", "dec
 MCELIECE_TIMES = {c: MCELIECE_COMMANDS[c] for c in ("keygen_mean", "encap", "decap")} | BOTH_STEPS
 
 # The rows of the README.
-_HQC_HEADLINES = ("hqc-1, fast", "hqc-1, small", "hqc-1, tiny", "hqc-3, fast", "hqc-5, fast")
+_HQC_HEADLINES = ("hqc-1, fast", "hqc-1, small", "hqc-1, tiny", "hqc-1, masked", "hqc-3, fast", "hqc-5, fast")
 _MCELIECE_HEADLINES = ("348864, fast", "348864f, fast", "348864, small")
 _HEADLINE_RIVALS = (
     "hqc-1: Deshpande et al., HighSpeed",
@@ -59,6 +59,7 @@ def designs_of(reports: Iterable[str]) -> list[Design]:
         notes += ", peer key" * core.get("peer_key", 0) + ", batch" * core.get("batch", 0)
         notes += f", {core.get('key_slots')} key slots" * bool(core.get("key_slots"))
         notes += f", width {core['width']}" * (core["width"] != runs.WIDTHS.get(core["profile"]))
+        notes += ", wide tile" * (core["config"].get("tile_bits") == 256)
         notes += ", level at run time" * bool(core.get("levels"))
         core["design"] = f"**{short_name(core)}, {core['profile']}**{notes}"
         core["published"], _ = published(parameter_set(core["set"]))
