@@ -24,15 +24,17 @@ _IDLE_CYCLES = 48
 
 
 class Lanes:
-    """Runs a ``case`` again and again. DECAP's keys are loaded once, as each run refreshes them."""
+    """Runs a ``case`` again and again.
+
+    DECAP refreshes the shares of its key, so its runs are independent though they have one key.
+    Not so their wipes, which would meet the same words that LOAD_KEY left behind.
+    """
 
     def __init__(self, core: CoreChoice, circuit: Circuit, case: Case, rng: Random) -> None:
         self._core, self._case, self._rng, self.bench = core, case, rng, SlicedBench(circuit)
         self._masks, self._planted = Masks(rng.getrandbits(64), core.secret_shares), [0] * LANES
         self.wipe_cycles = self.reset()
-        if case.op is Op.DECAP:
-            self._send(Op.LOAD_KEY)
-            self._wait()
+        self._has_key = False
 
     def reset(self) -> int:
         """Returns the cycles until the core is idle again."""
@@ -67,6 +69,10 @@ class Lanes:
 
     def start(self) -> None:
         case, params = self._case, self._core.params
+        if case.op is Op.DECAP and (case.resets or not self._has_key):
+            self._send(Op.LOAD_KEY)
+            self._wait()
+            self._has_key = True
         if case.damage:
             u = int.from_bytes(case.frame[: params.ring_bytes], "little")
             old, self._planted = (
