@@ -1,4 +1,4 @@
-"""That frames pass the masked core's shell unchanged, and that no word outruns an alarm.
+"""That public frames pass the masked core's shell unchanged, and that no word outruns an alarm.
 
 Each proof follows one piece, which the solver picks. What they assume of the shell's control is
 among the claims of the proof in ``masked_ports``.
@@ -15,7 +15,7 @@ from mc_hw.kem.masked.shell_inputs import ENGINE_WIDTH
 from mc_hw.kem.masked.shell_outputs import QUEUE_WORDS
 
 from ..harness import Harness
-from .masked_ports import OpenShell
+from .masked_open_shell import OpenShell
 
 # That may come from the latest cycle with `public_room` on.
 WORDS_IN_FLIGHT = QUEUE_WORDS * 3 // 4 - 3
@@ -191,44 +191,3 @@ def public_output(h: Harness, choice: CoreChoice) -> None:
     is_leaving = is_shown | (owes & (index < taken) & (shown == index // slots))
     h.invariant(is_sound, _piece(scope.leaving, bits, index) == expected, when=is_leaving)
     h.cover(is_shown & port.p.data.any())
-
-
-def secret_words(h: Harness, choice: CoreChoice) -> None:
-    shell = OpenShell(h, choice)
-    core, engine, m = shell.core, shell.engine, h.m
-    shell.forget_queue()
-    stops = shell.scope.commands.port.drop
-
-    # A key's words go straight through, and a short one is filled up to its four.
-    port, sink = core.secret_in, engine.secret_in
-    if Op.DECAP in core.ops:
-        words, loads = core.sizes.secret_key // 8, shell.is_any(Op.LOAD_KEY)
-        given = shell.count(transfer(sink) & loads, words)
-        is_same = Value.cast(sink.payload) == Value.cast(port.p.data)
-        is_due = (given < words) & ~shell.scope["commands.guard"].port.faulted
-        h.require(transfer(sink), is_same, when=transfer(port) & is_due)
-        h.require(given < words, when=sink.valid & loads)
-
-    source, ports = engine.secret_out, [core.secret_out, core.shared_out]
-    arrives = source.valid & engine.secret_room & ~stops
-    followed = _follow(h, arrives, Value.cast(source.payload))
-    waits, is_suspect, age = Signal(), Signal(), Signal(range(ALARM_CYCLES + 2))
-    is_young = age <= ALARM_CYCLES
-    m.d.sync += age.eq(Mux(arrives, 1, age + is_young))
-    m.d.sync += is_suspect.eq(Mux(arrives, engine.alarm, is_suspect | (is_young & engine.alarm)))
-    offers = or_all(each.valid for each in ports)
-    leaves = or_all(map(transfer, ports)) | (stops & ~offers)
-    m.d.sync += waits.eq(arrives | (waits & ~leaves))
-    h.require(~waits, when=arrives)
-    for each in ports:
-        is_same = Value.cast(each.p.data) == followed
-        h.require(waits, is_same, ~is_young, ~is_suspect, when=each.valid & each.p.keep.any())
-
-    # The register is zero as soon as its word has left, or has been given up.
-    if shell.frames("secret_out") or shell.frames("shared_out"):
-        held = Cat(shell.scope.series("held", core.secret_shares))
-        h.require(held == 0, when=h.past(leaves))
-        h.invariant(held == followed, when=waits)
-        h.cover(transfer(ports[0]) | transfer(ports[1]))
-    else:
-        h.cover(transfer(core.status))

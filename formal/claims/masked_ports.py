@@ -1,304 +1,316 @@
-"""The rules of the masked core's ports, for any engine and any alarm."""
+"""The rules of the masked core's ports, for any engine and any alarm.
 
-from collections.abc import Callable
-from typing import Any
+Each method has a monitor of the ports, its claims, and the invariants that tie the shell to it.
+"""
 
-from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth import Cat, Mux, Signal, Value
 
-from mc_hw.gates.masked.redundancy import VOTERS
 from mc_hw.gates.prim.logic import ceil_div, gate, or_all
-from mc_hw.gates.prim.streams import final_keep, transfer
+from mc_hw.gates.prim.streams import final_keep, kept_bytes, transfer
 from mc_hw.kem import Op, Status
 from mc_hw.kem.choice import CoreChoice
-from mc_hw.kem.masked.datapath import port_members
 from mc_hw.kem.masked.shell_commands import ALARM_CYCLES
-from mc_hw.kem.shell.ports import INPUTS, MASK_WORDS, OUTPUTS, SECRET_WIDTH
+from mc_hw.kem.shell.ports import INPUTS, MASK_WORDS, OUTPUTS
 
-from ..harness import Harness, Scope
+from ..harness import Harness
 from ..masked.shell_wipe import at_rest, passing_registers
+from .masked_open_shell import STATES, OpenShell
 from .shell import require_stream_rules, until_next_command, watch_frame
 
-DEAF_CYCLES = 17
-# The proofs of the wipe have the real engine, with its own figure.
-ENGINE_WIPE_CYCLES = 1000
+# Enough for every delay in the shell: from a frame's end, through the latch, to a secret port.
+INDUCTION_CYCLES = ALARM_CYCLES + 5
+_DEAF_CYCLES = 17
+_TAKERS = {"public_in": (Op.ENCAP, Op.DECAP), "secret_in": (Op.LOAD_KEY,)}
+_EARLY, _STARTED = "issue seed launch", "draw settle work"
 
 
-class _AnyEngine(wiring.Component):
-    """Stands for every engine: the solver drives its outputs."""
-
-    wipe_cycles = ENGINE_WIPE_CYCLES
-
-    def __init__(self, commands: int, secret_shares: int) -> None:
-        super().__init__(
-            {
-                **{"start": In(commands), "seed": In(SECRET_WIDTH), "seeding": In(MASK_WORDS)},
-                **dict.fromkeys(("wipe", "public_room", "secret_room"), In(1)),
-                **dict.fromkeys(("busy", "alarm"), Out(1)),
-                **port_members(secret_shares),
-            }
-        )
-
-    def elaborate(self, platform: object) -> Module:
-        return Module()
-
-
-class _Voted(Scope):
-    """A register's jump is one of all its copies."""
-
-    def __getitem__(self, path: str) -> Any:
-        found = super().__getitem__(path)
-        return _Voted(found._fragment) if isinstance(found, Scope) else found
-
-    def skip(self, when: Value, **registers: Value) -> None:
-        super().skip(when, **{f"{n}_{v}": value for n, value in registers.items() for v in VOTERS})
-
-
-def _is_one_hot(bits: Value) -> Value:
-    return bits.matches(*(1 << n for n in range(len(bits))))
-
-
-class OpenShell:
-    """The shell of a core, with all its inputs free. ``op`` is the latest command."""
+class _Protocol(OpenShell):
+    """``owed`` has, in the order of the streams, that each has yet to move."""
 
     def __init__(self, h: Harness, choice: CoreChoice) -> None:
-        core: Any = choice.build()
-        engine: Any = _AnyEngine(len(core._commands), core.secret_shares)
-        core._masked_engine = lambda: engine
-        self.h, self.core, self.engine = h, core, engine
-        self.scope = _Voted(h.add(core)[1]._fragment)
-        for component, flow in ((core, In), (engine, Out)):
-            ports = (
-                port for _, m, port in component.signature.flatten(component) if m.flow == flow
-            )
-            h.free(*(port for port in ports if isinstance(Value.cast(port), Signal)))
-        h.free(h.reset)
-        self.op = Signal(Op)
-        with h.m.If(transfer(core.cmd)):
-            h.m.d.sync += self.op.eq(core.cmd.payload)
-        self.has_queue = bool(core.ops & {Op.KEYGEN, Op.ENCAP})
+        super().__init__(h, choice)
+        h.script += ["cutpoint t:$memrd_v2"] * self.has_queue  # any word may come from the queue
+        status = self.core.status
+        self.control, self.owed = self.scope.commands, list[Value]()
+        self.reports = h.let(status.valid & ~h.past(status.valid))
+        self.faulted, self.runs, self.no_key, self.active = (Signal() for _ in range(4))
 
-    def forget_queue(self) -> None:
-        """Let the queue's memory give any word, which spares the solver its bits."""
-        self.h.script += ["cutpoint t:$memrd_v2"] * self.has_queue
-
-    def state_control(self, state: Callable[..., None]) -> None:
-        """What the proofs about data assume, and what ``protocol`` therefore requires."""
-        h, scope, engine = self.h, self.scope, self.engine
-        drop = scope.commands.port.drop
-        state(drop, when=h.past(engine.alarm & ~h.reset))
-        if self.core.ops != {Op.KEYGEN}:
-            inlet, has_consumed = scope.public_in.port, Signal()
-            h.m.d.sync += has_consumed.eq((has_consumed | inlet.consume) & ~inlet.clear)
-            state(inlet.consume & _is_one_hot(inlet.start), when=inlet.start.any())
-            state(~inlet.taking & ~has_consumed & ~inlet.clear, when=inlet.consume)
-            self.has_consumed = has_consumed
+    def require_wipes(self) -> None:
+        """Rule 6, and the same after an alarm. ``faulted`` is that one is yet to be reported."""
+        h, m, core, engine, faulted = self.h, self.h.m, self.core, self.engine, self.faulted
+        alarm, guard = engine.alarm, self.control.guard
+        cycles = guard.port._cycles
         if self.has_queue:
-            framer = scope.public_out.port
-            is_at_rest = ~framer.busy & ~h.past(framer.owes)
-            state(is_at_rest & _is_one_hot(framer.start), when=framer.start.any())
-            state(drop, when=framer.owes & scope.queue.port.wipe)
+            queue = self.scope.queue.port
+            self.scope["queue.writing_check"].skip(h.any(), alarm=1)
+            alarm |= queue.alarm
+            h.require(cycles >= queue.wipe_cycles, queue.wipe == h.past(engine.wipe & ~h.reset))
+        h.require(cycles >= engine.wipe_cycles)
 
-    def is_any(self, *ops: Op) -> Value:
-        return self.op.as_value().matches(*ops)
-
-    def of_op(self, values: dict[Op, int], op: Any = None) -> Value:
-        op = self.op if op is None else op
-        return self.h.let(or_all(gate(op == each, value) for each, value in values.items()))
-
-    def count(self, event: Value, most: int) -> Signal:
-        """The events since the command came."""
-        count = Signal(range(most + 2))
-        self.h.m.d.sync += count.eq(gate(~transfer(self.core.cmd), count + event))
-        return count
-
-    def frames(self, name: str) -> dict[Op, int]:
-        """The bytes that each command of this core gives on an output."""
-        sizes, core = self.core.sizes, self.core
-        given = {
-            "public_out": {Op.KEYGEN: sizes.public_key, Op.ENCAP: sizes.ciphertext},
-            "secret_out": {Op.KEYGEN: sizes.secret_key} if core.export_key else {},
-            "shared_out": dict.fromkeys((Op.ENCAP, Op.DECAP), sizes.shared_secret),
-        }
-        return {op: size for op, size in given[name].items() if op in core.ops}
-
-
-def _require_wipes(shell: OpenShell, reports: Value) -> Value:
-    """Rule 6, and the same after a fault. Returns that a fault is yet to be reported."""
-    h, m, core, engine = shell.h, shell.h.m, shell.core, shell.engine
-    alarm, guard = engine.alarm, shell.scope["commands.guard"]
-    cycles = guard.port._cycles
-    if shell.has_queue:
-        queue = shell.scope["queue"]
-        Scope.skip(queue["writing_check"], h.any(), alarm=1)
-        alarm |= queue.port.alarm
-        h.require(
-            cycles >= queue.port.wipe_cycles, queue.port.wipe == h.past(engine.wipe & ~h.reset)
+        wiped, unreported, heard = Signal.like(guard.timer), Signal(), Signal()
+        m.d.comb += faulted.eq(Mux(self.reports, h.past(heard), unreported))
+        m.d.comb += heard.eq(alarm & (~engine.wipe | ((wiped >= _DEAF_CYCLES) & ~faulted)))
+        m.d.sync += [unreported.eq(faulted | heard), wiped.eq(gate(engine.wipe, wiped + 1))]
+        listens, is_over = (
+            guard.listening == (wiped >= _DEAF_CYCLES),
+            guard.over == (wiped == cycles),
         )
-    h.require(cycles >= engine.wipe_cycles)
+        h.invariant(guard.timer == wiped, guard.faulted == faulted)
+        h.require(listens, is_over, wiped <= cycles, when=engine.wipe, inductive=True)
 
-    wiped, unreported, heard = Signal.like(guard.timer), Signal(), Signal()
-    faulted = h.let(Mux(reports, h.past(heard), unreported))
-    m.d.comb += heard.eq(alarm & (~engine.wipe | ((wiped >= DEAF_CYCLES) & ~faulted)))
-    m.d.sync += [unreported.eq(faulted | heard), wiped.eq(gate(engine.wipe, wiped + 1))]
-    target = Mux(wiped < DEAF_CYCLES - 1, DEAF_CYCLES - 1, cycles - 1)
-    skips = h.let(h.any() & engine.wipe & (wiped < target) & ~h.reset)
-    with m.If(skips):
-        m.d.sync += wiped.eq(target)
-    guard.skip(skips, timer=target)
-    listens, is_over = guard.listening == (wiped >= DEAF_CYCLES), guard.over == (wiped == cycles)
-    h.invariant(listens, is_over, wiped <= cycles, when=engine.wipe)
-    h.invariant((wiped == 0) | (wiped == cycles + 1), when=~engine.wipe)
-    h.invariant(guard.timer == wiped, guard.faulted == faulted)
+        # Only a wipe counts that has begun after its cause.
+        dirty, is_new, starting = (Signal(init=1) for _ in range(3))
+        with m.If(~engine.wipe):
+            m.d.sync += is_new.eq(1)
+        with m.If(is_new & engine.wipe & (wiped == cycles)):
+            m.d.sync += [dirty.eq(0), starting.eq(0)]
+        with m.If(heard | (transfer(core.cmd) & (core.cmd.payload == Op.ZEROIZE))):
+            m.d.sync += [dirty.eq(1), is_new.eq(~engine.wipe)]
+        h.require(engine.wipe, when=h.past(heard & ~engine.wipe))
+        h.require(~h.past(dirty), when=self.reports)
+        h.require(~core.cmd.ready, when=starting)
+        passing = Cat(self.scope[name] for name in passing_registers(core))
+        h.require(passing == 0, when=self.reports & (core.status.payload == Status.FAULT))
+        h.invariant(guard.due | self.control.asked, when=dirty & ~(engine.wipe & is_new))
+        h.invariant(self.is_in("reset") & dirty, when=starting)
+        zeroizes = self.is_any(Op.ZEROIZE) & self.is_in(f"{_EARLY} {_STARTED}")
+        h.invariant(self.is_in("reset") | zeroizes, when=guard.port.busy & ~faulted)
 
-    # Only a wipe counts that has begun after its cause.
-    dirty, is_new, starting = Signal(init=1), Signal(init=1), Signal(init=1)
-    with m.If(~engine.wipe):
-        m.d.sync += is_new.eq(1)
-    with m.If(is_new & engine.wipe & (wiped == cycles)):
-        m.d.sync += [dirty.eq(0), starting.eq(0)]
-    with m.If(heard | (transfer(core.cmd) & (core.cmd.payload == Op.ZEROIZE))):
-        m.d.sync += [dirty.eq(1), is_new.eq(~engine.wipe)]
-    h.require(engine.wipe, when=h.past(heard & ~engine.wipe))
-    h.require(~h.past(dirty), when=reports)
-    h.require(~guard.over, when=engine.wipe & (wiped == 0))
-    left = (shell.scope[name] for name in passing_registers(core))
-    h.require(Cat(left) == 0, when=reports & (core.status.payload == Status.FAULT))
-    h.require(~(starting & h.past(starting) & core.cmd.ready))
+        # Nothing enters the engine from a fault's second cycle until its report.
+        self.stopped = h.let(faulted & h.past(faulted))
+        given = engine.start, engine.seeding, engine.public_in.valid, engine.secret_in.valid
+        h.require(Cat(*given, engine.secret_in.payload) == 0, when=self.stopped, inductive=True)
 
-    # Nothing enters the engine from a fault's second cycle until its report.
-    given = engine.start, engine.seeding, engine.public_in.valid, engine.secret_in.valid
-    h.require(Cat(*given, engine.secret_in.payload) == 0, when=faulted & h.past(faulted))
-    return faulted
+    def follow_commands(self) -> None:
+        h, m, core, control, is_any = self.h, self.h.m, self.core, self.control, self.is_any
+        key, active, no_key = Signal(), self.active, self.no_key
+        with m.If(transfer(core.cmd)):
+            m.d.sync += [active.eq(1), no_key.eq((core.cmd.payload == Op.DECAP) & ~key)]
+        with m.If(transfer(core.status)):
+            m.d.sync += active.eq(0)
+        with m.If(self.reports & is_any(*self.built) & is_any(Op.KEYGEN, Op.LOAD_KEY)):
+            m.d.sync += key.eq(core.status.payload == Status.OK)
+        with m.If(self.engine.wipe):
+            m.d.sync += key.eq(0)
+        m.d.comb += self.runs.eq(active & is_any(*self.built) & ~no_key)
+        h.invariant(
+            self.is_in(" ".join(STATES)),
+            active == ~self.is_in("reset idle"),
+            core.cmd.ready == self.is_in("idle"),
+            core.masks.ready == self.is_in("seed"),
+            core.status.valid == self.is_in("report"),
+            self.reports | (control.key_loaded == key),
+        )
+        h.invariant(
+            control.chosen == Cat(self.op == op for op in core._commands),
+            control.frame == Cat(is_any(*ops) for ops in _TAKERS.values()),
+            control.supported == is_any(*self.built, Op.ZEROIZE),
+            control.no_key == no_key,
+            is_any(Op.DECAP) | ~no_key,
+            when=active,
+        )
 
+    def require_masks(self) -> None:
+        """Four words seed the generators, and then the engine starts."""
+        h, core, engine, faulted = self.h, self.core, self.engine, self.faulted
+        taken = self.count(transfer(core.masks), MASK_WORDS)
+        self.owed.append(owed := self.runs & (taken != MASK_WORDS))
+        h.require(owed, when=core.masks.ready)
+        seeds = gate(transfer(core.masks) & ~faulted & ~h.reset, 1 << taken)
+        h.require(engine.seeding == h.past(seeds))
+        h.require(engine.seed == h.past(gate(core.masks.ready, core.masks.payload)))
+        starts = h.past(engine.seeding[-1] & ~faulted & ~h.reset)
+        h.require(engine.start == gate(starts, Cat(self.op == op for op in core._commands)))
+        is_turn = (self.control.turn == 1 << taken) & (taken < MASK_WORDS)
+        h.invariant(is_turn, self.runs, when=self.is_in("seed"))
+        h.invariant(~owed, when=self.is_in(f"launch {_STARTED}"))
 
-def _require_masks(shell: OpenShell, runs: Value, faulted: Value) -> Value:
-    """Four words seed the generators, and then the engine starts. Returns that one is owed."""
-    h, core, engine = shell.h, shell.core, shell.engine
-    taken = shell.count(transfer(core.masks), MASK_WORDS)
-    owed = runs & (taken != MASK_WORDS)
-    h.require(owed, when=core.masks.ready)
-    seeds = gate(transfer(core.masks) & ~faulted & ~h.reset, 1 << taken)
-    h.require(engine.seeding == h.past(seeds))
-    h.require(engine.seed == h.past(gate(core.masks.ready, core.masks.payload)))
-    starts = h.past(engine.seeding[-1] & ~faulted & ~h.reset)
-    h.require(engine.start == gate(starts, Cat(shell.op == op for op in core._commands)))
-    return owed
+    def require_random(self) -> None:
+        """Random words reach the engine as they come."""
+        h, core, control, sink = self.h, self.core, self.control, self.engine.secret_in
+        counts = {Op.KEYGEN: 4, Op.ENCAP: core.params.k // 8 + 2}
+        drawn, words = self.count(transfer(core.random), max(counts.values())), self.of_op(counts)
+        owed = self.runs & (drawn != words)
+        h.require(owed & ~or_all(self.owed), when=core.random.ready)
+        self.owed.append(owed & ~self.faulted)
+        is_same = Value.cast(sink.payload) == Value.cast(core.random.payload)
+        h.require(transfer(sink), is_same, when=transfer(core.random))
+        h.require(transfer(core.random), when=transfer(sink) & ~self.is_any(Op.LOAD_KEY))
+        is_due = (control.undrawn != 0) & (control.undrawn + drawn == words)
+        h.invariant(self.is_in("draw"), self.runs, is_due, ~self.stopped, when=control.drawing)
+        h.invariant(drawn == 0, when=self.is_in(_EARLY))
+        h.invariant(~self.owed[-1], when=self.is_in(_STARTED) & ~control.drawing)
 
+    def require_input(self, name: str) -> tuple[Value, Value]:
+        """Rule 4: a frame is consumed, whatever the status. Returns its two flaws."""
+        h, check, port, frames = (
+            self.h,
+            self.scope[name],
+            getattr(self.core, name),
+            self.frames(name),
+        )
+        left, (ended, *flaws) = watch_frame(h, self.scope, self.op, name, skipping=False)
+        takes, inlet = self.is_any(*_TAKERS[name]), check.port
+        due = self.active & takes & ~ended
+        h.require(due & ~or_all(self.owed), when=port.ready)
+        self.owed.append(due)
 
-def _require_random(shell: OpenShell, runs: Value, earlier: Value) -> Value:
-    """Secret words reach the engine as they come. Returns that a random one is owed."""
-    h, core, sink = shell.h, shell.core, shell.engine.secret_in
-    words = {Op.KEYGEN: 4, Op.ENCAP: core.params.k // 8 + 2}
-    drawn = shell.count(transfer(core.random), max(words.values()))
-    owed = runs & (drawn != shell.of_op(words))
-    h.require(owed & ~earlier, when=core.random.ready)
-    same = Value.cast(sink.payload) == Value.cast(core.random.payload)
-    h.require(transfer(sink), same, when=transfer(core.random))
-    h.require(transfer(core.random), when=transfer(sink) & ~shell.is_any(Op.LOAD_KEY))
-    return owed
+        waits, works = self.is_in(f"{_EARLY} draw settle"), self.is_in("work")
+        found = check.found if Op.ENCAP in frames and self.core.params.n % 8 else 0
+        verdicts = Cat(inlet.bad_length, inlet.bad_padding | found)
+        h.invariant(inlet.taking == (works & due))
+        h.invariant(Cat(ended, *flaws, verdicts) == 0, when=waits | (works & ~takes))
+        h.invariant(self.is_any(Op.ENCAP), when=works & flaws[1])
+        h.invariant(~self.has_consumed, when=waits)
+        if frames:
+            words = {op: ceil_div(size, len(port.p.keep)) for op, size in frames.items()}
+            chosen = check.chosen == Cat(self.op == op for op in frames)
+            is_checked = works & self.runs & ~self.faulted
+            h.invariant(left == self.of_op(words), when=waits & self.is_any(*frames))
+            h.invariant(self.is_in("work report idle"), chosen, ~self.stopped, when=check.feeding)
+            h.invariant(self.is_any(*frames), when=check.feeding)
+            h.invariant(verdicts == Cat(flaws), when=is_checked)
+            is_too_long = is_checked & inlet.taking & ~check.feeding
+            h.invariant(inlet.bad_length, left == 0, when=is_too_long)
+        return flaws[0], flaws[1]
 
+    def require_key_words(self) -> None:
+        """A key's words go straight through, and a short one is filled up."""
+        h, port, sink, check = (
+            self.h,
+            self.core.secret_in,
+            self.engine.secret_in,
+            self.scope.secret_in,
+        )
+        words, loads = self.core.sizes.secret_key // 8, self.is_any(Op.LOAD_KEY)
+        given = self.count(transfer(sink) & loads, words)
+        is_same = Value.cast(sink.payload) == Value.cast(port.p.data)
+        h.require(transfer(sink), is_same, when=transfer(port) & (given < words) & ~self.faulted)
+        h.require(given < words, when=sink.valid & loads)
+        h.invariant(given == 0, when=self.is_in(f"{_EARLY} draw settle"))
+        h.invariant(given + check.remaining == words, when=check.feeding)
+        has_ended = self.is_in("work") & loads & ~self.faulted & ~check.feeding
+        h.invariant(given == words, when=has_ended)
 
-def _watch_output(shell: OpenShell, name: str, faulted: Value) -> tuple[Value, Value]:
-    """A frame has its size, unless a fault cuts it. Returns that it has begun, and has ended."""
-    h, m, core, port = shell.h, shell.h.m, shell.core, getattr(shell.core, name)
-    frames, size = shell.frames(name), len(port.p.keep)
-    require_stream_rules(h, port)
-    begun = until_next_command(h, core, transfer(port))
-    ended = until_next_command(h, core, transfer(port) & port.p.last)
-    if not frames:
-        return begun, ended
-    words = {op: ceil_div(total, size) for op, total in frames.items()}
-    left = Signal(range(max(words.values()) + 1))
-    m.d.sync += left.eq(
-        Mux(transfer(core.cmd), shell.of_op(words, core.cmd.p), left - transfer(port))
-    )
-    tail = shell.of_op({op: final_keep(total, 8 * size) for op, total in frames.items()})
-    is_whole = (port.p.last == (left == 1)) & (port.p.keep == Mux(left == 1, tail, 2**size - 1))
-    is_cut = faulted & begun & port.p.last & (port.p.keep == 0)
-    h.require(is_whole | is_cut, when=port.valid)
-    data = Value.cast(port.p.data)
-    bytes_ = (data.word_select(n, 8) for n in range(len(data) // 8))
-    h.require(Cat(gate(~port.p.keep[n % size], byte) for n, byte in enumerate(bytes_)) == 0)
+    def require_output(self, name: str, is_good: Value) -> None:
+        """Rules 1, 3 and 5: a good command gives the whole frame, unless a fault cuts it."""
+        h, core, faulted = self.h, self.core, self.faulted
+        port, frames = getattr(core, name), self.frames(name)
+        require_stream_rules(h, port)
+        begun = until_next_command(h, core, transfer(port))
+        sent = until_next_command(h, core, transfer(port) & port.p.last)
+        due = is_good & self.is_any(*frames) & ~sent
+        h.require(due & ~or_all(self.owed), when=port.valid, inductive=True)
+        is_next = ~or_all(self.owed)
+        self.owed.append(due & (~faulted | begun | port.valid))
+        if not frames:
+            return
+        size = len(port.p.keep)
+        words = {op: ceil_div(total, size) for op, total in frames.items()}
+        left = Signal(range(max(words.values()) + 1))
+        first = self.of_op(words, core.cmd.payload)
+        h.m.d.sync += left.eq(Mux(transfer(core.cmd), first, left - transfer(port)))
+        tail = self.of_op({op: final_keep(total, 8 * size) for op, total in frames.items()})
+        keep = Mux(left == 1, tail, 2**size - 1)
+        is_whole = (port.p.last == (left == 1)) & (port.p.keep == keep)
+        is_cut = faulted & begun & port.p.last & (port.p.keep == 0)
+        h.require(is_whole | is_cut, when=port.valid, inductive=True)
+        data = Value.cast(port.p.data)
+        h.require(data == kept_bytes(data, port.p.keep.replicate(len(data) // 8 // size)))
+        h.require(~h.past(faulted), when=port.valid & ~h.past(port.valid) & port.p.keep.any())
+        if name == "public_out" or not self.has_queue:
+            h.cover(port.valid & is_cut & ~h.past(faulted, 3))
 
-    if name == "public_out":
-        framer = shell.scope[name]
-        slots = framer.port.slots
-        spare = shell.of_op({op: -ceil_div(n, size // slots) % slots for op, n in frames.items()})
-        rests = framer.owes & ~port.valid & ~framer.takes & (framer.slot == 0 if slots > 1 else 1)
-        skips = h.let(h.any() & rests & (left > 2) & ~framer.port.drop & ~h.reset)
-        with m.If(skips):
-            m.d.sync += left.eq(2)
-        framer.skip(skips, remaining=2 * slots - spare)
-        gathered = Mux(port.valid, slots, framer.port.slot)
-        h.invariant(framer.remaining + gathered + spare == left * slots, when=framer.owes)
-        h.invariant(framer.final == (framer.remaining == 1), when=framer.owes)
-    return begun, ended
+        framer = self.scope[name]
+        out, slots, starts = framer.port, framer.port.slots, framer.port.start.any()
+        spare = self.of_op({op: -ceil_div(n, size // slots) % slots for op, n in frames.items()})
+        gathered = Mux(port.valid, slots, out.slot)
+        is_started = self.is_in(_STARTED) & self.runs & self.is_any(*frames)
+        h.invariant(is_started, ~sent, ~starts, when=out.busy)
+        h.invariant(left == self.of_op(words), ~begun, ~sent, when=self.is_in(_EARLY) | starts)
+        h.invariant(out.owes | port.valid | starts, when=is_started & due & ~faulted)
+        h.invariant(out.owes | faulted, when=port.valid & ~port.p.last)
+        h.invariant(begun, due, is_next, when=framer.begun)
+        h.invariant(framer.begun | (port.valid & is_cut), when=self.is_in(_STARTED) & begun & ~sent)
+        h.invariant(
+            framer.remaining + gathered + spare == left * slots,
+            (framer.remaining != 0) & (framer.final == (framer.remaining == 1)),
+            ~port.valid | ((out.slot == 0) & ~port.p.last),
+            framer.chosen == (Cat(self.op == op for op in frames) if len(framer.chosen) > 1 else 1),
+            when=out.owes,
+        )
+        partial = out.o.payload.as_value() == (1 << out.slot * (size // slots)) - 1
+        h.invariant(partial, out.owes | (out.slot == 0), when=~port.valid)
+        if name == "public_out":
+            h.invariant(self.scope.leaving == kept_bytes(self.scope.leaving, out.o.p.keep))
+
+    def require_secret_words(self) -> None:
+        """One that finds room leaves unchanged and at most once, or not at all after an alarm."""
+        h, m, engine, latch = self.h, self.h.m, self.engine, self.scope.latch.port
+        source, ports = engine.secret_out, [self.core.secret_out, self.core.shared_out]
+        arrives = source.valid & engine.secret_room & ~self.control.drop
+        word, waits, is_suspect = Signal(len(Value.cast(source.payload))), Signal(), Signal()
+        age = Signal(range(ALARM_CYCLES + 2))
+        is_young = age <= ALARM_CYCLES
+        offers = or_all(port.valid for port in ports)
+        leaves = or_all(map(transfer, ports)) | (self.control.drop & ~offers)
+        m.d.sync += [age.eq(age + is_young), waits.eq(waits & ~leaves)]
+        m.d.sync += is_suspect.eq(is_suspect | (is_young & engine.alarm))
+        with m.If(arrives):
+            m.d.sync += [
+                word.eq(source.payload),
+                waits.eq(1),
+                age.eq(1),
+                is_suspect.eq(engine.alarm),
+            ]
+        h.require(~waits, when=arrives)
+        for port in ports:
+            is_same, shows = Value.cast(port.p.data) == word, port.valid & port.p.keep.any()
+            h.require(waits, is_same, ~is_young, ~is_suspect, when=shows, inductive=True)
+        held = Cat(self.scope.series("held", self.core.secret_shares))
+        h.require(held == 0, when=h.past(leaves))
+        h.invariant(waits == latch.occupied)
+        h.invariant(held == word, ~latch.room, when=waits)
+
+    def require_status(self, bad_length: Value, bad_padding: Value) -> None:
+        h, m, core, status = self.h, self.h.m, self.core, self.core.status
+        expected = Signal(Status)
+        with m.If(self.faulted):
+            m.d.comb += expected.eq(Status.FAULT)
+        with m.Elif(~self.is_any(*self.built, Op.ZEROIZE)):
+            m.d.comb += expected.eq(Status.UNSUPPORTED)
+        with m.Elif(self.no_key):
+            m.d.comb += expected.eq(Status.NO_KEY)
+        with m.Elif(bad_length):
+            m.d.comb += expected.eq(Status.BAD_LENGTH)
+        with m.Elif(bad_padding):
+            m.d.comb += expected.eq(Status.BAD_PADDING)
+        require_stream_rules(h, status)
+        h.invariant(status.payload == Status.OK, when=~status.valid)
+        # The engine has been quiet for as long as its alarm may take.
+        is_calm = ~Cat(h.past(self.engine.busy, 2 + n) for n in range(ALARM_CYCLES)).any()
+        is_right = status.payload.as_value() == h.past(expected)
+        h.require(~h.past(or_all(self.owed)), is_right, is_calm, when=self.reports)
+        h.require(self.active, when=status.valid)
+        h.require(~self.active, when=core.cmd.ready)
+        h.require(core.cmd.ready, when=h.past(transfer(status) & ~h.reset))
+        rest = (Value.cast(self.scope[name]) == value for name, value in at_rest(core).items())
+        h.require(*rest, when=core.cmd.ready & ~self.faulted)
+        h.cover(self.active)
 
 
 def protocol(h: Harness, choice: CoreChoice) -> None:
-    shell = OpenShell(h, choice)
-    m, core, engine, is_any = h.m, shell.core, shell.engine, shell.is_any
-    shell.forget_queue()
+    shell = _Protocol(h, choice)
     shell.state_control(h.require)
-    cmd, status = core.cmd, core.status
-    reports = h.let(status.valid & ~h.past(status.valid))
-    faulted = _require_wipes(shell, reports)
-
-    active, key, no_key = Signal(), Signal(), Signal()
-    with m.If(transfer(cmd)):
-        m.d.sync += [active.eq(1), no_key.eq((cmd.payload == Op.DECAP) & ~key)]
-    with m.If(transfer(status)):
-        m.d.sync += active.eq(0)
-    built = [*core.ops, *[Op.LOAD_KEY] * (Op.DECAP in core.ops)]
-    with m.If(reports & is_any(*built) & is_any(Op.KEYGEN, Op.LOAD_KEY)):
-        m.d.sync += key.eq(status.payload == Status.OK)
-    with m.If(engine.wipe):
-        m.d.sync += key.eq(0)
-
-    # Rules 2 to 4: the masks, the randomness, and one frame whatever the status.
-    runs = h.let(active & is_any(*built) & ~no_key)
-    owed = [_require_masks(shell, runs, faulted)]
-    owed.append(_require_random(shell, runs, owed[0]) & ~faulted)
-    takes = {"public_in": is_any(Op.ENCAP, Op.DECAP), "secret_in": is_any(Op.LOAD_KEY)}
-    watched = (watch_frame(h, shell.scope, shell.op, name) for name in INPUTS)
-    ended, bad_length, bad_padding = zip(*watched, strict=True)
-    for name, done in zip(INPUTS, ended, strict=True):
-        due = active & takes[name] & ~done
-        h.require(due & ~or_all(owed), when=getattr(core, name).ready)
-        owed.append(due)
-
-    expected = Signal(Status)
-    with m.If(faulted):
-        m.d.comb += expected.eq(Status.FAULT)
-    with m.Elif(~is_any(*built, Op.ZEROIZE)):
-        m.d.comb += expected.eq(Status.UNSUPPORTED)
-    with m.Elif(no_key):
-        m.d.comb += expected.eq(Status.NO_KEY)
-    with m.Elif(or_all(bad_length)):
-        m.d.comb += expected.eq(Status.BAD_LENGTH)
-    with m.Elif(or_all(bad_padding)):
-        m.d.comb += expected.eq(Status.BAD_PADDING)
-
-    # Rules 3 to 5: only a good command gives frames, in order. A fault lets none begin.
-    is_good = runs & ~or_all(bad_length) & ~or_all(bad_padding)
+    shell.require_wipes()
+    shell.follow_commands()
+    shell.require_masks()
+    shell.require_random()
+    bad_length, bad_padding = map(or_all, zip(*map(shell.require_input, INPUTS), strict=True))
+    if shell.frames("secret_in"):
+        shell.require_key_words()
     for name in OUTPUTS:
-        port, (begun, sent) = getattr(core, name), _watch_output(shell, name, faulted)
-        due = is_good & is_any(*shell.frames(name)) & ~sent
-        h.require(due & ~or_all(owed), when=port.valid)
-        is_new = port.valid & ~h.past(port.valid) & port.p.keep.any()
-        h.require(~h.past(faulted), when=is_new)
-        owed.append(due & (~faulted | begun | port.valid))
-    require_stream_rules(h, status)
-    calm = ~Cat(h.past(engine.busy, 2 + n) for n in range(ALARM_CYCLES)).any()
-    h.require(active, when=status.valid)
-    h.require(~h.past(or_all(owed)), status.p.as_value() == h.past(expected), calm, when=reports)
-    h.require(~active, when=cmd.ready)
-    for name, value in at_rest(core).items():
-        h.require(Value.cast(shell.scope[name]) == value, when=cmd.ready & ~faulted)
-    h.require(cmd.ready, when=h.past(transfer(status) & ~h.reset))
-    was_cut = Signal()
-    ports = [getattr(core, name) for name in OUTPUTS]
-    m.d.sync += was_cut.eq(was_cut | or_all(transfer(p) & (p.p.keep == 0) for p in ports))
-    h.cover(transfer(status) & (was_cut | (not any(map(shell.frames, OUTPUTS)))))
+        shell.require_output(name, h.let(shell.runs & ~bad_length & ~bad_padding))
+    if shell.frames("secret_out") or shell.frames("shared_out"):
+        shell.require_secret_words()
+    shell.require_status(bad_length, bad_padding)

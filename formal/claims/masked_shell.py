@@ -15,15 +15,16 @@ from mc_hw.mutants import Mutant
 from ..kem.core import Core
 from ..masked import shell_wipe
 from ..masked.direct import on_netlist
-from ..proof import Induction, Proof, Reachability
+from ..proof import Induction, Proof
 from .cores import constant_time, registered
-from .masked_frames import WORDS_IN_FLIGHT, public_input, public_output, secret_words
-from .masked_ports import ENGINE_WIPE_CYCLES, protocol
+from .masked_frames import WORDS_IN_FLIGHT, public_input, public_output
+from .masked_open_shell import ENGINE_WIPE_CYCLES
+from .masked_ports import INDUCTION_CYCLES, protocol
 from .toys import at_toy_size
 
 _ANY_ENGINE = f"the engine is any logic, whose wipe takes {ENGINE_WIPE_CYCLES:,} cycles"
 _CONTROL = "what `protocol/shell/SET/masked` proves of the shell's control"
-_WITNESS_CYCLES = 70
+_WAITS = f"only if no alarm came within {ALARM_CYCLES} cycles of it"
 
 
 def _name(stem: str, core: CoreChoice) -> str:
@@ -67,19 +68,23 @@ def _timing_proofs(core: CoreChoice) -> Iterator[Proof]:
 
 
 def _protocol_proof(core: CoreChoice) -> Proof:
-    commands = Commands.elaborate
+    commands, latch = Commands.elaborate, shell_outputs._Latch.elaborate
+    of_secrets = (
+        Mutant(latch, "ALARM_CYCLES + 1", "ALARM_CYCLES - 1"),
+        Mutant(latch, " & ~self.arrive", ""),
+        Mutant(shell_outputs.send_secrets, "clear_on(m, empties, held)", "pass"),
+    )
     return Proof(
         name=_name("protocol/shell", core),
         kind="protocol",
         claim=(
             "Each command takes its four masks, its randomness and its frame, and gives the right "
             "status, under rules 2 to 6. An alarm gives a whole wipe, then FAULT, and only cuts a "
-            "frame that has begun"
+            f"frame that has begun. Secret words pass unchanged, and leave {_WAITS}"
         ),
         config=core.options,
         build=partial(protocol, choice=core),
-        method=Reachability(),
-        witness_cycles=_WITNESS_CYCLES,
+        method=Induction(INDUCTION_CYCLES),
         assumptions=(_ANY_ENGINE,),
         mutants=(
             Mutant(commands, "m.If(turn[-1])", "m.If(turn[-2])"),
@@ -91,16 +96,16 @@ def _protocol_proof(core: CoreChoice) -> Proof:
             Mutant(Inlet.elaborate, "(i.payload != o.payload)", "(i.p.last != final)"),
             *[Mutant(Framer.elaborate, "cuts = begun & ~o.valid", "cuts = 0")]
             * _gives_public(core),
+            *of_secrets * _gives_secrets(core),
         ),
     )
 
 
 def _frame_proofs(core: CoreChoice) -> Iterator[Proof]:
-    waits = f"only if no alarm came within {ALARM_CYCLES} cycles of it"
     if core.ops != (Op.KEYGEN,):
         yield Proof(
             name=_name("shell/public-in", core),
-            claim="The engine gets the words of a good frame, with each byte that came in its place",
+            claim="The engine gets the words of a good frame, each byte that came in its place",
             config=core.options,
             build=partial(public_input, choice=core),
             method=Induction(1),
@@ -114,7 +119,7 @@ def _frame_proofs(core: CoreChoice) -> Iterator[Proof]:
         queue = shell_outputs._Queue.elaborate
         yield Proof(
             name=_name("shell/public-out", core),
-            claim=f"Each word of the engine leaves unchanged and in its place, and {waits}",
+            claim=f"Each word of the engine leaves unchanged and in its place, and {_WAITS}",
             config=core.options,
             build=partial(public_output, choice=core),
             method=Induction(3),
@@ -127,24 +132,6 @@ def _frame_proofs(core: CoreChoice) -> Iterator[Proof]:
                 Mutant(shell_outputs.send_public, "read.en.eq(~counts.staged)", "read.en.eq(1)"),
                 Mutant(queue, "checked + aged", "checked + self.arrive"),
                 Mutant(queue, "QUEUE_WORDS // 4", "QUEUE_WORDS // 2"),
-            ),
-        )
-    if _gives_secrets(core):
-        latch = shell_outputs._Latch.elaborate
-        yield Proof(
-            name=_name("shell/secrets", core),
-            claim=(
-                "A key's words reach the engine unchanged. A secret word that finds room leaves "
-                f"unchanged, at most once, and {waits}; then its register is zero"
-            ),
-            config=core.options,
-            build=partial(secret_words, choice=core),
-            method=Reachability(),
-            witness_cycles=_WITNESS_CYCLES,
-            mutants=(
-                Mutant(latch, "ALARM_CYCLES + 1", "ALARM_CYCLES"),
-                Mutant(latch, " & ~self.arrive", ""),
-                Mutant(shell_outputs.send_secrets, "clear_on(m, empties, held)", "pass"),
             ),
         )
 

@@ -89,8 +89,10 @@ def _has_padded_rows(params: Parameters, ops: Collection[Op]) -> bool:
     return Op.ENCAP in ops and place is not None and place[2] < params.sizes.public_key
 
 
-def watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Value, Value]:
-    """Whether an input frame has ended, had a wrong length, and had padding bits set."""
+def watch_frame(
+    h: Harness, s: Scope, op: Signal, name: str, *, skipping: bool = True
+) -> tuple[Signal, tuple[Value, Value, Value]]:
+    """An input frame's words to come, and whether it has ended, had a wrong length, or padding."""
     core = s.port
     port, sizes = getattr(core, name), core.sizes
     size = len(port.p.keep)
@@ -125,17 +127,17 @@ def watch_frame(h: Harness, s: Scope, op: Signal, name: str) -> tuple[Value, Val
     )
     if any(code in core._commands for code in frames):
         check = s[name]
-        target = Mux(h.any(), 2, max(2, *landmarks))
-        rests = ~transfer(port) & ~core.cmd.ready & ~h.reset
-        skips = h.let(h.any() & check.feeding & ~check.final & rests)
-        with h.m.If(skips):
-            h.m.d.sync += left.eq(target)
-        check.skip(skips, remaining=target, final=0)
+        if skipping:
+            target = Mux(h.any(), 2, max(2, *landmarks))
+            skips = h.let(h.any() & check.feeding & ~check.final & ~transfer(port) & ~h.reset)
+            with h.m.If(skips):
+                h.m.d.sync += left.eq(target)
+            check.skip(skips, remaining=target, final=0)
         if _has_padded_rows(core.params, core.ops) and name == "public_in":
             check.skip(h.let(h.any() & ~h.reset), ahead=h.any(len(check.ahead)))
         h.invariant(check.remaining != 0, check.final == (check.remaining == 1), when=check.feeding)
         h.invariant(check.remaining == left, when=check.feeding & check.taking)
-    return ended, bad_length, bad_padding
+    return left, (ended, bad_length, bad_padding)
 
 
 def _row_ends(h: Harness, core: CoreChoice, period: int) -> None:
@@ -188,7 +190,8 @@ def _protocol(h: Harness, make: MakeCore, wipe_cycles: int | None = None) -> Non
     # Rule 4: one frame is consumed, whatever the status.
     loads_peer = is_any(Op.LOAD_PEER) & core.peer_key
     takes = {"public_in": is_any(Op.ENCAP, Op.DECAP) | loads_peer, "secret_in": is_any(Op.LOAD_KEY)}
-    ended, bad_length, bad_padding = zip(*(watch_frame(h, s, op, n) for n in _INPUTS), strict=True)
+    watched = (watch_frame(h, s, op, name)[1] for name in _INPUTS)
+    ended, bad_length, bad_padding = zip(*watched, strict=True)
     owed = [active & takes[name] & ~done for name, done in zip(_INPUTS, ended, strict=True)]
     for name, due in zip(_INPUTS, owed, strict=True):
         h.require(due, when=getattr(core, name).ready)

@@ -193,7 +193,7 @@ def test_doctor_warns_of_an_unchecked_nextpnr(run, monkeypatch, warning):
         ("demo mceliece348864 --profile tiny", "takes first fast or small, then"),
         ("demo --profile huge", "not 'huge'"),
         ("demo --profile lanes=0", "lanes must be from 1 to 64"),
-        ("demo --profile lanes=4,small", "takes first fast, small or tiny, then"),
+        ("demo --profile lanes=4,small", "takes first fast, small, tiny or masked, then"),
         ("report hqc-1 --part xc7a35tcsg324-1", "--part needs --route"),
         ("demo --width 48", "48"),
         ("demo --key-format compact", "key_format of HQC must be 'standard'"),
