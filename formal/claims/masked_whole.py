@@ -48,7 +48,7 @@ MUTANTS = {
     Mutant(schedule._addresses, "lives[array][1] + 1", "lives[array][1] - 1"): "schedule",
     Mutant(hashing.absorb, "CLEAR * (start == 0)", "CLEAR"): "programs",
     Mutant(Ring.plus_product, "(2 << ", "(4 << "): "programs",
-    Mutant(Ring.set_factor, "element[0], skew)", "element[0], skew + 1)"): "programs",
+    Mutant(Ring.set_factor, "words[0], skew)", "words[0], skew + 1)"): "programs",
     Mutant(Routing._result, "Space.SPONGE, Space.KEPT, ", "Space.SPONGE, "): "machine",
 }
 # These show only with a forged ciphertext, after an ENCAP, or in no output at all.

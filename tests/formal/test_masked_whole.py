@@ -34,8 +34,8 @@ def check(commands, mutant=None, export_key=True):
     with mutant.planted() if mutant else nullcontext():
         firmware = firmware_for(TOY, PLAN, commands, export_key=export_key)
     for op in commands:
-        check_hazards(in_rom(firmware, op), PLAN, op)
         check_translation(TOY.rs.field, firmware, PLAN, op)
+        check_hazards(in_rom(firmware, op), PLAN, op)
     MaskedEquivalence(TOY, firmware, PLAN, commands, export_key=export_key)
     return set(firmware.image.ranges)
 

@@ -1,5 +1,7 @@
 """SHA-3 and SHAKE256, on the masked Keccak."""
 
+from collections.abc import Iterator
+
 from ...gates import HashFunction
 from ...gates.masked.keccak_control import WORDS
 from ...gates.masked.operation import LANES
@@ -11,6 +13,9 @@ from .text import WORD_BYTES, Text, copy
 
 SPONGE = place(Space.SPONGE, 0, WORDS)
 """The block when it is written, and the digest when it is read. The last word is half a word."""
+
+_TWO_BLOCKS = 2 * WORDS - 1
+_PART_WORDS = 2 * _TWO_BLOCKS
 
 # The bytes in a block, and the bits that follow the message.
 _SPONGES = {
@@ -39,14 +44,13 @@ def absorb(m: Assembler, function: HashFunction, message: Text) -> Words:
     return SPONGE
 
 
-def shake(m: Assembler, message: Text, into: Words, *, why_public: str = "") -> Words:
-    """Fills ``into`` with SHAKE256 of the message. Two blocks make 17 words."""
-    absorb(m, HashFunction.SHAKE256, message)
+def _squeeze(m: Assembler, into: Words, why_public: str = "") -> Words:
+    """From the present digest on."""
     whole = WORDS - 1
-    for start in range(0, len(into), whole + WORDS):
+    for start in range(0, len(into), _TWO_BLOCKS):
         if start:
             _permute(m, 0)
-        words = into[start : start + whole + WORDS]
+        words = into[start : start + _TWO_BLOCKS]
         m.let(SPONGE[: min(whole, len(words))], words[:whole], why_public=why_public)
         if (rest := len(words) - whole) > 0:
             straddling = m.array(1 + rest)
@@ -56,3 +60,18 @@ def shake(m: Assembler, message: Text, into: Words, *, why_public: str = "") -> 
             aligned = shifted(straddling[:-1], straddling[1:], LANES // 2)
             m.let(aligned, words[whole:], why_public=why_public)
     return into
+
+
+def shake(m: Assembler, message: Text, into: Words, *, why_public: str = "") -> Words:
+    """Fills ``into`` with SHAKE256 of the message."""
+    absorb(m, HashFunction.SHAKE256, message)
+    return _squeeze(m, into, why_public)
+
+
+def shake_in_parts(m: Assembler, message: Text, count: int) -> Iterator[Words]:
+    """So many words of SHAKE256, a few at a time, for which few registers will do."""
+    absorb(m, HashFunction.SHAKE256, message)
+    for start in range(0, count, _PART_WORDS):
+        if start:
+            _permute(m, 0)
+        yield _squeeze(m, m.array(min(_PART_WORDS, count - start)))

@@ -75,8 +75,8 @@ class Instruction:
     """``count`` steps, one a cycle, after ``pause`` idle cycles.
 
     ``why_public`` is the reason that its result may be unmasked. The steps of one that runs in the
-    ``background`` may come much later than its place in the program. Nothing may hold up one
-    that is ``urgent``.
+    ``background`` may come much later than its place in the program. Only one that is ``urgent``
+    may come earlier too, and nothing may hold it up.
     """
 
     operation: Operation = Operation()  # noqa: RUF009 (immutable)

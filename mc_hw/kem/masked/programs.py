@@ -12,7 +12,7 @@ from . import reed_muller, reed_solomon, samplers
 from .assembler import Assembler, place
 from .expander import expand
 from .expressions import ZERO, Words, shifted
-from .hashing import SPONGE, absorb, shake
+from .hashing import SPONGE, absorb, shake, shake_in_parts
 from .instructions import Space
 from .integrity import CHECKSUM_WORDS, Comparison, checksum, chosen
 from .ring import Ring
@@ -48,7 +48,7 @@ class Program:
         self.own_key, self.own_h = public(words_for(sizes.public_key)), public(ring.words)
         self.own_hash = public(_SEED_WORDS)
         # What came in, and what is made of it. Neither outlives the command.
-        self._frame, self._scratch = public(words_for(sizes.ciphertext)), public(ring.words)
+        self._frame, self._v = public(words_for(sizes.ciphertext)), public(self._code_words)
         self.sigma = place(Space.KEPT, 2 * plan.words, words_for(params.k))
         self.checksum = place(Space.KEPT, 2 * plan.words + _SEED_WORDS, CHECKSUM_WORDS)
 
@@ -72,7 +72,7 @@ class Program:
         y, rest = samplers.first_key_vector(m, params, draws)
         expand(m, params, y, ring.padded_slot(Y))
         # s = x + h·y
-        ring.set_factor(H, self.own_h)
+        ring.set_factor(H, [self.own_h])
         ring.multiply(H, Y)
         x = m.array(ring.words)
         expand(m, params, samplers.second_key_vector(m, params, draws, rest), x)
@@ -97,13 +97,13 @@ class Program:
         with m.background(urgent=True):
             key_hash = self._hash_key(key)
         shared, draws = self._hash_g(key_hash, message, salt)
-        ring.set_factor(S, key[_SEED_WORDS:])
+        ring.set_factor(S, [key[_SEED_WORDS:]])
+        symbols = reed_solomon.encode(m, params, message)
         self._start_encryption(draws)
         with m.background():
-            h = shake(m, Text.of(key[:_SEED_WORDS]), self._scratch, why_public=_KEY)
-        v = self._noisy_codeword(draws, message)
-        ring.set_factor(H, h)
-        v = m.let(ring.product[: len(v)] ^ v, self._scratch[: len(v)], why_public=_CIPHERTEXT)
+            ring.set_factor(H, shake_in_parts(m, Text.of(key[:_SEED_WORDS]), ring.words))
+        v = self._noisy_codeword(draws, symbols)
+        v = m.let(ring.product[: len(v)] ^ v, self._v, why_public=_CIPHERTEXT)
         ring.multiply(H, R2)
         u, last = ring.plus_product(self._noise(draws, 2))
         m.let(u, place(Space.PUBLIC_PORT, 0, len(u)), why_public=_CIPHERTEXT)
@@ -119,7 +119,7 @@ class Program:
         m, params, ring, frame = self._m, self._params, self._ring, self._frame
         sigma = Text.of(m.let(self.sigma), params.k)
         u = m.let(place(Space.PUBLIC_PORT, 0, ring.words))
-        ring.set_factor(U, u)
+        ring.set_factor(U, [u])
         ring.multiply(U, Y)
         m.let(u, frame[: ring.words], why_public=_INPUT)
         self._take_public(frame[ring.words :])
@@ -127,11 +127,10 @@ class Program:
         with m.background():
             digest = absorb(m, SHA3_256, Text.of(self.own_hash) + sigma + ciphertext + DOMAIN_J)
             rejection = m.let(digest[:_SEED_WORDS])
-        v = self._scratch[: self._code_words]
-        copy(m, ciphertext[params.ring_bytes : -SALT_BYTES], v, why_public=_INPUT)
+        v = copy(m, ciphertext[params.ring_bytes : -SALT_BYTES], self._v, why_public=_INPUT)
         salt = copy(m, ciphertext[-SALT_BYTES:])
-        ring.set_factor(S, self.own_key[_SEED_WORDS:])
-        ring.set_factor(H, self.own_h)
+        ring.set_factor(S, [self.own_key[_SEED_WORDS:]])
+        ring.set_factor(H, [self.own_h])
         # m' = Decode(v + low(u·y))
         symbols = reed_muller.decode(m, params, ring.product[: len(v)] ^ v)
         message = reed_solomon.decode(m, params, symbols)
@@ -142,8 +141,9 @@ class Program:
         m.let(changes, place(Space.ALARM, 0, CHECKSUM_WORDS), why_public=why)
         m.let(self.checksum, self.checksum)
 
+        symbols = reed_solomon.encode(m, params, message)
         self._start_encryption(draws)
-        differences = self._noisy_codeword(draws, message)
+        differences = self._noisy_codeword(draws, symbols)
         m.let(differences ^ v, differences)
         m.let(ring.product[: len(v)] ^ differences, differences)
         ring.multiply(H, R2)
@@ -178,11 +178,10 @@ class Program:
         expand(m, params, samplers.constant_weight(m, params, ours), into)
         return into
 
-    def _noisy_codeword(self, draws: Words, message: Words) -> Words:
+    def _noisy_codeword(self, draws: Words, symbols: Words) -> Words:
         """Code(m) + low(e)."""
         m, params = self._m, self._params
         words = self._noise(draws, 1)[: self._code_words]
-        symbols = reed_solomon.encode(m, params, message)
         reed_muller.add_codeword(m, params, symbols, words)
         return words
 

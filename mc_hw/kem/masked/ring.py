@@ -1,5 +1,7 @@
 """Products in the ring, on the masked multiplier."""
 
+from collections.abc import Iterable
+
 from ...gates.masked.multiplier_plan import MultiplierPlan
 from ...gates.masked.operation import LANES
 from ...gates.prim.logic import ceil_div
@@ -27,17 +29,20 @@ class Ring:
             self._m.let(ZERO, words[self.words :])
         return words[: self.words]
 
-    def set_factor(self, slot: int, element: Words) -> None:
-        """The diagonals of its matrix: the element, and before it the element again."""
-        m, middle = self._m, (2 * slot + 1) * self._plan.words
-        if element.run.space != Space.REGISTERS:
-            element = m.let(element)
-        before = place(Space.FACTOR, middle - self.words, self.words)
-        m.let(element, place(Space.FACTOR, middle, self.words), why_public=_IS_PUBLIC)
-        if skew := self._plan.length % LANES:
-            m.let(shifted(ZERO, element[0], skew), before[0], why_public=_IS_PUBLIC)
-            element, before = shifted(element[:-1], element[1:], skew), before[1:]
-        m.let(element, before, why_public=_IS_PUBLIC)
+    def set_factor(self, slot: int, parts: Iterable[Words]) -> None:
+        """The diagonals of its matrix: the element in ``parts``, and the same before it."""
+        m, address, previous = self._m, (2 * slot + 1) * self._plan.words, ZERO
+        for part in parts:
+            words = part if part.run.space == Space.REGISTERS else m.let(part)
+            before = place(Space.FACTOR, address - self.words, len(words))
+            m.let(words, place(Space.FACTOR, address, len(words)), why_public=_IS_PUBLIC)
+            if not (skew := self._plan.length % LANES):
+                m.let(words, before, why_public=_IS_PUBLIC)
+            else:
+                m.let(shifted(previous, words[0], skew), before[0], why_public=_IS_PUBLIC)
+                if len(words) > 1:
+                    m.let(shifted(words[:-1], words[1:], skew), before[1:], why_public=_IS_PUBLIC)
+            address, previous = address + len(words), words[-1]
 
     def multiply(self, factor: int, secret: int) -> None:
         """Starts a ``product``, which the steps that read it will wait for."""

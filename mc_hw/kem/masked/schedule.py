@@ -26,9 +26,13 @@ def first_output(program: Sequence[Instruction]) -> int:
 def _waits(program: Sequence[Instruction], plan: MultiplierPlan) -> list[dict[int, int]]:
     """For each instruction, the earlier ones that it follows, and by how many cycles at least."""
     since_write = defaultdict[Hashable, dict[tuple[int, bool], Access]](dict)
-    waits = list[dict[int, int]]()
+    waits, latest = list[dict[int, int]](), dict[int, int]()
     for number, instruction in enumerate(program):
         waits.append(ours := defaultdict(int))
+        if not instruction.background:
+            latest = {number: 0}
+        elif not instruction.urgent:
+            ours |= latest
         for access in accesses(instruction, plan):
             earlier = since_write[access.cell]
             if not (earlier or access.writes) and _is_register(access.cell):
