@@ -1,6 +1,7 @@
 """The ways between the ALU, the memories, the coprocessors and the ports."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from amaranth import Cat, Module, Value
@@ -69,7 +70,9 @@ class Datapath(Wipeable):
         )
 
     def _build(self, m: Module) -> None:
-        control, flipped = doubled(m, "control", lambda: Routing(self._address_bits))
+        # It rests in reset while the masks are seeded. The parts that it starts and writes do not.
+        routing = partial(Routing, self._address_bits)
+        control, flipped = doubled(m, "control", routing, during_reset=True)
         m.d.comb += [control.issuing.eq(self.issuing), control.step.eq(self.step)]
         m.d.comb += self.routing.eq(control.routes)
         self._operands(m, control.routes)
