@@ -56,7 +56,7 @@ ISSUE_MUTANTS = {
     Mutant(sequencer._Control._fetch, "draining != 1", "draining > 3"): "in the pipeline",
 }
 SHARES_MUTANTS = {
-    Mutant(Datapath._results, "gate(leaves, share)", "share"): "secret_out.payload is wrong",
+    Mutant(Datapath._results, "gate(leaves, share)", "share"): "leaving0 is wrong",
     Mutant(Datapath._entering, "in self.secret_word)", "in [self.secret_word[0]] * 2)"): "alu.x",
 }
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..kem.core import Core
 from ..kem.verdicts import Refuted
-from ..logic.gates import AND, MUX, VARIABLE, XOR, Circuit
+from ..logic.gates import AND, MUX, TRUE, VARIABLE, XOR, Circuit
 from ..logic.ternary import READ_PORT
 from .part import Part
 from .symbolic import Simulation
@@ -71,11 +71,13 @@ class Compiled:
         self._step = names["step"]
 
     def _unpack(self, bits: Sequence[int], source: str) -> None:
-        nodes = {bit >> 1 for bit in bits}
-        if len(nodes - self._known) != len(bits):
-            raise Refuted("inputs of the control are tied to each other or to a constant")
-        self._known |= nodes
-        self._lines.append(f"{_listed(bits)} = {source}")
+        """An input that is tied to a constant stays so."""
+        nodes = [bit >> 1 for bit in bits if bit > TRUE]
+        if len(set(nodes) - self._known) != len(nodes):
+            raise Refuted("inputs of the control are tied to each other")
+        self._known.update(nodes)
+        targets = "".join(f"{_term(bit) if bit > TRUE else '_'}, " for bit in bits)
+        self._lines.append(f"({targets}) = {source}")
 
     def _computed(self, bits: Sequence[int]) -> str:
         for node in self._circuit.cone(bits, self._known):

@@ -69,14 +69,14 @@ def check_machine(
     prefix, image, routes = f"{scope}." if scope else "", firmware.image, Routes(core, scope)
     if (routes.constants or [])[: len(firmware.constants)] != list(firmware.constants):
         raise Refuted("the ROM of constants has other words than the programs")
-    for part, name in _DOUBLED.items():
-        _check_copies(core, prefix + part, name)
-    routes.check_wires()
-    routes.check_rest()
     kinds = {}
     for each in image.instructions:
         _check_instruction(each, routes)
         kinds[tuple(run.space for run in (*each.operands, each.result))] = need_of(each)
+    routes.check_wires()
+    routes.check_rest()
     for spaces, need in kinds.items():
         routes.check_step(spaces, need)
+    for part, name in _DOUBLED.items():
+        _check_copies(core, prefix + part, name)
     check_issue(core, prefix + "sequencer", image, commands, deadline)

@@ -2,12 +2,13 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-
 from mc_hw.formal.claims import masked_machine as claims
 from mc_hw.formal.kem.core import Core
 from mc_hw.formal.kem.verdicts import Refuted
 from mc_hw.formal.masked.alu import check_alu, check_operation
 from mc_hw.formal.masked.machine import check_machine
+from mc_hw.formal.runner import run_proof
+
 from mc_hw.gates.masked.operation import Operation, Product, Spread, Terms
 from mc_hw.kem import HQC, Op
 from mc_hw.kem.masked.engine import MaskedEngine
@@ -17,6 +18,11 @@ from support import TOY
 
 [ALU], [PLAIN, SHARES] = claims.proofs(), claims.proofs_for(TOY)
 REASONS = claims.ALU_MUTANTS | claims.ROUTE_MUTANTS | claims.ISSUE_MUTANTS | claims.SHARES_MUTANTS
+
+
+def test_the_alu_is_the_model(tmp_path):
+    outcome = run_proof(ALU, tmp_path, seconds=600)
+    assert outcome.result == "pass", outcome.detail
 
 
 @pytest.mark.exhaustive
@@ -55,7 +61,7 @@ def test_a_program_that_the_hardware_cannot_run_is_refused():
     faults = {
         "SPONGE does not have": Instruction(x=word(Space.SPONGE, 9)),
         "two words of a memory": Instruction(x=word(Space.PUBLIC), y=word(Space.PUBLIC, 1)),
-        "alu.x is wrong": Instruction(x=word(Space.PUBLIC), y=word(Space.CONSTANTS)),
+        "address is wrong": Instruction(x=word(Space.PUBLIC), y=word(Space.CONSTANTS)),
         "cannot be read": Instruction(x=word(Space.FACTOR)),
         "cannot be written": Instruction(result=word(Space.PRODUCT)),
         "two ports": Instruction(x=word(Space.PUBLIC_PORT), result=word(Space.PUBLIC_PORT)),
