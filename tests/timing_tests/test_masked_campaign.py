@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from mc_hw.timing_tests.core import campaign_for
 from mc_hw.timing_tests.masked.campaign import MaskedCampaign, unit_of
 from mc_hw.timing_tests.masked.classes import cases
-from mc_hw.timing_tests.masked.controls import CONTROLS, Control
+from mc_hw.timing_tests.masked.controls import CONTROLS, PLANTED, Control, add_register
 from mc_hw.timing_tests.masked.lanes import Lanes
 from mc_hw.timing_tests.masked.planting import quotients
 from mc_hw.timing_tests.masked.tally import GroupTally
@@ -25,9 +25,10 @@ from mc_hw.sim.sliced import HALF, Group
 from mc_hw.spec import hqc
 from mc_hw.spec.hqc import ring, v5
 from mc_hw.spec.hqc.codes import rm_decode, rs_encode
-from mc_hw.tools.netlist import Cell
 
 from support import TOY, TOY_CONFIG
+
+CROSSING = "dut.engine.alu.product_crossing"
 
 
 @cache
@@ -40,6 +41,10 @@ def toy(shares=1):
 def run(campaign, progress=lambda *_: None, **options):
     with ThreadPoolExecutor(1) as thread:
         return campaign.run(progress, executor=thread, **options)
+
+
+def leaking_parts(result):
+    return [part for part, t in result.parts.items() if t > result.threshold]
 
 
 def times(u, element):
@@ -137,7 +142,7 @@ def test_a_control_is_flagged_for_what_was_planted(name):
     (result,) = run(control)
     assert result.result == "leak"
     if name == "unmasked-bit":
-        assert any(register.endswith("_planted") for register in result.registers)
+        assert leaking_parts(result) == [PLANTED]
     sound = replace(control, order=1) if order > 1 else replace(control, plant=lambda _: unit_of)
     assert run(sound)[0].result == "none-found"
 
@@ -148,20 +153,14 @@ class Spied(MaskedCampaign):
 
     def _netlist(self):
         netlist = super()._netlist()
-        first, second = (netlist.nets[f"dut.engine.alu.product_crossing{n}"][:64] for n in (0, 1))
-        plain, stored = (list(range(start, start + 64)) for start in (10**7, 2 * 10**7))
-        clocked = {"CLK": netlist.inputs["clk"], "D": plain}
-        netlist.cells += [
-            Cell("xor", "$xor", {}, {"A": first, "B": second}, {"Y": plain}, {}),
-            Cell("dut.engine.spy.bits", "$dff", {"CLK_POLARITY": "1"}, clocked, {"Q": stored}, {}),
-        ]
+        add_register(netlist, *(netlist.nets[f"{CROSSING}{share}"][:64] for share in (0, 1)))
         return netlist
 
 
 @pytest.mark.exhaustive
 def test_each_test_finds_a_leak_in_the_alu():
     for result in run(Spied(core=toy(), samples=256)):
-        assert [part for part, t in result.parts.items() if t > result.threshold] == ["spy"]
+        assert leaking_parts(result) == [PLANTED]
 
 
 @pytest.mark.exhaustive

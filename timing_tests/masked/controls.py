@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 
-from mc_hw.gates.masked.gadgets import HELD
 from mc_hw.kem import Op
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.sim.sliced import Sums
@@ -18,28 +17,31 @@ from ..result import LeakageResult
 from .campaign import MaskedCampaign, unit_of
 from .classes import Case
 from .lanes import Lanes
-from .model import Model, gadget_registers, plain_name, prepare
+from .model import Model, prepare
 
-_GENERATORS, _KECCAK = "dut.engine.generators", "dut.engine.keccak"
-_MASKS = f"{_GENERATORS}.masks"
+_GENERATORS, _IN_KECCAK = "dut.engine.generators", "dut.engine.keccak.product_held"
+PLANTED = "planted"
 # By then a seed has been through Keccak. ENCAP's message comes much later.
 _SEED_CYCLES = 400
 
 
-def _shares_in_keccak(netlist: Netlist) -> tuple[str, list[Bit], list[Bit]]:
-    """The name of a gadget's register, its bits, and those of the other share."""
-    held = {each.bits[0] for each in gadget_registers(netlist) if each.role == HELD}
-    name = min(
-        name
-        for name, bits in netlist.nets.items()
-        if name.startswith(_KECCAK) and name.endswith(f"{HELD}0") and bits[0] in held
-    )
-    return name, netlist.nets[name], netlist.nets[f"{name[:-1]}1"]
+def add_register(netlist: Netlist, first: list[Bit], second: list[Bit]) -> None:
+    """A register for ``first ^ second``. It is a part by itself, and so one group."""
+    outputs = [bits for cell in netlist.cells for bits in cell.outputs.values()]
+    taken = (bit for bits in (*outputs, *netlist.nets.values()) for bit in bits)
+    numbers = count(1 + max(bit for bit in taken if isinstance(bit, int)))
+    plain: list[Bit] = [next(numbers) for _ in first]
+    stored: list[Bit] = [next(numbers) for _ in first]
+    clocked, name = {"CLK": netlist.inputs["clk"], "D": plain}, f"dut.engine.{PLANTED}.bits"
+    netlist.cells += [
+        Cell(PLANTED, "$xor", {}, {"A": first, "B": second}, {"Y": plain}, {}),
+        Cell(name, "$dff", {"CLK_POLARITY": "1"}, clocked, {"Q": stored}, {}),
+    ]
 
 
 def zero_masks(netlist: Netlist) -> PartOf:
     """The generators still run, or their alarm would end the command."""
-    (masks,) = (set(bits) for name, bits in netlist.nets.items() if plain_name(name) == _MASKS)
+    masks = set(netlist.nets[f"{_GENERATORS}.masks"])
     for cell in netlist.cells:
         if not cell.scope.startswith(_GENERATORS):
             for bits in cell.inputs.values():
@@ -48,24 +50,17 @@ def zero_masks(netlist: Netlist) -> PartOf:
 
 
 def unmasked_bit(netlist: Netlist) -> PartOf:
-    """One more flip-flop, with the XOR of two shares. Its name puts it amid 63 masked ones."""
-    name, first, second = _shares_in_keccak(netlist)
-    taken = (bit for cell in netlist.cells for bits in cell.outputs.values() for bit in bits)
-    numbers = count(1 + max(bit for bit in taken if isinstance(bit, int)))
-    plain, stored = [next(numbers)], [next(numbers)]
-    clocked = {"CLK": netlist.inputs["clk"], "D": plain}
-    netlist.cells += [
-        Cell("planted", "$xor", {}, {"A": first[:1], "B": second[:1]}, {"Y": plain}, {}),
-        Cell(f"{name}_planted", "$dff", {"CLK_POLARITY": "1"}, clocked, {"Q": stored}, {}),
-    ]
+    """A register with 63 bits of one share, and one bit of the secret itself."""
+    first, second = (netlist.nets[f"{_IN_KECCAK}{share}"] for share in (0, 1))
+    add_register(netlist, first[:GROUP_BITS], second[:1])
     return unit_of
 
 
 def both_shares(netlist: Netlist) -> PartOf:
-    """Changes nothing, but counts just one group, which has both shares of 32 bits."""
-    _, *shares = _shares_in_keccak(netlist)
-    group = {bit for bits in shares for bit in bits[: GROUP_BITS // 2]}
-    return lambda name, bit: unit_of(name, bit) if bit in group else None
+    """A register with both shares of 32 bits. No other is counted, as it might be flagged too."""
+    first, second = (netlist.nets[f"{_IN_KECCAK}{share}"][: GROUP_BITS // 2] for share in (0, 1))
+    add_register(netlist, first + second, [])
+    return lambda name, bit: PLANTED if unit_of(name, bit) == PLANTED else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,8 +91,8 @@ class Control(MaskedCampaign):
 
 CONTROLS = {
     "zero-masks": (zero_masks, 1, 256),
-    "unmasked-bit": (unmasked_bit, 1, 16_384),
-    "second-order": (both_shares, 2, 16_384),
+    "unmasked-bit": (unmasked_bit, 1, 8192),
+    "second-order": (both_shares, 2, 8192),
 }
 
 

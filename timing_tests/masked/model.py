@@ -4,19 +4,12 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from mc_hw.gates.masked.gadgets import GADGET, REVEALING
 from mc_hw.sim.sliced import Circuit, compile_netlist
 from mc_hw.sim.sliced.compiler import PartOf, register_name
 from mc_hw.text import matches
 from mc_hw.tools.netlist import Bit, Netlist
-
-
-class GadgetRegister(NamedTuple):
-    bits: list[Bit]
-    role: str
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -34,10 +27,12 @@ def plain_name(name: str) -> str:
     return re.sub(r"\$\d+", "", name)
 
 
-def gadget_registers(netlist: Netlist) -> Iterator[GadgetRegister]:
+def _revealing(netlist: Netlist) -> Iterator[tuple[list[Bit], str]]:
+    """The registers of each ``unmask``, with its reason."""
     for bits, mark in netlist.attribute(GADGET):
-        _, role, _, reason = f"{mark} ".split(" ", 3)
-        yield GadgetRegister(bits, role, reason.strip())
+        _, role, _, *reason = mark.split()
+        if role == REVEALING:
+            yield bits, " ".join(reason)
 
 
 def _left_out(netlist: Netlist, patterns: Sequence[str]) -> list[str]:
@@ -61,8 +56,8 @@ def prepare(
     Its two registers still hold the lane's own shares. Together they tell what it reveals, as
     they should, so they are not counted at the orders that would see that.
     """
-    revealing = [each for each in gadget_registers(netlist) if each.role == REVEALING]
-    common = {bit for each in revealing for bit in each.bits}
+    revealing = list(_revealing(netlist))
+    common = {bit for bits, _ in revealing for bit in bits}
     left_out = _left_out(netlist, leave_out)
 
     def counted_in(name: str, bit: Bit | None) -> str | None:
@@ -74,5 +69,5 @@ def prepare(
         raise ValueError("there is no register or memory to test")
     cells = [(cell.type, cell.parameters, cell.inputs, cell.outputs) for cell in netlist.cells]
     whole = repr([cells, sorted(map(str, netlist.initially_high)), circuit.groups])
-    reasons = tuple(sorted({each.reason for each in revealing}))
+    reasons = tuple(sorted({reason for _, reason in revealing}))
     return Model(circuit, tuple(left_out), reasons, hashlib.sha256(whole.encode()).hexdigest())
