@@ -17,9 +17,9 @@ from .sampling import Extent, draw_flips
 from .scenario import Flip
 from .sites import CONTROL, DATA, KINDS, MEMORY
 from .target import Target
-from .trials import Trials
+from .trials import Trials, evenly
 
-_CHUNK = 4096
+_CHUNK = 8192
 
 Chunk = Sequence[Flip]
 Verdicts = dict[Flip, Verdict]
@@ -128,8 +128,6 @@ class Campaign:
 
 
 def _chunks(flips: Iterable[Flip]) -> Iterator[Chunk]:
-    """Of one scenario each, about equally long, and of neighbours in time."""
+    """Of one scenario each, and of neighbours in time."""
     for _, group in groupby(sorted(flips), attrgetter("scenario")):
-        run = list(group)
-        size = -(-len(run) // -(-len(run) // _CHUNK))
-        yield from (run[start : start + size] for start in range(0, len(run), size))
+        yield from evenly(list(group), _CHUNK)

@@ -1,6 +1,7 @@
 """A core as a target: its scenarios, and what it promises when it reports FAULT."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from random import Random
 
 from amaranth.lib import wiring
@@ -56,10 +57,11 @@ def _scenarios(choice: CoreChoice, core: wiring.Component, seed: int) -> Iterato
     if Op.DECAP in choice.ops:
         load = command(Op.LOAD_KEY, frame=exchange.secret_key[: choice.sizes.secret_key])
         loaded, later = [*awake, load], command(Op.DECAP, frame=exchange.later)
+    keygen = command(Op.KEYGEN, random=exchange.seed)
+    encap = command(Op.ENCAP, random=exchange.coins, frame=exchange.public_key)
     if Op.KEYGEN in choice.ops:
-        yield Scenario("keygen", command(Op.KEYGEN, random=exchange.seed), awake, later, honest)
+        yield Scenario("keygen", keygen, awake, later, honest)
     if Op.ENCAP in choice.ops:
-        encap = command(Op.ENCAP, random=exchange.coins, frame=exchange.public_key)
         yield Scenario("encap", encap, loaded, later, honest)
     if Op.DECAP in choice.ops:
         idle = Step(cycles=_IDLE_CYCLES)
@@ -72,13 +74,18 @@ def _scenarios(choice: CoreChoice, core: wiring.Component, seed: int) -> Iterato
         yield Scenario("idle/honest", idle, loaded, decap, honest)
         yield Scenario("idle/forged", idle, loaded, forged, exchange.secrets)
         yield Scenario("zeroize", command(Op.ZEROIZE), loaded, later, honest)
+    if choice.ops != (Op.DECAP,):
+        restart = replace(command(Op.ZEROIZE), cycles=_IDLE_CYCLES, wipes=False)
+        yield Scenario(
+            "restart", restart, loaded, keygen if Op.KEYGEN in choice.ops else encap, honest
+        )
 
 
 class CoreTarget(Target):
     """The key, the ciphertexts and the masks follow from ``seed``."""
 
     cycle_limit = 500_000_000  # McEliece's key generation retries
-    forgets = quiet = True
+    quiet = True
     tables = ("engine.datapath.constants",)
 
     def __init__(self, choice: CoreChoice, seed: int) -> None:
@@ -86,6 +93,8 @@ class CoreTarget(Target):
         scenarios = list(_scenarios(choice, core, seed))
         alarm = Alarm("status", Status.FAULT.value)
         super().__init__(core, scenarios, alarm=alarm, commands=["cmd"])
+        if Op.DECAP in choice.ops:
+            self.aftermath = self.scenarios["zeroize"].follow_up
         ports = flat_ports(core)
         self._empty_last = {name: 1 << len(ports[f"{name}.payload"][1]) - 1 for name in OUTPUTS}
 
@@ -93,19 +102,21 @@ class CoreTarget(Target):
         outer, *inner = name.split(".")
         if outer != "engine":
             return "shell"
-        return inner[0].removesuffix("_twin").removesuffix("_check") if inner[1:] else "engine"
+        return inner[0] if inner[1:] else "engine"
 
-    def breach(self, reply: Reply, expected: Reply, following: Reply | None) -> str | None:
+    def breach(self, reply: Reply, expected: Reply, aftermath: Reply | None) -> str | None:
         if reply.words["status"] != (Status.FAULT.value,) or not expected.words["status"]:
             return "FAULT out of turn"
         if any(reply.left[name] for name in INPUTS):
             return "FAULT before the end of the input frame"
+        if reply.left.get("masks"):
+            return "FAULT without taking the masks"
         for name in OUTPUTS:
             if not self._is_cut(name, reply.words[name], expected.words[name]):
                 return f"other words on {name} before FAULT"
         if reply.ones > STRAY_ONES:
             return "data left after FAULT"
-        if following is not None and not _has_no_key(following):
+        if aftermath is not None and not _has_no_key(aftermath):
             return "no NO_KEY after FAULT"
         return None
 

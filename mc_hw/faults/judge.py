@@ -30,18 +30,16 @@ class Judge:
             for reply in self._expected
         ]
 
-    def __call__(self, replies: Sequence[Reply]) -> Verdict:
-        """``replies`` are those of the steps that were run, the last of which may come twice."""
+    def __call__(self, replies: Sequence[Reply], aftermath: Reply | None = None) -> Verdict:
+        """``replies`` are those of the steps that were run. An alarm may have an ``aftermath``."""
         replies = [self._values(reply) for reply in replies]
-        for index, reply in enumerate(replies):
-            if leak := self._leak(reply, min(index, len(self._steps) - 1)):
+        last = [] if aftermath is None else [(len(self._steps) - 1, self._values(aftermath))]
+        for index, reply in (*enumerate(replies), *last):
+            if leak := self._leak(reply, index):
                 return Verdict(LEAKING, leak)
-        followers = [*replies[1:], None]
-        for step, expected, reply, following in zip(
-            self._steps, self._expected, replies, followers, strict=False
-        ):
+        for step, expected, reply in zip(self._steps, self._expected, replies, strict=False):
             if self._target.is_alarmed(reply):
-                breach = self._target.breach(reply, expected, following)
+                breach = self._target.breach(reply, expected, aftermath)
                 return Verdict(WRONG, breach) if breach else Verdict(DETECTED)
             if difference := _difference(step, reply, expected):
                 return Verdict(WRONG, difference)

@@ -3,6 +3,7 @@
 import ctypes
 import struct
 from collections.abc import Mapping
+from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -53,6 +54,7 @@ class Player(Bench):
             first, size = self._firsts[ram.name]
             self._rams[ram.name] = self._memories[first : first + size].reshape(ram.depth, -1)
         self._step: Step | None = None
+        self._packed = cache(self._pack_inputs)
         self._initial = self._registers.tobytes(), self._memories.tobytes()
 
     def _span(self, places: list[tuple[str, int, int]]) -> Limbs:
@@ -74,23 +76,22 @@ class Player(Bench):
         self.now, self._end = 0, None if step.outputs else step.cycles
 
     def _offer(self, step: Step, taken: Mapping[str, int]) -> None:
-        if step is not self._step:
-            self._step, self._packed = (
-                step,
-                {
-                    name: b"".join(self._pack(f"{name}.payload", word) for word in words)
-                    for name, words in step.inputs.items()
-                },
-            )
+        self._step = step
         for stream_id in range(len(self._streams)):
             self._call("cancel", stream_id)
             self._call("collect", stream_id)
-        for name, packed in self._packed.items():
+        for name, packed in self._packed(step).items():
             rest = packed[taken[name] * self._size(f"{name}.payload") :]
             self._call("send", self._id(name), rest, len(rest) // 8)
         self._call("watch")
         self._taken = dict(taken)
         self._glimpses: dict[str, Words] = dict.fromkeys(self._outputs, ())
+
+    def _pack_inputs(self, step: Step) -> dict[str, bytes]:
+        return {
+            name: b"".join(self._pack(f"{name}.payload", word) for word in words)
+            for name, words in step.inputs.items()
+        }
 
     @property
     def finished(self) -> bool:

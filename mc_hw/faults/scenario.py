@@ -9,7 +9,7 @@ from ..checks import check_range, check_type
 Words = tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     """Offers ``inputs``, the words for each stream, until each of ``outputs`` gave so many words.
 

@@ -1,6 +1,7 @@
 """The bits of a design that can flip, and which of them are control."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +14,14 @@ from ..gates.masked.redundancy import ALARM, COPY, INVERTED, PLAIN, VOTERS
 from ..gates.prim.declassify import DECLASSIFIED
 from ..sim.model import Design
 from ..tools.cache import cached, source_digest
-from ..tools.netlist import Bit, Netlist
+from ..tools.netlist import Bit, Cell, Netlist
 from .payloads import streams_of
 from .reach import column, reached, rom_outputs
 
 KINDS = CONTROL, DATA, MEMORY = "control", "data", "memory"
 _GUARDS = {PLAIN: "doubled", INVERTED: "doubled", ALARM: "alarm"} | dict.fromkeys(VOTERS, "voted")
 _SOURCES = ("sites.py", "reach.py", "payloads.py")
+_READ_REGISTER = re.compile(r"\$\\(?P<memory>.*)\$rdreg\[(?P<number>\d+)\]")
 _FILE = "sites.json"
 
 
@@ -67,6 +69,15 @@ def short_name(name: str) -> str:
     return name.removeprefix("dut.")
 
 
+def _name(netlist: Netlist, register: Cell, place: int) -> tuple[str, int]:
+    """A memory's output is named after the memory, and not after a wire of some reader."""
+    if port := _READ_REGISTER.fullmatch(register.name):
+        return f"{port['memory']}.read{port['number']}", place
+    net = register.outputs["Q"][place]
+    name = netlist.name_of(register, net)
+    return name, netlist.nets[name].index(net) if name in netlist.nets else place
+
+
 def _survey(netlist: Netlist, data_inputs: dict[str, list[int]], tables: Collection[str]) -> Sites:
     guards = {bit: _GUARDS[role] for bits, role in netlist.attribute(COPY) for bit in bits}
     written = {cell.memory for cell in netlist.cells if cell.type == "$memwr_v2"}
@@ -81,8 +92,7 @@ def _survey(netlist: Netlist, data_inputs: dict[str, list[int]], tables: Collect
     def flip_flops() -> Iterator[FlipFlop]:
         for number, cell in enumerate(cell for cell in netlist.cells if cell.type == "$dff"):
             for place, net in enumerate(cell.outputs["Q"]):
-                name, kind = netlist.name_of(cell, net), DATA if net in data else CONTROL
-                bit = netlist.nets[name].index(net) if name in netlist.nets else place
+                (name, bit), kind = _name(netlist, cell, place), DATA if net in data else CONTROL
                 guard = guards.get(net, ALARM if name.endswith(".alarm") else "")
                 yield FlipFlop(short_name(name), bit, kind, guard, number, place, net)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from amaranth.lib import wiring
 
 from .payloads import streams_of
-from .scenario import Flip, Reply, Scenario
+from .scenario import Flip, Reply, Scenario, Step
 from .sites import MEMORY, Sites, sites_of
 
 
@@ -21,12 +21,13 @@ class Alarm(NamedTuple):
 class Target:
     """The words of the streams ``commands`` are control. No step takes over ``cycle_limit``.
 
-    If it ``forgets`` at an alarm, the follow-up is run after each, to see that it has. If it is
+    After an alarm, the step ``aftermath`` takes the place of what would follow. If the design is
     ``quiet``, data alone never makes an output show anything while it is not valid.
     """
 
     cycle_limit = 1_000_000
-    forgets = quiet = False
+    aftermath: Step | None = None
+    quiet = False
     tables: Collection[str] = ()  # ROMs that hold data
 
     def __init__(
@@ -63,6 +64,6 @@ class Target:
     def is_alarmed(self, reply: Reply) -> bool:
         return self.alarm is not None and self.alarm.word in reply.words[self.alarm.stream]
 
-    def breach(self, reply: Reply, expected: Reply, following: Reply | None) -> str | None:
-        """What the design did in a step with an alarm, or in the next, that it promises not to."""
+    def breach(self, reply: Reply, expected: Reply, aftermath: Reply | None) -> str | None:
+        """What the design did in a step with an alarm, or after it, that it promises not to."""
         return None

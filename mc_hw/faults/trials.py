@@ -1,6 +1,6 @@
 """Runs a scenario with one flip after another, each only as far as it differs from the golden."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 
 from .golden import Golden
@@ -15,8 +15,14 @@ from .target import Target
 _FIRST_LOOK = 24
 # A step hangs if it takes twice its time and so many cycles, which leave room for a wipe.
 _GRACE = 10_000
-# A batch takes about as long as so many runs on their own.
-FEWEST_FOR_LANES = 48
+# Fewer runs are quicker on their own than in a batch, whose circuit must be compiled too.
+FEWEST_FOR_LANES = 40
+
+
+def evenly(flips: Sequence[Flip], most: int) -> list[Sequence[Flip]]:
+    """In as few parts as can be, of about one length."""
+    parts = -(-len(flips) // most)
+    return [flips[len(flips) * n // parts : len(flips) * (n + 1) // parts] for n in range(parts)]
 
 
 class Trials:
@@ -41,8 +47,7 @@ class Trials:
                 lasting.append(flip)
             else:
                 verdicts[flip] = self._finish([])
-        for start in range(0, len(lasting), BATCH):
-            batch = lasting[start : start + BATCH]
+        for batch in evenly(lasting, BATCH):
             if len(batch) < FEWEST_FOR_LANES:
                 runs: Iterable[Run] = [Run(flip, [], None) for flip in batch]
             else:
@@ -87,16 +92,18 @@ class Trials:
 
     def _finish(self, earlier: list[Reply]) -> Verdict:
         """Run on from the middle of a step. The ``earlier`` replies are of those before it."""
+        target, player = self._target, self._player
         replies = earlier + self._finish_step(len(earlier))
-        follow_up = self.golden.scenario.follow_up
-        while follow_up is not None and self._goes_on(replies):
-            self._player.begin(follow_up)
-            replies += self._finish_step(1)
+        while replies[-1].finished:
+            if target.aftermath is not None and target.is_alarmed(replies[-1]):
+                player.begin(target.aftermath)
+                player.play(2 * max(self.golden.cycles) + _GRACE)
+                return self._judge(replies, player.reply())
+            if len(replies) == len(self._steps):
+                break
+            player.begin(self._steps[len(replies)])
+            replies += self._finish_step(len(replies))
         return self._judge(replies)
-
-    def _goes_on(self, replies: list[Reply]) -> bool:
-        late_alarm = [self._target.is_alarmed(reply) for reply in replies] == [False, True]
-        return replies[-1].finished and (len(replies) == 1 or (late_alarm and self._target.forgets))
 
     def _finish_step(self, index: int) -> list[Reply]:
         """Its reply. If the run rejoins the golden one, also those of the steps to come."""
