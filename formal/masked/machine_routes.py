@@ -125,8 +125,8 @@ class Routes:
         yield Space.PUBLIC, self._stored(Space.PUBLIC, [public])
         ports = {Space.SPONGE: "keccak.write", Space.KEPT: "multiplier.secret"}
         for space, port in (ports | {Space.FACTOR: "multiplier.public"}).items():
-            pins = (nets(f"{port}.{pin}") for pin in ("en", "addr", "data"))
-            yield space, Target(WRITE[space], *pins, is_shared=space in ports)
+            enable, address, data = (nets(f"{port}.{pin}") for pin in ("en", "addr", "data"))
+            yield space, Target(WRITE[space], enable, address, data, is_shared=space in ports)
         flags = [f"keccak.{name}" for _, name in sorted([(CLEAR, "clear"), (ABSORB, "absorb")])]
         yield Space.PERMUTE, Target(WRITE[Space.PERMUTE], nets("keccak.start"), nets(*flags))
         slots = nets("multiplier.secret_slot", "multiplier.public_slot")
@@ -219,7 +219,8 @@ class Routes:
             step.expect(READ[space], "keccak.read.addr", address)
             return secret(step.give(READ[space] + 1, "keccak.read.data"))
         if space in (Space.KEPT, Space.PRODUCT):
-            for pin, value in {"addr": address, "en": 1, "product": space == Space.PRODUCT}.items():
+            pins: dict[str, Number] = {"addr": address, "en": 1, "product": space == Space.PRODUCT}
+            for pin, value in pins.items():
                 step.expect(READ[space], f"multiplier.read.{pin}", value)
             return secret(step.give(READ[space] + 2, "multiplier.read.data"))
         if space != Space.NOWHERE:
