@@ -1,7 +1,7 @@
 """That no gadget takes a secret while a generator is stopped, and its masks are zero.
 
-The proof needs no invariant: from any state at all, it holds a few cycles later. So it holds after
-a fault in the control too, and whatever the inputs do.
+The proof needs no invariant: from any state at all, it holds a few cycles later, whatever the
+inputs do. The cycles before that are checked from the initial state.
 """
 
 from collections import defaultdict

@@ -62,6 +62,7 @@ def test_every_component_is_free_of_warnings(tmp_path):
     [
         lambda: HQC("hqc-1", width=128, key_slots=3),
         lambda: HQC("hqc-128", profile="small"),
+        lambda: HQC("hqc-1", profile="masked"),
         lambda: APB(HQC("hqc-5", profile="tiny", levels=(1, 3, 5)), entropy_port=True),
         lambda: McEliece("mceliece348864f", peer_key=True, batch=True),
         lambda: McEliece("mceliece6960119pc", profile="small", width=32),
