@@ -8,15 +8,27 @@ from fnmatch import fnmatchcase
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from . import driver, exports, front_end_areas, front_ends, knobs, systemizer, t_test
+from . import (
+    driver,
+    exports,
+    faults,
+    front_end_areas,
+    front_ends,
+    knobs,
+    sliced,
+    systemizer,
+    t_test,
+)
 from .runs import POWER, RUNS, path_of
 
 _MODULES: dict[str, Callable[..., dict[str, Any]]] = {
     "driver": driver.measure,
     "exports": exports.measure,
+    "faults": faults.measure,
     "front_end_areas": front_end_areas.measure,
     "front_ends": front_ends.measure,
     "knobs": knobs.measure,
+    "sliced": sliced.measure,
     "systemizer": systemizer.measure,
     "t_test": t_test.measure,
 }

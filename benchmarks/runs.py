@@ -74,15 +74,27 @@ POWER = [
     f"leakage mceliece348864f --width 128 {_COMPACT} --samples 100 --power --tests decap/key",
 ]
 CONTROLS = "leakage hqc-1 --samples 10 --tests decap/key --controls"
+_MASKED_POWER = f"leakage hqc-1 {_PROFILES['masked']} --power"
+MASKED_CONTROLS = f"{_MASKED_POWER} --samples 2048 --controls"
+MASKED_POWER = [
+    f"{_MASKED_POWER} --tests decap/key --samples 500000",
+    f"{_MASKED_POWER} --tests */fixed --samples 50000",
+    MASKED_CONTROLS,
+]
+FAULTS = [
+    f"faults hqc-1 {_PROFILES['masked']} --count 100000",
+    f"faults hqc-1 {_PROFILES['fast']} --count 20000",
+]
+SLICED = "sliced"
 FRONT_END_AREAS = "front_end_areas"
 EXPORTS, KNOBS, SYSTEMIZER, T_TEST = "exports", "knobs", "systemizer", "t_test"
 
 RUNS = [*HQC, *MCELIECE, *BOARDS, *FRONT_ENDS.values(), *DRIVERS.values(), *POWER, CONTROLS]
-RUNS += [FRONT_END_AREAS, EXPORTS, KNOBS, SYSTEMIZER, T_TEST]
+RUNS += [*MASKED_POWER, *FAULTS, SLICED, FRONT_END_AREAS, EXPORTS, KNOBS, SYSTEMIZER, T_TEST]
 
 
 def path_of(run: str) -> Path:
-    return RECORDS / f"{re.sub(r'[ /,=-]+', '-', run)}.json"
+    return RECORDS / f"{re.sub(r'[ /,=*-]+', '-', run)}.json"
 
 
 def record(run: str) -> dict[str, Any]:

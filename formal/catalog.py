@@ -5,9 +5,9 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any, cast
 
-from mc_hw.kem import HQCConfig, McElieceConfig, Op
+from mc_hw.kem import HQCConfig, MaskedConfig, McElieceConfig, Op
 from mc_hw.kem.choice import CoreChoice, profiles_of
-from mc_hw.kem.hqc.config import MaskedConfig
+from mc_hw.kem.engine.config import HashConfig
 from mc_hw.spec import PARAMETER_SETS, HQCParameters, McElieceParameters
 from mc_hw.spec.hqc.parameters import HQC_5, LEVELS, ROUND_4
 from mc_hw.spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme
@@ -54,6 +54,7 @@ ALL_CORES += tuple(
 )
 _MASKED = [CoreChoice(params=params, config=MaskedConfig()) for params in LEVELS.values()]
 ALL_CORES += (*_MASKED, replace(_MASKED[0], secret_shares=2))
+ALL_CORES += (replace(_MASKED[0], config=MaskedConfig(tile_bits=256)),)
 VARIANTS = ("/small", "/tiny", "/levels", "/slots", "/additions", "/masked", "/shares", "/wide")
 _SMALLEST = [core for core in ALL_CORES if core.params.name in ("hqc-1", "mceliece348864f")]
 _FAST = [core for core in ALL_CORES if core.profile == "fast"]
@@ -155,7 +156,8 @@ def _about(core: CoreChoice) -> Iterator[Proof]:
         yield from whole_hqc.proofs_for(core)
         return
     yield from _CLAIMS[core.scheme](core, core.params, core.config)
-    yield from (hashing if core.config.keccak_slices == 64 else serial_sponge).proofs_for(core)
+    slices = cast(HashConfig, core.config).keccak_slices
+    yield from (hashing if slices == 64 else serial_sponge).proofs_for(core)
     yield from shell.proofs_for(core)
 
 

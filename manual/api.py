@@ -18,7 +18,7 @@ from .markdown import anchor, table
 # Each public package, and what its names' headings begin with: both models have a `keygen`.
 PACKAGES = {
     **dict.fromkeys(("kem", "kem.hqc", "kem.mceliece", "gates", "bus", "boards"), ""),
-    **dict.fromkeys(("host", "flow", "soc", "formal", "timing_tests", "spec"), ""),
+    **dict.fromkeys(("host", "flow", "soc", "formal", "timing_tests", "faults", "spec"), ""),
     **{
         f"spec.{name}": f"{name}."
         for name in ("hqc", "mceliece", "keccak", "randomness", "trivium")

@@ -35,7 +35,14 @@ HQC_TIMES = {c: (HQC_COMMANDS | BOTH_STEPS)[c] for c in ("keygen", "encap", "dec
 MCELIECE_TIMES = {c: MCELIECE_COMMANDS[c] for c in ("keygen_mean", "encap", "decap")} | BOTH_STEPS
 
 # The rows of the README.
-_HQC_HEADLINES = ("hqc-1, fast", "hqc-1, small", "hqc-1, tiny", "hqc-1, masked", "hqc-3, fast", "hqc-5, fast")
+_HQC_HEADLINES = (
+    "hqc-1, fast",
+    "hqc-1, small",
+    "hqc-1, tiny",
+    "hqc-1, masked",
+    "hqc-3, fast",
+    "hqc-5, fast",
+)
 _MCELIECE_HEADLINES = ("348864, fast", "348864f, fast", "348864, small")
 _HEADLINE_RIVALS = (
     "hqc-1: Deshpande et al., HighSpeed",

@@ -36,7 +36,7 @@ from support import MCELIECE_TOY, ROUND_4_TOY, TOY, toy_core
 
 RECORD = Path(__file__).with_suffix(".txt")
 PACKAGES = [
-    *("boards", "bus", "flow", "formal", "gates", "host", "kem", "soc", "timing_tests"),
+    *("boards", "bus", "faults", "flow", "formal", "gates", "host", "kem", "soc", "timing_tests"),
     *("kem.hqc", "kem.mceliece", "spec", "spec.hqc", "spec.keccak", "spec.mceliece"),
     *("spec.randomness", "spec.trivium"),
 ]

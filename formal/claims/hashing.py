@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from amaranth import Cat, Const, Fragment, Mux, Signal, Value
 
@@ -13,6 +13,7 @@ from mc_hw.gates.keccak.sponge import AppendByte, SpongePorts
 from mc_hw.gates.prim.logic import select
 from mc_hw.gates.prim.streams import transfer
 from mc_hw.kem.choice import CoreChoice
+from mc_hw.kem.engine.config import HashConfig
 from mc_hw.mutants import Mutant
 from mc_hw.spec import keccak
 
@@ -299,7 +300,7 @@ def proofs() -> Iterator[Proof]:
 def proofs_for(core: CoreChoice) -> Iterator[Proof]:
     yield from (
         _round_proof(),
-        _permutation_proof(core.config.keccak_rounds_per_cycle),
+        _permutation_proof(cast(HashConfig, core.config).keccak_rounds_per_cycle),
         _pad_proof(),
     )
     make = partial(sponge_of, core)

@@ -8,9 +8,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from mc_hw.kem import HQC, Op
+from mc_hw.kem import HQC, MaskedConfig, Op
 from mc_hw.kem.choice import CoreChoice
-from mc_hw.kem.hqc.config import MaskedConfig
 from mc_hw.kem.masked import hashing, integrity, pipeline, schedule
 from mc_hw.kem.masked.programs import Program
 from mc_hw.kem.masked.ring import Ring

@@ -13,6 +13,7 @@ from mc_hw.gates.prim.sieve import Sieve
 from mc_hw.gates.sampling.distinct import DistinctSampler
 from mc_hw.kem import HQC, KEM, HQCConfig, McEliece, McElieceConfig
 from mc_hw.kem.choice import CoreChoice
+from mc_hw.kem.engine.config import HashConfig
 from mc_hw.kem.mceliece.config import PROFILES
 from mc_hw.kem.mceliece.pivot_tracker import PivotTracker
 from mc_hw.kem.mceliece.retries import RetryController
@@ -166,4 +167,4 @@ def toy_of(core: CoreChoice) -> Toy:
         return ADDITIONS_TOY
     if core.params.revision == ROUND_4:
         return ROUND_4_TOY
-    return _TOYS[core.scheme][core.config.keccak_slices != 64]
+    return _TOYS[core.scheme][cast(HashConfig, core.config).keccak_slices != 64]

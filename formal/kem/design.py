@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
+from typing import cast
 
 from mc_hw.kem import HQC, HQCConfig, Op
 from mc_hw.kem.engine.microcode import Endpoint, Step
@@ -60,7 +61,14 @@ class Design:
         ]
         choosers = (Op[f"LEVEL_{level}"] for level in reversed(core.levels))
         wiping = {Op.ZEROIZE: 0} | {op: index for index, op in enumerate(choosers)}
-        return cls(core.config, core.width, core.export_key, wiping, core.key_slots, levels)
+        return cls(
+            cast(HQCConfig, core.config),
+            core.width,
+            core.export_key,
+            wiping,
+            core.key_slots,
+            levels,
+        )
 
     @cached_property
     def levels(self) -> list["Design"]:

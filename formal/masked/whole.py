@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from mc_hw import spec
 from mc_hw.kem import HQC
@@ -53,6 +54,7 @@ class WholeEngine:
         """All that a planted mutant can change is read here."""
         self._component, self._params = component, component.params
         self._engine = engine = component._masked_engine()
+        unused: Any
         for unused in (engine, *engine.parts.values()):
             unused._MustUse__silence = True
         self._core, self._mutants = Core.of(component), list(map(str, Mutant.in_effect))

@@ -121,8 +121,9 @@ class Assembler:
             raise ValueError(f"{instruction.count} results do not fit one word")
         if (into.run.space in REVEALED) != bool(why_public):
             raise ValueError("give why_public for each result that is unmasked, and for no other")
-        labels = self._labels | {"why_public": why_public}
-        self.instructions.append(replace(instruction, result=into.run, **labels))
+        self.instructions.append(
+            replace(instruction, result=into.run, why_public=why_public, **self._labels)
+        )
         return into
 
     def set_rows(self, *rows: Words) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ...gates.masked.operation import Operation
 from ...gates.prim.enum import Enum
@@ -104,5 +105,5 @@ class Instruction:
         for first in range(0, self.count, most):
             count = min(most, self.count - first)
             x, y, z, result = (run.part(first, count) for run in (*self.operands, self.result))
-            timing = {"count": count, "pause": 0 if first else self.pause}
+            timing: dict[str, Any] = {"count": count, "pause": 0 if first else self.pause}
             yield replace(self, x=x, y=y, z=z, result=result, shift=self.shift_at(first), **timing)

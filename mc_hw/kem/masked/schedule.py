@@ -28,7 +28,7 @@ def _waits(program: Sequence[Instruction], plan: MultiplierPlan) -> list[dict[in
     since_write = defaultdict[Hashable, dict[tuple[int, bool], Access]](dict)
     waits, latest = list[dict[int, int]](), dict[int, int]()
     for number, instruction in enumerate(program):
-        waits.append(ours := defaultdict(int))
+        waits.append(ours := defaultdict[int, int](int))
         if not instruction.background:
             latest = {number: 0}
         elif not instruction.urgent:
