@@ -279,7 +279,7 @@ def _probes() -> Iterator[Proof]:
     }
     for name, (config, make, mutants) in cases.items():
         hold, plain = {"when": 0} if make is Reveal else {}, ["x"] * (make is ConcealedSquare)
-        options = {"random": ["fresh"], "plain": plain, "hold": hold, "cycles": _PROBED_CYCLES}
+        check = partial(check_probes, random=["fresh"], plain=plain, hold=hold)
         assumptions = (f"the first {_PROBED_CYCLES} cycles", NEW_SHARES, *map(unprotected, plain))
         yield Proof(
             name=f"masking/probes/{name}",
@@ -287,7 +287,7 @@ def _probes() -> Iterator[Proof]:
             claim="No probe on one wire, with its glitches and a transition, tells of a secret",
             config=config,
             size="reduced",
-            method=directly(partial(check_probes, **options), make, assumptions),
+            method=directly(partial(check, cycles=_PROBED_CYCLES), make, assumptions),
             assumptions=assumptions,
             mutants=mutants,
         )

@@ -15,8 +15,6 @@ from mc_hw.gates import Shared, Trivium, conceal, declassify, doubled, masked_pr
 from mc_hw.gates.prim.logic import delay, gate
 from mc_hw.gates.prim.wipe import Wipeable
 
-from support import cases
-
 
 def stored(m, name, value, address, *, domain="sync"):
     m.submodules[name] = ram = memory.Memory(shape=len(value), depth=2, init=[])
@@ -209,12 +207,14 @@ def test_sampled_probes_find_a_leak_behind_a_memory(fault, cause):
     check_cause(sample_probes(Stored(fault), random=["fresh"], hold=hold, samples=4000), cause)
 
 
-@pytest.mark.parametrize("seed", cases(range(40), quick=[0]))
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("seed", range(40))
 def test_sampled_probes_raise_no_false_alarm(seed):
     outcome = sample_probes(Stored(None), random=["fresh"], cycles=20, samples=2000, seed=seed)
     check_cause(outcome, "")
 
 
+@pytest.mark.exhaustive
 def test_sampled_probes_need_the_masks_to_be_named():
     assert sample_probes(Product(form="square"), samples=2000).result == "fail"
 

@@ -123,7 +123,7 @@ def test_what_cannot_be_copied_is_refused():
     same = Varied()
     for make, error, message in [
         (lambda: same, TypeError, "a new Amaranth component each time"),
-        (Module, TypeError, "a new Amaranth component each time"),
+        (object, TypeError, "a new Amaranth component each time"),
         (Empty, ValueError, "no register to double"),
         (Concealing, ValueError, "is a gadget's or a copy already"),
     ]:
