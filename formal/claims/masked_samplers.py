@@ -21,7 +21,7 @@ from ..proof import Direct, Proof
 # By routine, each with the words of its refutation. Random draws would show few of them.
 MUTANTS = {
     "constant_weight": {
-        Mutant(arithmetic.scaled, "yield index", "yield index[1:]"): "do not sum",
+        Mutant(arithmetic.scaled, "(2 << width) - 1 <<", "(2 << width) <<"): "do not sum",
         Mutant(arithmetic._ripple, "first + first % 2", "first + first % 2 + 4"): "not the top",
         Mutant(duplicates._matches, "if place else", "if place > 1 else"): "comes again",
         Mutant(duplicates._Pointers.enable, "ROWS - 1", "ROWS - 2"): "do not give way",

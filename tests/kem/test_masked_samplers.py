@@ -131,7 +131,7 @@ def test_only_an_accepted_draw_of_the_same_vector_makes_a_duplicate(params):
     machine(params, key=True).check([*vector, *vector[::-1], *[n - 1] * (params.draws - 2 * w - 2)])
 
 
-@pytest.mark.parametrize(("key", "cycles", "instructions"), [(False, 4300, 300), (True, 7450, 650)])
+@pytest.mark.parametrize(("key", "cycles", "instructions"), [(False, 4120, 305), (True, 7450, 650)])
 def test_the_routines_of_hqc_1_keep_their_budgets(key, cycles, instructions):
     program = schedule(machine(HQC_1, key=key).m.instructions, MultiplierPlan(HQC_1.n))
     assert program.cycles <= cycles

@@ -95,24 +95,61 @@ def at_least(m: Assembler, number: Words, bound: int) -> Words:
     return add(m, number, _constant(m, (1 << bits) - bound, bits), range(bits, bits + 1))
 
 
-def scaled(m: Assembler, draw: Words, n: int, index: Words) -> Words:
-    """``index + (draw * (n - index) >> len(draw))``, for an index below n.
+def _signed_bits(value: int) -> list[tuple[int, int]]:
+    """The fewest powers of two that add up to ``value``, as places and signs."""
+    signs = ((3 * value >> k & 1) - (value >> k & 1) for k in range(1, value.bit_length() + 2))
+    return [(place, sign) for place, sign in enumerate(signs) if sign]
 
-    That is the top of ``draw * n + ~draw * index + index``. Where both products have a row, each
-    bit of the draw is in just one of them, so the two rows are one.
+
+def _digits(value: int, count: int) -> list[int]:
+    """In base 4, each from -2 to 2."""
+    digits = [0] * count
+    for place in reversed(range(count)):
+        digits[place] = max(-2, min(round(value / 4**place), 2))
+        value -= digits[place] * 4**place
+    return digits
+
+
+def _loaded(m: Assembler, numbers: Sequence[int], bits: int) -> list[Words]:
+    """The low planes of a known number for each lane."""
+    planes = [sum((n >> k & 1) << lane for lane, n in enumerate(numbers)) for k in range(bits)]
+    wanted = [plane for plane in dict.fromkeys(planes) if plane]
+    words = dict(zip(wanted, m.let(m.constants(*wanted)), strict=True)) if wanted else {}
+    return [words.get(plane, ZERO) for plane in planes]
+
+
+def scaled(m: Assembler, draw: Words, n: int, indices: range) -> Words:
+    """``i + (draw * (n - i) >> len(draw))``, with one of the ``indices`` below n in each lane.
+
+    Each factor is a common one with few rows, plus signed digits of the lane's own. A negative
+    row is made as a complement, and one known number for each lane makes up for all those.
     """
+    count = next(count for count in range(1, n) if 4 * (4**count - 1) // 3 + 1 >= len(indices))
+    reach, width = 2 * (4**count - 1) // 3, len(draw)
+    near = range(max(n - indices[0] - reach, 0), n - indices[-1] + reach + 1)
+    common = min(near, key=lambda factor: len(_signed_bits(factor)))
+    digits = [_digits(n - i - common, count) for i in indices]
 
     def addends() -> Iterator[Number]:
-        for place in range(n.bit_length()):
-            if place < len(index):
-                row = draw | index[place] if n >> place & 1 else ~draw & index[place]
-                yield _times_power(m.let(row), place)
-            elif n >> place & 1:
-                yield _times_power(draw, place)
-        yield index
+        known = [i << width for i in indices]
+        for place, own in enumerate(zip(*digits, strict=True)):
+            once, twice, negative = _loaded(m, [abs(digit) | (digit < 0) << 2 for digit in own], 3)
+            row = m.array(width + 1)
+            m.let(negative, row[-1])
+            m.let(draw & once ^ negative, row[:-1])
+            yield _times_power([row[0], *m.let(draw & twice ^ row[1:], row[1:])], 2 * place)
+            excess = (2 << width) - 1 << 2 * place
+            known = [k - excess * (digit < 0) for k, digit in zip(known, own, strict=True)]
+        for place, sign in _signed_bits(common):
+            yield _times_power(draw if sign > 0 else ~draw, place)
+            known = [k - ((1 << width) - 1 << place) * (sign < 0) for k in known]
+        yield _loaded(m, known, wanted.stop)
 
     wanted = range(len(draw), len(draw) + (n - 1).bit_length())
-    one, other = carry_save(m, addends(), wanted.stop)
+    one, other = (
+        [m.let(plane) if plane.inverted else plane for plane in number]
+        for number in carry_save(m, addends(), wanted.stop)
+    )
     cut(m, "addends", *one, *other)
     return add(m, one, other, wanted)
 

@@ -35,8 +35,7 @@ def constant_weight(m: Assembler, params: HQCParameters, draws: Words) -> Positi
     with m.routine("constant_weight", draws) as outputs:
         for first in range(0, params.wr, LANES):
             draw = planes_of(m, draws[first // LANES * FIELD_BITS :][:FIELD_BITS])
-            index = m.let(lane_numbers(m, (params.wr - 1).bit_length(), first))
-            groups.append(scaled(m, draw, params.n, index))
+            groups.append(scaled(m, draw, params.n, range(first, params.wr)[:LANES]))
             cut(m, "scaled", groups[-1])
         positions = repaired(m, Positions(groups, params.wr))
         outputs += positions.groups
