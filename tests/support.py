@@ -1,5 +1,6 @@
 """What the tests share: a toy parameter set, outside vectors, and simulators."""
 
+import ctypes
 import json
 import os
 import random
@@ -36,6 +37,7 @@ SETS = ["hqc-1", "hqc-3", "hqc-5", "hqc-128", "hqc-192", "hqc-256"]
 # Each set on the core takes a simulator of its own.
 CORE_SETS = cases(SETS, quick=["hqc-1", "hqc-128"])
 VECTORS = Path(os.environ.get("MC_HW_VECTORS", ROOT.parent / "shared/vectors"))
+QUEUE_ALARM = re.compile(r"\bqueue\b.*alarm$")
 NO_VECTORS = "the folder of outside vectors (MC_HW_VECTORS) is missing"
 
 # Insecure, and quick. Its padding, word tails and skews all differ from those of the real sets.
@@ -186,6 +188,13 @@ def reset_during(simulator, op, cycles, *, random, secret, public):
     bench.reset()
     while not bench.peek("cmd.ready"):
         bench.run(1)
+
+
+def raise_alarm(bench):
+    """Flip an alarm's register in a masked core, as a fault would. It is a pulse."""
+    (first,) = (at for name, at, _ in bench._layout["state"] if QUEUE_ALARM.search(name))
+    ctypes.c_uint64.from_address(bench._limb(first)).value ^= 1
+    bench._call("wake")
 
 
 def differing_state(first, second):

@@ -49,7 +49,7 @@ ARGUMENTS = {
     gates.Sponge: {"rounds_per_cycle": 1},
     gates.SyndromeEncoder: {"rows": 10, "columns": 19, "width": 16},
     gates.Systemizer: {"rows": 3, "columns": 5, "width": 4, "schedule": "dpea"},
-    kem.HQC: {"params": "hqc-1"},
+    kem.HQC: {"params": "hqc-1", "profile": "masked"},
     kem.McEliece: {"params": "mceliece348864"},
     gates.RandomGenerator: {},
     gates.Trivium: {},
@@ -81,7 +81,7 @@ def unelaborated(monkeypatch):
 def build(kind, **further):
     arguments = ARGUMENTS[kind] | further
     if "core" in inspect.signature(kind).parameters:
-        return kind(kem.HQC("hqc-1", export_key=False), **arguments)
+        return kind(kem.HQC("hqc-1", export_key=False, profile="masked"), **arguments)
     return kind(**arguments)
 
 

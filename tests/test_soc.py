@@ -117,3 +117,11 @@ def test_litex_gives_it_a_region_and_an_interrupt(tmp_path):
     assert (region.size, region.cached, region.origin >= 0x8000_0000) == (4096, False, True)
     assert "vault" in system.irq.locs and len(vault.shared_out.keep) == 8
     assert "vault_self_test" in (tmp_path / "vault.h").read_text()
+
+
+@pytest.mark.exhaustive
+def test_litex_gives_a_masked_core_an_endpoint_for_its_masks(tmp_path):
+    system = litex_soc(cpu_type=None, integrated_sram_size=0)
+    kem = add_to_litex(system, toy_core(profile="masked"), tmp_path, origin=0x9000_0000)
+    assert len(kem.masks.data) == 64
+    assert "masks_tready" in (tmp_path / "kem.v").read_text()

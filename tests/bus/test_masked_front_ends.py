@@ -8,13 +8,13 @@ from board import SimulatedPort, board_bench
 from mc_hw.boards import BoardTop
 
 from mc_hw.bus import APB, AXI4Lite, Wishbone
-from mc_hw.bus.mmio.register_map import FEATURES
+from mc_hw.bus.mmio.register_map import COMMAND, CONTROL, FEATURES, STATUS
 from mc_hw.flow import companion_files
 from mc_hw.host import CommandError, Driver, LinkError, SerialDevice
 from mc_hw.kem import HQC, Op, Status
 
-from c_driver import CDriver
-from support import TOY, exchange
+from c_driver import CDriver, Piece
+from support import TOY, exchange, raise_alarm
 
 SEED, COINS, PK, SK, CT, SS = exchange(TOY, 1)
 
@@ -75,6 +75,25 @@ def test_a_board_reports_a_fault_and_stays_in_step(board, monkeypatch, op, frame
 
 
 @pytest.mark.exhaustive
+@pytest.mark.parametrize("request_", range(2, 7))
+def test_a_fault_between_any_two_requests(board, top, monkeypatch, request_):
+    line, count = board.device._line, iter(range(1, 100))
+    ask = line.ask
+
+    def ask_after_a_fault(**fields):
+        if next(count) == request_:
+            raise_alarm(top)
+        return ask(**fields)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(line, "ask", ask_after_a_fault)
+        with pytest.raises(CommandError, match="FAULT"):
+            board.encap(PK, COINS)
+            board.zeroize()  # which reports a fault that came too late
+    assert board.keygen(SEED) == (PK, SK)
+
+
+@pytest.mark.exhaustive
 def test_a_host_that_knows_no_masks_is_told_so(top, monkeypatch):
     monkeypatch.setattr("mc_hw.host.serial.MASKED_VERSION", None)
     with pytest.raises(LinkError, match="version 2 of the link, not 1"):
@@ -114,3 +133,28 @@ def test_the_c_driver_reports_a_fault(peripheral, call):
     peripheral.draw = lambda size: SEED
     assert peripheral.call("keypair", pk, sk) == "OK"
     assert (pk.raw, sk.raw) == (PK, SK)
+
+
+@pytest.mark.exhaustive
+def test_a_fault_while_the_c_driver_reads_a_frame(peripheral):
+    def take(_argument, offset, _address, _size):
+        if offset == 0:
+            raise_alarm(peripheral.bench)
+        return 0
+
+    offer_masks(peripheral)
+    peripheral.draw = Random(2).randbytes
+    assert peripheral.call("keypair_stream", Piece(take), None, None) == "FAULT"
+    assert peripheral.call("self_test") == "OK"
+
+
+@pytest.mark.exhaustive
+def test_an_abort_does_not_hide_a_fault(peripheral):
+    offer_masks(peripheral, [5] * 3)
+    peripheral.put(COMMAND.offset, Op.ENCAP.value)
+    peripheral.put(CONTROL.offset, CONTROL["ABORT"].mask)
+    offer_masks(peripheral)
+    peripheral.bench.run(2000)
+    assert peripheral.get(STATUS.offset) & ~STATUS["ERROR"].mask == STATUS.pack(
+        DONE=1, RESULT=Status.FAULT.value
+    )

@@ -15,6 +15,8 @@ from mc_hw.spec import model
 from designs import need_artix7_tools
 from public_interface import checked_json
 
+SHARES = "hqc-1 --profile masked --secret-shares 2"
+
 
 def test_demo(run):
     output = run("demo").stdout
@@ -66,6 +68,7 @@ def test_a_log_file_hears_of_slow_work_only(monkeypatch, capsys):
 
 def test_list(run):
     assert "14,421" in run("list").stdout
+    assert "Profile masked of hqc-1, hqc-3, hqc-5: tile_bits=128" in run("list").stdout
     assert checked_json("list", run("list --json").stdout)["sets"][0]["sizes"]["public_key"] == 2241
 
 
@@ -194,6 +197,13 @@ def test_doctor_warns_of_an_unchecked_nextpnr(run, monkeypatch, warning):
         ("demo --profile huge", "not 'huge'"),
         ("demo --profile lanes=0", "lanes must be from 1 to 64"),
         ("demo --profile lanes=4,small", "takes first fast, small, tiny or masked, then"),
+        ("demo hqc-128 --profile masked", "masked is for hqc-1, hqc-3 and hqc-5, not hqc-128"),
+        ("demo --profile masked,lanes=4", "then tile_bits=N; not 'lanes=4'"),
+        ("demo --profile masked,tile_bits=64", "tile_bits must be one of 128, 256"),
+        ("demo --profile masked --key-slots 2", "--profile masked cannot have --key-slots"),
+        ("demo --secret-shares 2", "--secret-shares 2 needs --profile masked"),
+        (f"verilog {SHARES} --bus apb -o x.v", "--secret-shares 2 needs the core's own streams"),
+        (f"build arty-a7-100 {SHARES}", "--secret-shares 2 is not for a board"),
         ("report hqc-1 --part xc7a35tcsg324-1", "--part needs --route"),
         ("demo --width 48", "48"),
         ("demo --key-format compact", "key_format of HQC must be 'standard'"),

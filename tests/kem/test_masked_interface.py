@@ -10,7 +10,7 @@ from mc_hw.kem import HQC, KEMSignature, MaskedConfig, Op, Status
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.shell.ports import OUTPUTS
 
-from support import ROUND_4_TOY, TOY, differing_state, exchange, flip
+from support import ROUND_4_TOY, TOY, differing_state, exchange, flip, raise_alarm
 
 SEED, COINS, PK, SK, CT, SS = exchange(TOY, 1)
 MASKS = [0x1111, 0x2222, 0x3333, 0x4444]
@@ -128,6 +128,36 @@ def test_equal_neighbours_among_the_masks_are_a_fault(driver, repeated):
     with pytest.raises(CommandError, match="no key is loaded"):
         driver.decap(CT)
     assert driver.encap(PK, COINS) == (CT, SS)
+
+
+@pytest.mark.parametrize("delay", [0, 5000])
+@pytest.mark.parametrize("op", [Op.NONE, Op.ZEROIZE, Op.ENCAP, Op.DECAP])
+def test_the_next_command_reports_a_fault_while_idle(driver, op, delay):
+    driver.load_key(SK)
+    raise_alarm(driver.device.bench)
+    driver.device.bench.run(delay)
+    response = driver.device.execute(op, random=COINS, frame=CT)
+    assert (response.status, response.shared) == (Status.FAULT, None)
+    assert driver.device.execute(Op.DECAP, frame=CT).status is Status.NO_KEY
+
+
+@pytest.mark.parametrize(("stream", "frame"), [("public_out", CT), ("shared_out", SS)])
+def test_a_fault_cuts_a_frame_that_has_begun(stream, frame):
+    bench = Simulator(masked()).bench
+    inputs = {"random": pack_words(COINS, 64), "public_in": pack_frame(PK, 64)}
+    for name, words in {"cmd": [Op.ENCAP.value], "masks": MASKS, **inputs}.items():
+        bench.send(name, words)
+    given = bench.wait(stream)
+    bench.set_stall(1, stream)
+    bench.run(100)
+    raise_alarm(bench)
+    bench.run(2000)  # the word on the port outlasts the wipe
+    bench.set_stall(0)
+    assert Status(bench.wait("status")[0].payload) is Status.FAULT
+    empty_and_last = 1 << 72
+    words = [word.payload for word in (*given, *bench.collect(stream))]
+    assert words == [*pack_frame(frame, 64)[:2], empty_and_last]
+    assert not bench.faults(stream) and not bench.collect("shared_out")
 
 
 def test_the_driver_reports_a_fault(driver, monkeypatch):
