@@ -105,7 +105,8 @@ def _parts(axes: Any, result: LeakageResult) -> None:
     axes.barh(names, t, color=["tab:red" if value > result.threshold else "grey" for value in t])
     axes.axvline(result.threshold, **_LIMIT)
     axes.tick_params(axis="y", labelsize=7)
-    axes.set_xscale("symlog", linthresh=10)
+    if t.max() > 2 * result.threshold:
+        axes.set_xscale("symlog", linthresh=10)
     axes.set(xlabel="largest |t| of each component")
 
 

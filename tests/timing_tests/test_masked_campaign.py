@@ -135,10 +135,10 @@ def test_a_planted_key_changes_the_verdict_in_the_hardware():
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("name", CONTROLS)
-def test_a_control_is_flagged_for_what_was_planted(name):
+@pytest.mark.parametrize(("name", "shares"), [*((name, 1) for name in CONTROLS), ("zero-masks", 2)])
+def test_a_control_is_flagged_for_what_was_planted(name, shares):
     plant, order, samples = CONTROLS[name]
-    control = Control(core=toy(), plant=plant, order=order, samples=samples)
+    control = Control(core=toy(shares), plant=plant, order=order, samples=samples)
     (result,) = run(control)
     assert result.result == "leak"
     if name == "unmasked-bit":

@@ -13,6 +13,7 @@ from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.shell.ports import commands_of
 from mc_hw.sim.model import Design
 from mc_hw.sim.sliced import HALF, Sums
+from mc_hw.spec import HQCParameters
 from mc_hw.tools.netlist import Bit, Netlist
 from mc_hw.workers import ELABORATING
 
@@ -38,6 +39,7 @@ def unit_of(name: str, bit: Bit | None) -> str:
 
 @cache
 def _cases(core: CoreChoice, seed: int) -> dict[str, Case]:
+    assert isinstance(core.params, HQCParameters)
     commands = commands_of(core.ops, peer_key=False, batch=False)
     return {case.name: case for case in cases(core.params, Random(seed)) if case.op in commands}
 
@@ -66,15 +68,15 @@ class MaskedCampaign(Campaign):
 
     @cached_property
     def _cycles(self) -> dict[Op, int]:
-        """Of each command, by one run."""
-        found = {}
-        for op, case in {self._case(name).op: self._case(name) for name in self.names}.items():
-            lanes = Lanes(self.core, self.model.circuit, case, Random(0))
-            lanes.start()
-            start = lanes.bench.cycle
-            lanes.finish()
-            found[op] = lanes.bench.cycle - start
-        return found
+        by_op = {case.op: case for case in map(self._case, self.names)}
+        return {op: self._cycles_of(case) for op, case in by_op.items()}
+
+    def _cycles_of(self, case: Case) -> int:
+        lanes = Lanes(self.core, self.model.circuit, case, Random(0))
+        lanes.start()
+        start = lanes.bench.cycle
+        lanes.finish()
+        return lanes.bench.cycle - start
 
     def _case(self, name: str) -> Case:
         return _cases(self.core, self.seed)[name]

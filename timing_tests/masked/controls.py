@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
 
 from mc_hw.kem import Op
 from mc_hw.kem.choice import CoreChoice
+from mc_hw.kem.shell.ports import SECRET_WIDTH
 from mc_hw.sim.sliced import Sums
 from mc_hw.sim.sliced.circuit import GROUP_BITS
 from mc_hw.sim.sliced.compiler import PartOf
@@ -25,27 +25,36 @@ PLANTED = "planted"
 _SEED_CYCLES = 400
 
 
-def add_register(netlist: Netlist, first: list[Bit], second: list[Bit]) -> None:
-    """A register for ``first ^ second``. It is a part by itself, and so one group."""
+def _add_cell(netlist: Netlist, name: str, kind: str, width: int, **inputs: list[Bit]) -> list[Bit]:
+    """Returns the new nets of its output."""
     outputs = [bits for cell in netlist.cells for bits in cell.outputs.values()]
     taken = (bit for bits in (*outputs, *netlist.nets.values()) for bit in bits)
-    numbers = count(1 + max(bit for bit in taken if isinstance(bit, int)))
-    plain: list[Bit] = [next(numbers) for _ in first]
-    stored: list[Bit] = [next(numbers) for _ in first]
-    clocked, name = {"CLK": netlist.inputs["clk"], "D": plain}, f"dut.engine.{PLANTED}.bits"
-    netlist.cells += [
-        Cell(PLANTED, "$xor", {}, {"A": first, "B": second}, {"Y": plain}, {}),
-        Cell(name, "$dff", {"CLK_POLARITY": "1"}, clocked, {"Q": stored}, {}),
-    ]
+    first = 1 + max(bit for bit in taken if isinstance(bit, int))
+    bits = list[Bit](range(first, first + width))
+    port = "Q" if kind == "$dff" else "Y"
+    netlist.cells.append(Cell(name, kind, {"CLK_POLARITY": "1"}, inputs, {port: bits}, {}))
+    return bits
+
+
+def add_register(netlist: Netlist, first: list[Bit], second: list[Bit]) -> None:
+    """A register for ``first ^ second``. It is a part by itself, and so one group."""
+    plain = _add_cell(netlist, PLANTED, "$xor", len(first), A=first, B=second)
+    name = f"dut.engine.{PLANTED}.bits"
+    _add_cell(netlist, name, "$dff", len(plain), CLK=netlist.inputs["clk"], D=plain)
 
 
 def zero_masks(netlist: Netlist) -> PartOf:
-    """The generators still run, or their alarm would end the command."""
-    masks = set(netlist.nets[f"{_GENERATORS}.masks"])
-    for cell in netlist.cells:
-        if not cell.scope.startswith(_GENERATORS):
-            for bits in cell.inputs.values():
-                bits[:] = ["0" if bit in masks else bit for bit in bits]
+    """Also those of shared inputs. The generators still run, or their alarm would come."""
+    cells = [cell for cell in netlist.cells if not cell.scope.startswith(_GENERATORS)]
+    replaced: dict[Bit, Bit] = dict.fromkeys(netlist.nets[f"{_GENERATORS}.masks"], "0")
+    for stream in ("random", "secret_in"):
+        bits = netlist.inputs[f"port:{stream}.payload"]
+        low, high = bits[:SECRET_WIDTH], bits[SECRET_WIDTH : 2 * SECRET_WIDTH]
+        if len(high) == SECRET_WIDTH:
+            plain = _add_cell(netlist, PLANTED, "$xor", SECRET_WIDTH, A=low, B=high)
+            replaced |= {**dict(zip(low, plain, strict=True)), **dict.fromkeys(high, "0")}
+    for bits in (bits for cell in cells for bits in cell.inputs.values()):
+        bits[:] = [replaced.get(bit, bit) for bit in bits]
     return unit_of
 
 
@@ -78,10 +87,8 @@ class Control(MaskedCampaign):
         netlist = self._netlist()
         return prepare(netlist, self.plant(netlist), order=self.order)
 
-    @cached_property
-    def _cycles(self) -> dict[Op, int]:
-        op = self._case(self.names[0]).op
-        return MaskedCampaign._cycles.func(self) if op is Op.ENCAP else {op: _SEED_CYCLES}
+    def _cycles_of(self, case: Case) -> int:
+        return super()._cycles_of(case) if case.op is Op.ENCAP else _SEED_CYCLES
 
     def _record(self, lanes: Lanes, case: Case, sums: Sums, runs: int) -> None:
         lanes.bench.count_toggles(sums, runs)

@@ -12,6 +12,7 @@ from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.shell.ports import MASK_WORDS, SECRET_WIDTH
 from mc_hw.sim.bench import SimulationError
 from mc_hw.sim.sliced import HALF, LANES, Circuit, SlicedBench, Transfers
+from mc_hw.spec import HQCParameters
 from mc_hw.spec.hqc import v5
 
 from .classes import Case
@@ -69,6 +70,7 @@ class Lanes:
 
     def start(self) -> None:
         case, params = self._case, self._core.params
+        assert isinstance(params, HQCParameters)
         if case.op is Op.DECAP and (case.resets or not self._has_key):
             self._send(Op.LOAD_KEY)
             self._wait()
