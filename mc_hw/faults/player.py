@@ -60,7 +60,8 @@ class Player(Bench):
     def _span(self, places: list[tuple[str, int, int]]) -> Limbs:
         """The model's own limbs, of neighbouring registers or memories."""
         first, count = places[0][1] if places else 0, sum(size for *_, size in places)
-        return np.frombuffer((ctypes.c_uint64 * count).from_address(self._limb(first)), np.uint64)
+        limbs = (ctypes.c_uint64 * count).from_address(self._limb(first))
+        return np.frombuffer(memoryview(limbs), np.uint64)
 
     def power_on(self) -> None:
         self._load(*self._initial)

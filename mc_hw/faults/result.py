@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .judge import LEAKING, OUTCOMES, WRONG
 from .scenario import Flip
-from .sites import CONTROL, KINDS
+from .sites import CONTROL
 
 _LISTED_FINDINGS = 50
 
@@ -86,10 +86,10 @@ class FaultResult:
         groups = defaultdict(list)
         for run in self.runs:
             labels = _labels(run)
-            groups[*(labels[key] for key in by), KINDS.index(run.kind)].append(run)
+            groups[tuple(labels[key] for key in (*by, "kind"))].append(run)
         return [
-            {**dict(zip(by, names, strict=True)), "kind": KINDS[int(kind)], **_counts(runs)}
-            for (*names, kind), runs in sorted(groups.items())
+            {**dict(zip((*by, "kind"), names, strict=True)), **_counts(runs)}
+            for names, runs in sorted(groups.items())
         ]
 
 

@@ -44,6 +44,9 @@ class _MemoryBits:
         return ram.name, bit, self._words[ram.name][word]
 
 
+_Pool = _MemoryBits | list[tuple[str, int, None]]
+
+
 def _of_kind(flip_flops: Sequence[FlipFlop], kind: str) -> list[tuple[str, int, None]]:
     return [(each.name, each.bit, None) for each in flip_flops if each.kind == kind]
 
@@ -67,7 +70,8 @@ def draw_flips(
     registers = {kind: _of_kind(flip_flops, kind) for kind in (CONTROL, DATA)}
     strata = []
     for name, extent in extents.items():
-        for kind, pool in {**registers, MEMORY: _MemoryBits(rams, extent)}.items():
+        pools: dict[str, _Pool] = {**registers, MEMORY: _MemoryBits(rams, extent)}
+        for kind, pool in pools.items():
             if kind in kinds and len(pool):
                 strata.append((name, extent.cycles, pool))
     if not strata:
