@@ -9,7 +9,7 @@ from .expressions import ZERO, Words, choice, shifted
 CHECKSUM_WORDS = 8
 """As many as are in the ALU at a time, so that no step waits."""
 
-_TREE_WORDS = 16
+_TREE_WORDS = 32
 
 
 def checksum(m: Assembler, parts: Iterable[Words]) -> Words:
@@ -20,7 +20,7 @@ def checksum(m: Assembler, parts: Iterable[Words]) -> Words:
         chain = m.array(CHECKSUM_WORDS + len(words))
         m.let(sums, chain[:CHECKSUM_WORDS])
         m.let(generator * chain[: len(words)] ^ words, chain[CHECKSUM_WORDS:])
-        sums = m.let(chain[len(words) :])
+        sums = chain[len(words) :]
     return sums
 
 

@@ -98,7 +98,7 @@ class Commands(wiring.Component):
                 chosen.eq(Cat(code == op for op in self._commands)),
                 frame.eq(Cat(code.matches(*ops) for ops in takers)),
                 supported.eq(code.matches(Op.ZEROIZE, *self._commands)),
-                no_key.eq((code == Op.DECAP) & ~key_loaded),
+                no_key.eq((code == Op.DECAP) & ~key_loaded & ~guard.faulted),
             ]
 
         def is_any(ops: Collection[Op]) -> Value:
