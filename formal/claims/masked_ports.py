@@ -85,7 +85,8 @@ class _Protocol(OpenShell):
         h, m, core, control, is_any = self.h, self.h.m, self.core, self.control, self.is_any
         key, active, no_key = Signal(), self.active, self.no_key
         with m.If(transfer(core.cmd)):
-            m.d.sync += [active.eq(1), no_key.eq((core.cmd.payload == Op.DECAP) & ~key)]
+            lacks_key = (core.cmd.payload == Op.DECAP) & ~key & ~self.faulted
+            m.d.sync += [active.eq(1), no_key.eq(lacks_key)]
         with m.If(transfer(core.status)):
             m.d.sync += active.eq(0)
         with m.If(self.reports & is_any(*self.built) & is_any(Op.KEYGEN, Op.LOAD_KEY)):

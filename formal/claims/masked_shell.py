@@ -88,6 +88,7 @@ def _protocol_proof(core: CoreChoice) -> Proof:
         assumptions=(_ANY_ENGINE,),
         mutants=(
             Mutant(commands, "m.If(turn[-1])", "m.If(turn[-2])"),
+            Mutant(commands, "~key_loaded & ~guard.faulted", "~key_loaded"),
             Mutant(commands, "runs = ~no_key & ~guard.faulted", "runs = ~no_key"),
             Mutant(commands, "calm[-1] & ~guard.busy", "calm[-1]"),
             Mutant(commands, "calm[-1] &", "calm[1] &"),
