@@ -25,6 +25,7 @@ class Owner(wiring.Component):
         return m
 
 
+@pytest.mark.exhaustive
 def test_the_contract_holds_in_a_scope_and_not_a_cycle_sooner():
     """That includes an alarm after a flip of any control register, in any state."""
     part = MaskedMultiplier(length=1283)
