@@ -94,7 +94,8 @@ class CoreTarget(Target):
         alarm = Alarm("status", Status.FAULT.value)
         super().__init__(core, scenarios, alarm=alarm, commands=["cmd"])
         if Op.DECAP in choice.ops:
-            self.aftermath = self.scenarios["zeroize"].follow_up
+            zeros = bytes(choice.sizes.ciphertext)
+            self.aftermath = _Host(core, Random(seed)).command(Op.DECAP, frame=zeros)
         ports = flat_ports(core)
         self._empty_last = {name: 1 << len(ports[f"{name}.payload"][1]) - 1 for name in OUTPUTS}
 

@@ -143,19 +143,15 @@ def test_a_fault_that_is_reported_but_wipes_nothing_is_wrong():
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("trees", [1, 2])
 def test_one_flip_fools_one_comparison_but_not_two(trees):
-    """The flips are in the lane that has all the forged bits, in every register of the machine."""
+    """Each of the program's last results flips, in the lane that has all the forged bits."""
     campaign = campaign_with(*[ONE_TREE] * (trees == 1))
     exchange = EXCHANGES[choice_of().scheme](TOY, Random(0))
     v, forged = (
         int.from_bytes(text[TOY.ring_bytes :], "little")
         for text in (exchange.ciphertext, exchange.forgery)
     )
-    lane, (cycles, words) = ((v ^ forged).bit_length() - 1) % 128, campaign.extent("decap/forged")
-    flips = [
-        Flip("decap/forged", cycle, name, lane, word)
-        for name in (f"engine.registers.share0_copy{n}" for n in range(3))
-        for word in words[name]
-        for cycle in range(cycles - 600, cycles, 150)
-    ]
+    lane, cycles = ((v ^ forged).bit_length() - 1) % 128, campaign.extent("decap/forged").cycles
+    late = range(cycles - 500, cycles)
+    flips = [Flip("decap/forged", cycle, "engine.registers.pending0", lane) for cycle in late]
     leaks = {each.detail for each in run(campaign, flips=flips).findings}
     assert leaks == ({f"{ACCEPTED} on shared_out"} if trees == 1 else set())
