@@ -131,6 +131,7 @@ def _frame_proofs(core: CoreChoice) -> Iterator[Proof]:
             ),
             mutants=(
                 Mutant(shell_outputs.send_public, "read.en.eq(~counts.staged)", "read.en.eq(1)"),
+                Mutant(shell_outputs.send_public, "Cat(leaving, ", "Cat(leaving[::-1], "),
                 Mutant(queue, "checked + aged", "checked + self.arrive"),
                 Mutant(queue, "QUEUE_WORDS // 4", "QUEUE_WORDS // 2"),
             ),
