@@ -55,6 +55,10 @@ def mceliece(**options):
     return McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8), **options)
 
 
+def masked(**options):
+    return toy_core(profile="masked", **options)
+
+
 def slow(*values):
     return pytest.param(*values, marks=pytest.mark.exhaustive)
 
@@ -89,8 +93,9 @@ EVERY_PORT = {"dma": True, "secret_ports": True, "entropy_port": True, "min_entr
         slow(lambda: mceliece(peer_key=True, batch=True), {}, ICARUS),
         slow(lambda: mceliece(batch=True), {"bus": "axi-lite", "entropy_port": True}, VERILATOR),
         slow(lambda: McEliece(MCELIECE_TOY, profile="small", key_format="compact"), {}, ICARUS),
-        slow(lambda: toy_core(profile="masked", secret_shares=2), {}, ICARUS),
-        slow(lambda: toy_core(profile="masked"), {"bus": "apb", **EVERY_PORT}, VERILATOR),
+        slow(lambda: masked(secret_shares=2, ops={Op.KEYGEN}), {"resetn": True}, ICARUS),
+        slow(lambda: masked(secret_shares=2), {}, VERILATOR),
+        slow(masked, {"bus": "apb", **EVERY_PORT}, VERILATOR),
         slow(lambda: HQC("hqc-1"), {}, ICARUS),
         slow(lambda: McEliece("mceliece6960119", ops={Op.ENCAP}, width=512), {}, VERILATOR),
     ],

@@ -141,6 +141,14 @@ def test_the_next_command_reports_a_fault_while_idle(driver, op, delay):
     assert driver.device.execute(Op.DECAP, frame=CT).status is Status.NO_KEY
 
 
+def test_a_decap_after_a_fault_takes_its_masks(driver):
+    driver.load_key(SK)
+    raise_alarm(bench := driver.device.bench)
+    bench.run(5000)
+    status, moved = run(bench, Op.DECAP, MASKS, public_in=pack_frame(CT, 64))
+    assert (status, len(moved["masks"])) == (Status.FAULT, 4)
+
+
 @pytest.mark.parametrize(("stream", "frame"), [("public_out", CT), ("shared_out", SS)])
 def test_a_fault_cuts_a_frame_that_has_begun(stream, frame):
     bench = Simulator(masked()).bench
