@@ -3,7 +3,7 @@
 Each method has a monitor of the ports, its claims, and the invariants that tie the shell to it.
 """
 
-from amaranth import Cat, Mux, Signal, Value
+from amaranth import Cat, Const, Mux, Signal, Value
 
 from mc_hw.gates.prim.logic import ceil_div, gate, or_all
 from mc_hw.gates.prim.streams import final_keep, kept_bytes, transfer
@@ -137,7 +137,8 @@ class _Protocol(OpenShell):
         is_same = Value.cast(sink.payload) == Value.cast(core.random.payload)
         h.require(transfer(sink), is_same, when=transfer(core.random))
         h.require(transfer(core.random), when=transfer(sink) & ~self.is_any(Op.LOAD_KEY))
-        is_due = (control.undrawn != 0) & (control.undrawn + drawn == words)
+        undrawn = control.undrawn if core.ops != {Op.DECAP} else Const(0)
+        is_due = (undrawn != 0) & (undrawn + drawn == words)
         h.invariant(self.is_in("draw"), self.runs, is_due, ~self.stopped, when=control.drawing)
         h.invariant(drawn == 0, when=self.is_in(_EARLY))
         h.invariant(~self.owed[-1], when=self.is_in(_STARTED) & ~control.drawing)
