@@ -1,6 +1,6 @@
 """The timetable of the masked Keccak."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -61,7 +61,8 @@ class KeccakControl(wiring.Component):
         # The last pass stores nothing, so the next start finds the same bytes again.
         stores = delay(m, active & ~final, "stores", reset=True)
         sweep = Signal(range(DEPTH), reset_less=True)
-        m.d.sync += sweep.eq(gate(self.wipe, sweep + 1))
+        # The wipe lasts from power-up to the first masks, so only the reset can align the twins.
+        m.d.sync += sweep.eq(gate(self.wipe & ~ResetSignal(allow_reset_less=True), sweep + 1))
         target = Cat(self.sources[0][:3], ~self.sources[0][3])
         m.d.comb += self.address.eq(delay(m, Mux(self.wipe, sweep, target), "address_out"))
         self._enable(m, self.storing, stores)
