@@ -1,6 +1,9 @@
 """The bit-sliced simulator, against the one that runs a single lane."""
 
 import pickle
+from functools import reduce
+from itertools import islice, product
+from operator import xor
 from random import Random
 
 import numpy as np
@@ -119,13 +122,44 @@ def test_each_lane_agrees_with_the_bench(circuit, recorded):
         Mutant(Schedule._share_out, "needed.add(owners[node])", "pass"),
         Mutant(Gates.without_hold, "self.mux(select, on_a, on_b)", "ONE"),
         Mutant(Gates.without_clear, "return gate, node", "return ONE, node"),
-        Mutant(fusion.fuse, "Kind.AND_OR", "Kind.AND_XOR"),
+        Mutant(fusion.fuse, "Kind.AND_OR", "Kind.MUX"),
+        Mutant(fusion._Sum.expanding, "rest.remove(term)", "pass"),
     ],
     ids=lambda mutant: mutant.function.__name__,
 )
 def test_a_fault_in_the_compiler_is_noticed(mutant, netlist, recorded):
     with mutant.planted():
         assert not agrees(compile_netlist(netlist), recorded)
+
+
+SHAPES = [shape for shape in product(range(6), range(8)) if 2 * shape[0] + shape[1] > 1]
+
+
+def sums_of(bits):
+    """One of each number of products and of plain terms, each over bits of its own."""
+    bits = iter(bits)
+    for products, terms in SHAPES:
+        parts = [next(bits) & next(bits) for _ in range(products)]
+        yield reduce(xor, [*parts, *islice(bits, terms)])
+
+
+class Sums(wiring.Component):
+    i: In(sum(2 * products + terms for products, terms in SHAPES))
+    o: Out(len(SHAPES))
+
+    def elaborate(self, platform):
+        m = Module()
+        m.d.comb += self.o.eq(Cat(sums_of(self.i)))
+        return m
+
+
+def test_a_sum_of_any_shape_is_right():
+    sums = Sums()
+    bench, rng, width = SlicedBench(compile_circuit(sums)), Random(0), len(sums.i)
+    words = [rng.getrandbits(width) for _ in range(LANES)]
+    bench.poke("i", words)
+    expected = (sums_of(word >> n & 1 for n in range(width)) for word in words)
+    assert bench.peek("o") == [sum(bit << n for n, bit in enumerate(bits)) for bits in expected]
 
 
 @pytest.mark.parametrize(("order", "runs"), [(1, 256), (1, 70), (3, 130)])

@@ -165,16 +165,16 @@ def test_each_test_finds_a_leak_in_the_alu():
 
 @pytest.mark.exhaustive
 def test_a_state_is_resumed_on_the_same_netlist_only(tmp_path, monkeypatch):
-    campaign = MaskedCampaign(core=toy(), samples=2300, pattern="load_key/fixed")
-    run(replace(campaign, samples=2048), state=tmp_path)
+    campaign = MaskedCampaign(core=toy(), samples=8500, pattern="load_key/fixed")
+    run(replace(campaign, samples=8192), state=tmp_path)
     monkeypatch.setattr("mc_hw.timing_tests.campaign.own_digest", lambda: "edited")
     done = []
     (resumed,) = run(campaign, lambda _, runs: done.append(runs), state=tmp_path)
     (whole,) = campaign.run(jobs=2)
-    assert done == [2300]
+    assert done == [8500]
     assert (resumed.summary(), resumed.t_by_samples) == (whole.summary(), whole.t_by_samples)
     with pytest.raises(ValueError, match="another netlist"):
-        run(Spied(core=toy(), samples=2300, pattern="load_key/fixed"), state=tmp_path)
+        run(Spied(core=toy(), samples=8500, pattern="load_key/fixed"), state=tmp_path)
 
 
 @pytest.mark.exhaustive

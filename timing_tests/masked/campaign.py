@@ -50,7 +50,7 @@ class MaskedCampaign(Campaign):
 
     power: bool = True
 
-    _chunk: ClassVar[int] = 8 * HALF
+    _chunk: ClassVar[int] = 32 * HALF
     _totals: ClassVar[type[Totals]] = GroupTally
 
     def _netlist(self) -> Netlist:

@@ -80,7 +80,7 @@ class Circuit:
     memories: dict[str, Memory]
     groups: list[Group]
     slots: int
-    pending: int  # the first slot of the changes that wait for the end of a cycle
+    rooms: range  # each the first of the slots in which a latch's changes can wait
     high: NDArray[np.int64]  # the slots that start at one
     code: NDArray[np.uint32]
     jobs: NDArray[np.uint32]

@@ -193,7 +193,7 @@ class _Compiler:
 
         schedule = Schedule(self._gates, outputs, latches, self._reads, self._slots, self._free)
         self._free = schedule.free
-        pending = self._allocate(GROUP_BITS * len(schedule.jobs)).start
+        rooms = self._allocate(GROUP_BITS * len(schedule.jobs))[::GROUP_BITS]
         memories = self._place_memories(schedule)
         ports = {x: Port(slots[x], x in inputs, schedule.wake(inputs.get(x, []))) for x in slots}
         rows = [write._replace(enable_of_bit=schedule.table(bits)) for write, bits in writes]
@@ -212,7 +212,7 @@ class _Compiler:
             memories=memories,
             groups=self._groups,
             slots=self._free,
-            pending=pending,
+            rooms=rooms,
             high=np.fromiter(self._initially_high(memories), np.int64),
             code=np.array(schedule.code, np.uint32),
             jobs=np.array(schedule.jobs, np.uint32),

@@ -1,27 +1,42 @@
 """Makes fewer and larger gates, as an instruction costs little more than its loads and store."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from .gates import ZERO, Gates, Kind
 
-# A sum by its numbers of products and of plain terms. The products' factors come first.
-_SUMS = {
-    (0, 2): Kind.XOR,
-    (0, 3): Kind.XOR3,
-    (0, 4): Kind.XOR4,
-    (1, 0): Kind.AND,
-    (1, 1): Kind.AND_XOR,
-    (1, 2): Kind.AND_XOR2,
-    (2, 0): Kind.DOT,
-    (2, 1): Kind.DOT_XOR,
-}
-_PRODUCTS = {kind: products for (products, _), kind in _SUMS.items()}
+# The largest sum that `kernel.c` has an instruction for.
+_MOST_PRODUCTS, _MOST_TERMS = 4, 6
+
+
+class _Sum(NamedTuple):
+    """The XOR of the ``terms`` and of the products of pairs of ``factors``."""
+
+    factors: tuple[int, ...]
+    terms: tuple[int, ...]
+
+    @property
+    def fits(self) -> bool:
+        return len(self.factors) <= 2 * _MOST_PRODUCTS and len(self.terms) <= _MOST_TERMS
+
+    @property
+    def is_one_product(self) -> bool:
+        return len(self.factors) == 2 and not self.terms
+
+    @property
+    def instruction(self) -> int:
+        return Kind.SUM + len(self.factors) // 2 * (_MOST_TERMS + 1) + len(self.terms)
+
+    def expanding(self, term: int, inner: "_Sum") -> "_Sum":
+        rest = list(self.terms)
+        rest.remove(term)
+        return _Sum((*self.factors, *inner.factors), (*rest, *inner.terms))
 
 
 def _count_users(gates: Gates, roots: Iterable[int]) -> list[int]:
     users = [0] * len(gates.kinds)
     for root in roots:
-        users[root] += 2  # so that it is never taken into another gate
+        users[root] += 3  # so that it is never taken into another gate
     for node in reversed(range(len(users))):
         if users[node]:
             for operand in gates.operands[node]:
@@ -29,25 +44,32 @@ def _count_users(gates: Gates, roots: Iterable[int]) -> list[int]:
     return users
 
 
-def fuse(gates: Gates, roots: Iterable[int]) -> None:
-    """Let gates take in operands that have no other user. No gate may be added afterwards."""
+def fuse(gates: Gates, roots: Iterable[int]) -> list[int]:
+    """Let gates take in their operands, and return each one's instruction. None may be added."""
     kinds, operands, users = gates.kinds, gates.operands, _count_users(gates, roots)
+    sums: dict[int, _Sum] = {}
+
+    def is_cheaper_inside(node: int) -> bool:
+        """A plain gate that is done twice needs as many loads as before, and no store."""
+        return users[node] == 1 or users[node] == len(operands[node]) == 2
+
     for node, kind in enumerate(kinds):
         if not users[node]:
             continue
-        if kind is Kind.MUX and operands[node][1] == ZERO:
-            kinds[node], operands[node] = Kind.AND, operands[node][::2]
+        if kind is Kind.AND:
+            sums[node] = _Sum(operands[node], ())
+        elif kind is Kind.MUX and operands[node][1] == ZERO:
+            sums[node] = _Sum(operands[node][::2], ())
+        elif kind is Kind.XOR:
+            sums[node] = _Sum((), operands[node])
+            for term in operands[node]:
+                if term in sums and is_cheaper_inside(term):
+                    larger = sums[node].expanding(term, sums[term])
+                    sums[node] = larger if larger.fits else sums[node]
         elif kind is Kind.OR:
             for term, other in (operands[node], operands[node][::-1]):
-                if users[term] == 1 and kinds[term] is Kind.AND:
+                if users[term] == 1 and term in sums and sums[term].is_one_product:
                     kinds[node], operands[node] = Kind.AND_OR, (*operands[term], other)
-        elif kind is Kind.XOR:
-            factors, terms = list[int](), list(operands[node])
-            for term in operands[node]:
-                if users[term] == 1 and kinds[term] in _PRODUCTS:
-                    split = 2 * _PRODUCTS[kinds[term]]
-                    more = [*factors, *operands[term][:split]]
-                    rest = [*(each for each in terms if each != term), *operands[term][split:]]
-                    if larger := _SUMS.get((len(more) // 2, len(rest))):
-                        kinds[node], factors, terms = larger, more, rest
-            operands[node] = (*factors, *terms)
+        if node in sums:
+            kinds[node], operands[node] = Kind.SUM, (*sums[node].factors, *sums[node].terms)
+    return [sums[node].instruction if node in sums else kind for node, kind in enumerate(kinds)]

@@ -8,24 +8,19 @@ _HOLD_DEPTH = 6
 
 
 class Kind(IntEnum):
-    """The instructions of ``kernel.c``, in its order, and then what is none."""
+    """Up to ``SUM``, the instructions of ``kernel.c``, in its order."""
 
     END = 0
-    XOR = 1
-    XOR3 = 2
-    XOR4 = 3
-    AND = 4
-    AND_XOR = 5
-    AND_XOR2 = 6
-    DOT = 7  # a & b ^ c & d
-    DOT_XOR = 8
-    OR = 9
-    AND_OR = 10
-    MUX = 11  # s ? b : a
-    FIRST = 12  # the first lane, in all lanes
-    READ = 13  # a memory's word; its operands are the memory and the address
-    BIT = 14  # of that word
-    SOURCE = 15
+    OR = 1
+    AND_OR = 2
+    MUX = 3  # s ? b : a
+    FIRST = 4  # the first lane, in all lanes
+    READ = 5  # a memory's word; its operands are the memory and the address
+    SUM = 6  # what `fuse` makes of the next two
+    XOR = 7
+    AND = 8
+    BIT = 9  # of a memory's word
+    SOURCE = 10
 
 
 class Gates:

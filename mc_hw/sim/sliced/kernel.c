@@ -23,7 +23,7 @@ static const u32 NONE = ~0u;
 // One bit of each lane. The compiler makes it of the widest vectors that the processor has.
 typedef u64 Plane __attribute__((vector_size(8 * WORDS)));
 
-enum { END, XOR, XOR3, XOR4, AND, AND_XOR, AND_XOR2, DOT, DOT_XOR, OR, AND_OR, MUX, FIRST, READ };
+enum { END, OR, AND_OR, MUX, FIRST, READ, SUM, MOST_TERMS = 6 };
 
 typedef struct {
   u32 code, needs, enabler, enable, gate, target, width, values, segments, group, last_reader;
@@ -34,6 +34,9 @@ typedef struct {
 typedef struct {
   u32 first, width, depth, readers;
 } Memory;
+typedef struct {
+  u32 room, job, last_reader;  // `room` is the first slot of a latch's changes
+} Waiting;
 
 typedef struct {
   Plane *state;
@@ -45,13 +48,13 @@ typedef struct {
   // Sets of jobs: the latches that may change a bit, and those whose gates are out of date.
   // What has been `woken` joins both when the next cycle begins.
   u64 *due, *stale, *woken;
-  u32 *waiting;            // the deferred latches of this cycle
+  Waiting *waiting;        // one for each job
   const u32 *handshakes;   // the slots of each stream's valid and ready
   const u32 *random;       // the first slot, the width and the readers of each random input
   Plane *generator;        // four planes
   const Plane *counted;    // the lanes whose toggles count
-  void *sums;              // of this cycle, by group, half of the lanes, and power
-  u64 job_count, first_output, first_latch, write_count, stream_count, random_count, pending;
+  char *sums;              // of this cycle, by group, half of the lanes, and power
+  u64 job_count, first_output, first_latch, write_count, stream_count, random_count;
   u64 group_count, powers, cycle;
   u64 lockstep, astray;  // 1 plus a memory at whose address the lanes have disagreed
 } Machine;
@@ -70,6 +73,11 @@ INLINE void wake(Machine *m, u32 readers) {
 }
 
 // Toggles -----------------------------------------------------------------------------------------
+
+// The bytes of one group's sums.
+INLINE u64 sums_size(const Machine *m) {
+  return 2 * m->powers * (m->powers == 2 ? sizeof(u32) : sizeof(u64));
+}
 
 // Adds two planes to a bit of the lanes' counts, and leaves the carry in `carry`.
 #define ADD(carry, bit, a, b) \
@@ -132,8 +140,11 @@ WIDE static void count_toggles(Machine *m, u32 group, Plane *changes, u32 width)
   }
 #pragma GCC unroll 8
   for (int i = 0; i < COUNT_BITS; i++) count[i] &= *m->counted;
-  if (m->powers == 2) add_two_powers((u32 *)m->sums + 4 * group, count);
-  else add_more_powers((u64 *)m->sums + 2 * m->powers * group, count, m->powers);
+  u64 size = sums_size(m);
+  char *sums = m->sums + group * size;
+  __builtin_prefetch(sums + m->group_count * size, 1, 2);  // it will likely toggle again
+  if (m->powers == 2) add_two_powers((u32 *)sums, count);
+  else add_more_powers((u64 *)sums, count, m->powers);
 }
 
 // Memories ----------------------------------------------------------------------------------------
@@ -203,6 +214,17 @@ WIDE static void write_word(Machine *m, const Write *port) {
     break
 #define X(n) AT(pc[n - 1])
 
+// The XOR of `p` products and `t` plain terms. The compiler drops the parts that are absent.
+#define PRODUCT(p, n) (p < n ? (Plane){0} : X(2 * n - 1) & X(2 * n))
+#define TERM(p, t, n) (t < n ? (Plane){0} : X(2 * p + n))
+#define RUN_SUM(p, t) \
+  RUN(SUM + p * (MOST_TERMS + 1) + t, 2 * p + t, \
+      PRODUCT(p, 1) ^ PRODUCT(p, 2) ^ PRODUCT(p, 3) ^ PRODUCT(p, 4) ^ TERM(p, t, 1) ^ \
+      TERM(p, t, 2) ^ TERM(p, t, 3) ^ TERM(p, t, 4) ^ TERM(p, t, 5) ^ TERM(p, t, 6))
+#define SUMS(p) \
+  RUN_SUM(p, 0); RUN_SUM(p, 1); RUN_SUM(p, 2); RUN_SUM(p, 3); RUN_SUM(p, 4); RUN_SUM(p, 5); \
+  RUN_SUM(p, 6)
+
 WIDE static void run_gates(Machine *m, const u32 *pc) {
   char *state = (char *)m->state;
   for (u32 kind; (kind = pc[0]) != END;) {
@@ -210,14 +232,7 @@ WIDE static void run_gates(Machine *m, const u32 *pc) {
     Plane *result = &AT(pc[2]);
     pc += 3;
     switch (kind) {
-      RUN(XOR, 2, X(1) ^ X(2));
-      RUN(XOR3, 3, X(1) ^ X(2) ^ X(3));
-      RUN(XOR4, 4, X(1) ^ X(2) ^ X(3) ^ X(4));
-      RUN(AND, 2, X(1) & X(2));
-      RUN(AND_XOR, 3, (X(1) & X(2)) ^ X(3));
-      RUN(AND_XOR2, 4, (X(1) & X(2)) ^ X(3) ^ X(4));
-      RUN(DOT, 4, (X(1) & X(2)) ^ (X(3) & X(4)));
-      RUN(DOT_XOR, 5, (X(1) & X(2)) ^ (X(3) & X(4)) ^ X(5));
+      SUMS(0); SUMS(1); SUMS(2); SUMS(3); SUMS(4);
       RUN(OR, 2, X(1) | X(2));
       RUN(AND_OR, 3, (X(1) & X(2)) | X(3));
       RUN(MUX, 3, (X(2) & ~X(1)) | (X(3) & X(1)));
@@ -259,24 +274,27 @@ WIDE static int latch(Machine *m, u32 index, Plane *changes) {
   return changed;
 }
 
-// Runs the latches before `end` that are due. Their changes wait on a stack for their last reader.
+// Runs the latches before `end` that are due. Their changes wait until their last reader has run.
 WIDE static void run_latches(Machine *m, u32 end) {
   for (u64 i = 0; i < set_words(m); i++)
     m->due[i] |= m->woken[i], m->stale[i] |= m->woken[i], m->woken[i] = 0;
-  Plane *changes = m->state + m->pending;
-  u32 *waiting = m->waiting;
+  // They wait below `top`, the most urgent last. Then come the free rooms, the last used first.
+  Waiting *top = m->waiting;
   for (u32 index = m->first_output;; index++) {
     while (index < end && !(m->due[index / 64] >> index % 64)) index = (index | 63) + 1;
     if (index < end) index += __builtin_ctzll(m->due[index / 64] >> index % 64);
-    while (waiting > m->waiting && (index >= end || m->jobs[waiting[-1]].last_reader < index)) {
-      const Job *job = m->jobs + *--waiting;
-      Plane *bits = m->state + job->target;
-      changes -= job->width;
+    while (top > m->waiting && (index >= end || top[-1].last_reader < index)) {
+      const Job *job = m->jobs + (--top)->job;
+      Plane *bits = m->state + job->target, *changes = m->state + top->room;
       for (u32 i = 0, width = job->width; i < width; i++) bits[i] ^= changes[i];
     }
     if (index >= end) return;
     m->due[index / 64] ^= 1ull << index % 64;
-    if (latch(m, index, changes)) changes += m->jobs[index].width, *waiting++ = index;
+    if (!latch(m, index, m->state + top->room)) continue;
+    Waiting changed = {top->room, index, m->jobs[index].last_reader}, *place = top++;
+    for (; place > m->waiting && place[-1].last_reader < changed.last_reader; place--)
+      *place = place[-1];
+    *place = changed;
   }
 }
 
@@ -307,8 +325,7 @@ WIDE API void run(Machine *m, u64 cycles) {
     for (u64 i = 0; i < m->write_count; i++) write_word(m, m->writes + i);
     for (u64 i = 0; i < m->stream_count; i++)
       moved |= m->state[m->handshakes[2 * i]] & m->state[m->handshakes[2 * i + 1]];
-    u64 row = 2 * m->group_count * m->powers * (m->powers == 2 ? sizeof(u32) : sizeof(u64));
-    if (m->sums) m->sums = (char *)m->sums + row;
+    if (m->sums) m->sums += m->group_count * sums_size(m);
     m->cycle++;
   }
 }

@@ -20,7 +20,7 @@ _ARRAYS = (
     "counted sums"
 )
 _NUMBERS = (
-    "job_count first_output first_latch write_count stream_count random_count pending "
+    "job_count first_output first_latch write_count stream_count random_count "
     "group_count powers cycle lockstep astray"
 )
 _CHANGING = ("state", "due", "stale", "woken", "generator")
@@ -49,7 +49,6 @@ class Machine:
             first_latch=circuit.outputs.stop,
             write_count=len(circuit.writes),
             stream_count=len(circuit.streams),
-            pending=circuit.pending,
             group_count=len(circuit.groups),
             lockstep=lockstep,
         )
@@ -61,7 +60,7 @@ class Machine:
             **{name: np.zeros_like(circuit.wakes[0]) for name in ("due", "stale", "woken")},
             state=aligned_planes(circuit.slots),
             memories=np.array(list(circuit.memories.values()), np.uint32),
-            waiting=np.zeros(len(circuit.jobs), np.uint32),
+            waiting=np.array([(room, 0, 0) for room in circuit.rooms], np.uint32),
             handshakes=np.array([circuit.ports[name].slots[0] for name in handshakes], np.uint32),
             generator=aligned_planes(4),
         )

@@ -1,6 +1,12 @@
-"""The order of the latches. One that comes after all its readers can change its bits at once."""
+"""The order of the latches. The state outgrows the processor's cache, so it decides the speed."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+# Added to each latch's size, or the smallest would always come next.
+_BITS_OF_OVERHEAD = 8
 
 
 def _members(mask: int) -> Iterator[int]:
@@ -9,25 +15,27 @@ def _members(mask: int) -> Iterator[int]:
         mask &= mask - 1
 
 
-def readers_first(read_by: Sequence[int]) -> Iterator[int]:
-    """``read_by`` has each latch's readers, as a mask.
+def neighbours_together(count: int, users: Iterable[int]) -> Iterator[int]:
+    """``users`` has for each bit of state the latches that read or write it, as a mask.
 
-    It follows one pipeline back as far as it can, so that what a job has read is still cached when
-    the next one changes it. Where only loops are left, it breaks them at the latch that reads most.
+    A bit that has been used is cached, and pulls its other users, the more the fewer are left.
+    The latch with the greatest pull for its size comes next.
     """
-    readers = [mask & ~(1 << latch) for latch, mask in enumerate(read_by)]
-    reads = [0] * len(readers)
-    for latch, mask in enumerate(readers):
-        for reader in _members(mask):
-            reads[reader] |= 1 << latch
-    left = (1 << len(readers)) - 1
-    ready = [latch for latch, mask in enumerate(readers) if not mask]
-
-    def loops(latch: int) -> float:
-        return (reads[latch] & left).bit_count() / (readers[latch] & left).bit_count()
-
-    while left:
-        latch = ready.pop() if ready else max(_members(left), key=loops)
-        left ^= 1 << latch
-        ready += [each for each in _members(reads[latch] & left) if not readers[each] & left][::-1]
-        yield latch
+    bits = Counter(users)
+    members = {mask: np.fromiter(_members(mask), np.intp) for mask in bits}
+    used: list[list[int]] = [[] for _ in range(count)]
+    sizes, pulls = np.full(count, _BITS_OF_OVERHEAD), np.zeros(count)
+    for mask, latches in members.items():
+        sizes[latches] += bits[mask]
+        for latch in latches:
+            used[latch].append(mask)
+    waiting, exerted = {mask: mask.bit_count() for mask in bits}, dict.fromkeys(bits, 0.0)
+    for _ in range(count):
+        chosen = int((pulls / sizes).argmax())
+        pulls[chosen] = -np.inf
+        for mask in used[chosen]:
+            waiting[mask] -= 1
+            pull = bits[mask] / max(waiting[mask], 1)
+            pulls[members[mask]] += pull - exerted[mask]
+            exerted[mask] = pull
+        yield chosen

@@ -12,7 +12,7 @@ from .circuit import NONE, Job
 from .fusion import fuse
 from .gates import ONE, Gates, Kind
 from .lanes import PLANE_BYTES
-from .order import readers_first
+from .order import neighbours_together
 
 
 @dataclass(eq=False)
@@ -61,9 +61,10 @@ class Schedule:
         roots += controls
         self.outputs = range(len(roots), len(roots) + len(outputs))
         self._kept = {node for nodes in roots for node in nodes}
-        fuse(gates, [*self._kept, *(node for x in (*outputs, *latches) for node in x.values)])
+        values = (node for latch in (*outputs, *latches) for node in latch.values)
+        self._instructions = fuse(gates, [*self._kept, *values])
 
-        ordered = [*outputs, *self._readers_first(latches)]
+        ordered = [*outputs, *self._ordered(latches)]
         roots += [[*latch.values, *latch.controls] for latch in ordered]
         self._readers = self._find_readers(roots)
         cones, needs = self._share_out(roots)
@@ -105,10 +106,15 @@ class Schedule:
                     readers[operand] |= jobs
         return readers
 
-    def _readers_first(self, latches: Sequence[Latch]) -> list[Latch]:
+    def _ordered(self, latches: Sequence[Latch]) -> list[Latch]:
         readers = self._find_readers([[*latch.values, *latch.controls] for latch in latches])
-        read_by = [self._union(readers, [n for nodes in x.sources for n in nodes]) for x in latches]
-        return [latches[index] for index in readers_first(read_by)]
+        users = (
+            readers[node] | 1 << writer
+            for writer, latch in enumerate(latches)
+            for nodes in latch.sources
+            for node in nodes
+        )
+        return [latches[index] for index in neighbours_together(len(latches), users)]
 
     def _share_out(self, roots: Sequence[Sequence[int]]) -> tuple[list[list[int]], list[list[int]]]:
         """Each job's gates, and the jobs that it needs. What several use gets a slot of its own."""
@@ -135,7 +141,7 @@ class Schedule:
 
     def _emit(self, cone: Sequence[int]) -> int:
         """Level by level, in runs of one kind. All jobs use the same slots for what passes."""
-        kinds, operands, slots = self._gates.kinds, self._gates.operands, self._slots
+        operands, slots = self._gates.operands, self._slots
         if cone and cone[0] in self._reads:
             (memory, bits), (_, *address) = self._reads[cone[0]], operands[cone[0]]
             slots.update(zip(bits, self._unused, strict=False))
@@ -145,8 +151,8 @@ class Schedule:
         for node in cone:
             levels[node] = 1 + max(levels.get(operand, 0) for operand in operands[node])
 
-        def place(node: int) -> tuple[int, Kind, bool]:
-            return levels[node], kinds[node], node in self._kept
+        def place(node: int) -> tuple[int, int, bool]:
+            return levels[node], self._instructions[node], node in self._kept
 
         start, passing = len(self.code), count(self._scratch)
         for (_, kind, is_kept), nodes in groupby(sorted(cone, key=place), place):
