@@ -1,6 +1,6 @@
 """That a wipe visits every word of a memory, from whichever address it starts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 from mc_hw.tools.netlist import Bit, Cell
 
@@ -15,21 +15,21 @@ CYCLES_TO_STEP = 3
 
 
 class Sweeps:
-    """The netlist in any state, in cycles in which the nets ``wipes`` are high."""
+    """The netlist in any state, in cycles in which some nets have the levels ``held``."""
 
-    def __init__(self, cells: Sequence[Cell], wipes: Iterable[Bit], deadline: float) -> None:
+    def __init__(self, cells: Sequence[Cell], held: Mapping[Bit, int], deadline: float) -> None:
         gates = [cell for cell in combinational(cells) if cell.type != READ_PORT]
         self._ranks = {cell: rank for rank, cell in enumerate(gates)}
         self._drivers = {bit: cell for cell in gates for bit in cell.outputs["Y"]}
         self._sources = {
-            held: source
+            stored: source
             for cell in cells
             if cell.type == REGISTER
-            for held, source in zip(cell.outputs["Q"], cell.inputs["D"], strict=True)
+            for stored, source in zip(cell.outputs["Q"], cell.inputs["D"], strict=True)
         }
         self._circuit = Circuit()
         self._solver = Solver(self._circuit, deadline)
-        self._values: dict[Bit, int] = {"0": FALSE, "1": TRUE, **dict.fromkeys(wipes, TRUE)}
+        self._values: dict[Bit, int] = {"0": FALSE, "1": TRUE, **held}
         self._registers: dict[int, Bit] = {}
         self._successors: dict[int, int] = {}
 

@@ -133,7 +133,8 @@ class WipeRun:
         self._memories -= core.roms.keys()
         if len(self._writes) != len({port.memory for port in self._writes}):
             raise ValueError("a memory must not have two write ports")
-        sweeps = Sweeps(core.cells, self._wipes, deadline)
+        self._sweeping = dict.fromkeys(self._wipes, TRUE) | _spread(core.inputs["rst"], 0)
+        sweeps = Sweeps(core.cells, self._sweeping, deadline)
         if stray := [w.memory for w in self._writes if not sweeps.steps(w.inputs["ADDR"])]:
             raise Refuted(f"the wipe does not step through the addresses of {_listed(stray)}")
         self._zeros_in_a_row = dict.fromkeys(self._memories, 0)
@@ -165,7 +166,8 @@ class WipeRun:
         if time.monotonic() > self._deadline:
             raise TimeoutError
         read = self._simulator.read
-        self._wiped_cycles = self._wiped_cycles + 1 if set(read(self._wipes)) == {TRUE} else 0
+        is_sweeping = read(list(self._sweeping)) == list(self._sweeping.values())
+        self._wiped_cycles = self._wiped_cycles + 1 if is_sweeping else 0
         for port in self._writes:
             memory, enables, data = port.memory, read(port.inputs["EN"]), read(port.inputs["DATA"])
             earlier = self._zeros_in_a_row[memory] if self._wiped_cycles >= CYCLES_TO_STEP else 0
