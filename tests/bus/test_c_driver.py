@@ -278,7 +278,7 @@ def test_the_identity_is_checked_as_far_as_the_driver_relies_on_it(toy):
     later = [
         (register_map.VERSION, 0),
         (register_map.OPS, 6),
-        (register_map.FEATURES, 4),
+        (register_map.FEATURES, 7),
         (register_map.FEATURES, 24),
     ]
     assert {check(*change) for change in later} == {"OK"}
@@ -286,7 +286,7 @@ def test_the_identity_is_checked_as_far_as_the_driver_relies_on_it(toy):
     other = [
         (register_map.VERSION, 16),
         (register_map.OPS, 4),
-        *((register_map.FEATURES, bit) for bit in (0, 1, 2, 3, 5, 6)),
+        *((register_map.FEATURES, bit) for bit in range(7)),
     ]
     other += [(register, 16) for register in register_map.IDENTITY[4:]]
     assert {check(*change) for change in other} == {"WRONG_CORE"}
