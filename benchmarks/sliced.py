@@ -11,7 +11,7 @@ from typing import Any
 from mc_hw.kem import HQC
 from mc_hw.kem.choice import CoreChoice
 
-_TEST, _SAMPLES = "decap/key", 2048
+_TEST, _SAMPLES = "decap/key", 8192
 
 
 def measure(name: str = "hqc-1") -> dict[str, Any]:

@@ -18,7 +18,7 @@ from .store import Store
 from .toeplitz import ToeplitzTile
 
 _SHARED_WORD = Shared(WORD_BITS)
-# Synthesis would make shallower buffers of LUTs, which are scarcer.
+# Synthesis makes shallower buffers of LUTs. Those are scarcer, unless a line has several words.
 _BLOCK_RAM_LINES = 128
 
 
@@ -130,8 +130,8 @@ class MaskedMultiplier(Wipeable):
 
     def _buffer(self, m: Module, name: str, shape: ShapeLike) -> Store:
         plan = self.plan
-        depth = max(2 << address_bits(plan.block_lines), min(_BLOCK_RAM_LINES, 2 * plan.lines))
-        return self._store(m, name, shape, depth)
+        least = min(_BLOCK_RAM_LINES, 2 * plan.lines) if plan.line_words == 1 else 0
+        return self._store(m, name, shape, max(2 << address_bits(plan.block_lines), least))
 
     def _banks(self, m: Module, name: str, count: int, depth: int) -> list[Store]:
         """The memory behind the write port ``name``, which gives ``count`` words at a time."""
