@@ -110,7 +110,8 @@ class CoreTarget(Target):
             return "FAULT out of turn"
         if any(reply.left[name] for name in INPUTS):
             return "FAULT before the end of the input frame"
-        if reply.left.get("masks"):
+        # A DECAP that began without a key takes none, and the alarm may come after that.
+        if reply.left.get("masks") not in (0, expected.left.get("masks")):
             return "FAULT without taking the masks"
         for name in OUTPUTS:
             if not self._is_cut(name, reply.words[name], expected.words[name]):

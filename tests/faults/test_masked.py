@@ -34,6 +34,7 @@ WEAKENINGS = [
 ]
 ONE_TREE = Mutant(programs.Program.decap, "Comparison(m), Comparison(m)", "[Comparison(m)]")
 NO_WIPE = Mutant(shell_commands.Guard.elaborate, "wiping.eq(due | trips)", "wiping.eq(due)")
+NO_MASKS = Mutant(shell_commands.Commands.elaborate, "~key_loaded & ~guard.faulted", "~key_loaded")
 
 
 def choice_of(**options):
@@ -138,6 +139,20 @@ def test_a_fault_that_is_reported_but_wipes_nothing_is_wrong():
     assert {(each.outcome, each.detail) for each in result.runs} == {
         ("wrong", "data left after FAULT")
     }
+
+
+def test_an_alarm_may_come_after_a_decap_has_found_no_key():
+    """The last flips of ZEROIZE reach the shell once the next command has begun, without masks."""
+    cycles = campaign_with().extent("zeroize").cycles
+    late = range(cycles - 8, cycles)
+    flips = [Flip("zeroize", cycle, "engine.datapath.control.source1", 0) for cycle in late]
+    assert outcomes(run(campaign_with(), flips=flips)) == {"detected"}
+
+
+@pytest.mark.exhaustive
+def test_a_decap_that_leaves_its_masks_as_a_fault_took_its_key_is_wrong():
+    result = run(campaign_with(NO_MASKS), "idle/honest", 10, bits="engine.alu.*twin.*")
+    assert "FAULT without taking the masks" in {each.detail for each in result.findings}
 
 
 @pytest.mark.exhaustive
