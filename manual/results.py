@@ -66,7 +66,7 @@ def designs_of(reports: Iterable[str]) -> list[Design]:
         notes += ", peer key" * core.get("peer_key", 0) + ", batch" * core.get("batch", 0)
         notes += f", {core.get('key_slots')} key slots" * bool(core.get("key_slots"))
         notes += f", width {core['width']}" * (core["width"] != runs.WIDTHS.get(core["profile"]))
-        notes += ", wide tile" * (core["config"].get("tile_bits") == 256)
+        notes += ", wide tile" * ("tile_bits=256" in run)
         notes += ", level at run time" * bool(core.get("levels"))
         core["design"] = f"**{short_name(core)}, {core['profile']}**{notes}"
         core["published"], _ = published(parameter_set(core["set"]))
