@@ -14,6 +14,8 @@ from support import flip
 
 ALL_OPS = (Op.KEYGEN, Op.ENCAP, Op.DECAP)
 SUBSETS = [ops for size in (1, 2, 3) for ops in combinations(ALL_OPS, size)]
+# Commands alone never bring FAULT.
+STATUSES = set(Status) - {Status.FAULT}
 
 
 class Expectation:

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 import public_interface
-from support import ROOT, source_files
+from support import ROOT, cases, source_files
 
+EXAMPLES = sorted(path.stem for path in (ROOT / "examples").glob("*.py"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -25,9 +26,9 @@ def python(*arguments, cwd, **environment):
     )
 
 
-@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("example", cases(EXAMPLES, quick=set(EXAMPLES) - {"codesign"}))
 def test_example(example, tmp_path):
-    assert python(example, cwd=tmp_path).strip()
+    assert python(ROOT / f"examples/{example}.py", cwd=tmp_path).strip()
 
 
 def anchors(page):

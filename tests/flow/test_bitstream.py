@@ -41,6 +41,7 @@ def build_memories(mhz=100, **options):
     return build_bitstream(top, Platform(), **options)
 
 
+@pytest.mark.exhaustive
 def test_the_multiplier_of_hqc_1_becomes_a_bitstream():
     stages = []
     top = OnPins(SparseMultiplier(length=17_669, weights=[66], lanes=1, width=32))

@@ -64,7 +64,7 @@ def circuit_of(rams, **options):
     return chip_of(bitstream.data).circuit
 
 
-@pytest.mark.parametrize("name", cases(CHOSEN, quick=["block", "LUT"]))
+@pytest.mark.parametrize("name", cases(CHOSEN, quick=["block"]))
 def test_chosen_memories(name, tmp_path):
     kinds, *rams = CHOSEN[name]
     circuit, expected = circuit_of(rams, keep=tmp_path), by_amaranth(Exerciser(rams))

@@ -51,6 +51,7 @@ def test_a_flip_flop_has_the_times_of_vivados_reports(site, to_output, setup):
     assert (launch.delay.late, at_the_pin) == pytest.approx((to_output, setup), abs=5e-4)
 
 
+@pytest.mark.exhaustive
 def test_a_path_may_start_at_the_clock_of_a_lut_ram():
     chip = decode(PART, frames())
     outputs = {c.outputs["Q"] for c in chip.circuit.cells.values() if c.kind == Kind.LUT_RAM}

@@ -15,7 +15,6 @@ from support import cases, flip, need_program, unavailable
 # Bouncy Castle's names of the v5.1 sets are those that we give to the round-4 ones.
 HQC_NAMES = {"hqc-1": "hqc128", "hqc-3": "hqc192", "hqc-5": "hqc256"}
 ISO_SETS = [params.name for params in mceliece.SETS if params.m == 13]
-QUICK = ["hqc-1", "mceliece6960119f"]
 
 
 @pytest.fixture
@@ -35,7 +34,7 @@ def peer(name):
         yield ask
 
 
-@pytest.mark.parametrize("name", cases([*HQC_NAMES, *ISO_SETS], quick=QUICK))
+@pytest.mark.parametrize("name", cases([*HQC_NAMES, *ISO_SETS], quick=["hqc-1"]))
 def test_keys_and_ciphertexts_cross_in_both_directions(name, peer):
     ours = Driver(Simulator((HQC if name in HQC_NAMES else McEliece)(name, width=128)))
     for pk, sk in (ours.keygen(), peer("keygen")):

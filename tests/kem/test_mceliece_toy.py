@@ -15,7 +15,7 @@ from mc_hw.kem.mceliece.config import PROFILES
 from mc_hw.spec import Field, McElieceParameters, mceliece
 from mc_hw.spec.mceliece import kem, key_generation
 
-from expectation import SUBSETS, run_mixed_commands
+from expectation import STATUSES, SUBSETS, run_mixed_commands
 from support import MCELIECE_TOY as TOY
 from support import differing_state, flip, reset_during
 
@@ -50,15 +50,15 @@ def seed_that(params, outcome):
 
 
 def test_mixed_commands():
-    assert run_mixed_commands(toy(), 300) == set(Status)
+    assert run_mixed_commands(toy(), 300) == STATUSES
 
 
 def test_mixed_commands_in_the_profile_small():
-    assert run_mixed_commands(toy(profile=SMALL), 300) == set(Status)
+    assert run_mixed_commands(toy(profile=SMALL), 300) == STATUSES
 
 
 def test_mixed_commands_with_a_stored_key_and_batches():
-    assert run_mixed_commands(toy_with_additions(), 400) == set(Status)
+    assert run_mixed_commands(toy_with_additions(), 400) == STATUSES
 
 
 @pytest.mark.exhaustive
@@ -72,12 +72,12 @@ def test_mixed_commands_with_a_stored_key_and_batches():
     ],
 )
 def test_mixed_commands_with_the_additions_and_other_knobs(profile):
-    assert run_mixed_commands(toy_with_additions(profile=profile), 300) == set(Status)
+    assert run_mixed_commands(toy_with_additions(profile=profile), 300) == STATUSES
 
 
 @pytest.mark.exhaustive
 def test_mixed_commands_with_other_knobs_and_the_compact_key():
-    assert run_mixed_commands(tiny(), 200) == set(Status)
+    assert run_mixed_commands(tiny(), 200) == STATUSES
 
 
 @pytest.mark.exhaustive
@@ -90,7 +90,7 @@ def test_mixed_commands_on_every_subset_of_ops(ops):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("block", [32, 64])
 def test_mixed_commands_with_a_block_near_the_size_of_the_matrix(block):
-    assert run_mixed_commands(toy(profile=McElieceConfig(block=block), width=64)) == set(Status)
+    assert run_mixed_commands(toy(profile=McElieceConfig(block=block), width=64)) == STATUSES
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from mc_hw.host import Driver, Simulator, pack_frame, pack_words
 from mc_hw.kem import HQC, HQCConfig, Op, Status
 from mc_hw.spec import hqc
 
-from expectation import ALL_OPS, SUBSETS, run_mixed_commands
+from expectation import ALL_OPS, STATUSES, SUBSETS, run_mixed_commands
 from support import (
     ROUND_4_TOY,
     SETS,
@@ -28,7 +28,7 @@ SEED, COINS, PK, SK, CT, SS = exchange(TOY, 0)
 
 @pytest.mark.parametrize("width", cases([32, 64, 128, 256, 512], quick=[32, 64]))
 def test_mixed_commands_at_every_width(width):
-    assert run_mixed_commands(toy_simulator(width=width), 300) == set(Status)
+    assert run_mixed_commands(toy_simulator(width=width), 300) == STATUSES
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_mixed_commands_at_real_size(name, ops):
 
 def test_mixed_commands_with_other_knobs_and_a_key_that_stays_inside():
     config = HQCConfig(lanes=7, keccak_rounds_per_cycle=2, rm_points=32, rs_digit_bits=1)
-    assert run_mixed_commands(toy_simulator(profile=config, export_key=False)) == set(Status)
+    assert run_mixed_commands(toy_simulator(profile=config, export_key=False)) == STATUSES
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_mixed_commands_with_other_knobs_and_a_key_that_stays_inside():
 )
 def test_mixed_commands_in_the_lean_profiles(params, profile):
     simulator = toy_simulator(params=params, profile=profile, width=32)
-    assert run_mixed_commands(simulator) == set(Status)
+    assert run_mixed_commands(simulator) == STATUSES
 
 
 @pytest.mark.exhaustive

@@ -8,7 +8,7 @@ from mc_hw.host import Driver
 from mc_hw.kem import HQCConfig, Op, Status
 from mc_hw.spec import hqc
 
-from expectation import SUBSETS, run_mixed_commands
+from expectation import STATUSES, SUBSETS, run_mixed_commands
 from support import ROUND_4_TOY, cases, exchange, flip, toy_simulator
 
 SEED, COINS, PK, SK, CT, SS = exchange(ROUND_4_TOY, 0)
@@ -20,7 +20,7 @@ def simulator(**options):
 
 @pytest.mark.parametrize("width", cases([32, 64, 128, 256, 512], quick=[64]))
 def test_mixed_commands_at_every_width(width):
-    assert run_mixed_commands(simulator(width=width), 300) == set(Status)
+    assert run_mixed_commands(simulator(width=width), 300) == STATUSES
 
 
 @pytest.mark.exhaustive
@@ -34,7 +34,7 @@ def test_mixed_commands_with_other_knobs_and_weights_and_a_key_that_stays_inside
     params = replace(ROUND_4_TOY, w=6, wr=4, draws=12)
     config = HQCConfig(lanes=7, keccak_rounds_per_cycle=2, rm_points=32, rs_digit_bits=1)
     device = simulator(params=params, profile=config, width=32, export_key=False)
-    assert run_mixed_commands(device) == set(Status)
+    assert run_mixed_commands(device) == STATUSES
 
 
 def test_a_corrupt_bit_in_any_word_is_rejected():
