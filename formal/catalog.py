@@ -32,6 +32,7 @@ from .claims import (
     systemizer,
     verdict,
     whole_hqc,
+    whole_mceliece,
 )
 from .claims.mceliece import syndrome_encoder
 from .proof import Proof
@@ -63,7 +64,7 @@ _ROUND_4 = [core for core in _FAST if core.params.name == "hqc-128"]
 
 # These take long, and share most of what they show with proofs that do run by default.
 _LEFT_TO_ALL = (
-    "wipe/reset/mceliece",
+    "wipe/*/mceliece",
     "protocol/ends/mceliece",
     "wipe/*/hqc",
     "wipe/*/hqc-round-4",
@@ -134,6 +135,7 @@ def _mceliece_parts(
         yield from family.proofs_for(params, config, {Op.KEYGEN, Op.DECAP} <= set(core.ops))
     yield from syndrome_encoder.proofs_for(params, core.width)
     yield verdict.mceliece_proof(params)
+    yield from whole_mceliece.proofs_for(core)
 
 
 _CLAIMS: dict[Scheme, Callable[[CoreChoice, Any, Any], Iterator[Proof]]] = {
@@ -228,13 +230,24 @@ def _generic_for(core: CoreChoice) -> Iterator[Proof]:
         yield reed_solomon.field_proof(cast(HQCParameters, core.params))
 
 
+def _sender(core: CoreChoice) -> CoreChoice:
+    """The same core with ENCAP alone."""
+    return replace(core, ops=(Op.ENCAP,), peer_key=False, batch=False)
+
+
 def catalog(chosen: Sequence[CoreChoice], *, generic: bool = True) -> list[Proof]:
-    """The proofs about the ``chosen`` cores and their parts, and with ``generic`` of any part."""
+    """The proofs about the ``chosen`` cores and their parts, and with ``generic`` of any part.
+
+    That also takes each McEliece core with ENCAP alone, which has a proof as a whole.
+    """
     if generic:
         proofs = [proof for family in _FAMILIES for proof in family.proofs()]
     else:
         proofs = [proof for core in chosen for proof in _generic_for(core)]
     proofs += [proof for core in chosen for proof in _named_for(core)]
+    if generic:
+        senders = (_sender(core) for core in chosen if core.scheme == MCELIECE_SCHEME)
+        proofs += [p for core in senders for p in _named_for(core) if _part_of(p) == "kem"]
     named = {proof.name: proof for proof in proofs}
     return sorted(named.values(), key=lambda proof: (proof.kind, proof.name))
 

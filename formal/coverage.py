@@ -10,7 +10,7 @@ from typing import Any, Literal
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.workers import Workers, in_order
 
-from .claims.whole_hqc import whole_core
+from .claims.whole import whole_core
 from .kem.faults import Fault, random_faults
 from .kem.harmless import difference
 from .kem.verdicts import Refuted
@@ -29,7 +29,7 @@ class Fate:
 
 
 @lru_cache(maxsize=1)
-def _sound(choice: CoreChoice, seconds: float) -> WholeCore:
+def _sound(choice: CoreChoice, seconds: float) -> WholeCore[Any]:
     return whole_core(choice, seconds)
 
 
@@ -43,7 +43,7 @@ def _judge(choice: CoreChoice, seconds: float, count: int, seed: int, number: in
     return judge(whole, random_faults(whole.core, count, seed)[number])
 
 
-def judge(whole: WholeCore, fault: Fault) -> Fate:
+def judge(whole: WholeCore[Any], fault: Fault) -> Fate:
     """Only the proof of the fault's part runs again, and the wipe's if that lets it pass."""
     name, faulty = fault.part(whole.core), fault.planted(whole.core)
     described, part = fault.describe(whole.core), whole.part(name)

@@ -15,6 +15,7 @@ import public_interface
 from support import ROOT, source_files
 
 SPEC, UTILITIES = "spec spec.hqc spec.mceliece", "checks extras garbage text workers"
+WHOLE_CORE_PROOF = "formal.logic formal.kem formal.kem.contracts gates* kem* mutants tools"
 BELOW_REPORT = "boards bus* flow* formal* gates* host kem* mutants sim* timing_tests* tools"
 
 # Each layer's folders, and what they may import beside each other. A star adds the subfolders.
@@ -54,7 +55,9 @@ RULES = {
     "flow": "tools flow*",
     "soc": "bus* flow.export kem*",
     "formal.logic": "tools",
-    "formal.kem formal.kem.contracts": "formal.logic formal.kem* gates* kem* mutants tools",
+    "formal.kem formal.kem.contracts": WHOLE_CORE_PROOF,
+    "formal.kem.hqc": WHOLE_CORE_PROOF,
+    "formal.kem.mceliece": WHOLE_CORE_PROOF,
     "formal.masking": "formal formal.kem formal.logic flow.xc7 gates.masked gates.prim sim* tools",
     "formal.masked": "formal formal.kem* formal.logic gates* kem* mutants tools",
     "formal formal.claims formal.claims.keygen formal.claims.mceliece": BELOW_REPORT,

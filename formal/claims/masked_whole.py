@@ -18,7 +18,7 @@ from mc_hw.mutants import Mutant
 from mc_hw.spec import hqc
 from mc_hw.workers import ELABORATING
 
-from ..kem.contracts.reed_solomon import ReedSolomonDecoder
+from ..kem.hqc.reed_solomon import ReedSolomonDecoder
 from ..kem.verdicts import Refuted
 from ..kem.whole import Stage
 from ..masked.whole import WholeEngine

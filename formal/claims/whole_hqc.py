@@ -1,10 +1,8 @@
 """A whole HQC core at real size: its function, and its wipe."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
-from functools import partial
+from collections.abc import Iterator
 
-from mc_hw.kem import HQC, KEM, Op
+from mc_hw.kem import KEM, Op
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.engine import hazards
 from mc_hw.kem.engine.crossbar import Crossbar
@@ -16,20 +14,12 @@ from mc_hw.kem.hqc.v5 import V5Programs
 from mc_hw.kem.shell.ports import commands_of
 from mc_hw.mutants import Mutant
 from mc_hw.spec.hqc.parameters import ROUND_4
-from mc_hw.workers import ELABORATING
 
-from ..kem.contracts.sequencer import Sequencer
-from ..kem.contracts.shell import Shell
 from ..kem.core import SEQUENCER, SHELL
-from ..kem.design import Design
-from ..kem.network import unit_contracts
-from ..kem.premises import KAHN
-from ..kem.verdicts import Refuted
-from ..kem.whole import Stage, WholeCore
-from ..kem.wipe import RESET_MUTANTS, ZEROIZE_MUTANTS
-from ..proof import Direct, Proof
-
-_PROGRAMS, _WHOLE = "programs", "whole"
+from ..kem.hqc.design import HQCDesign
+from ..kem.hqc.whole import unit_contracts
+from ..proof import Proof
+from .whole import PROGRAMS, WHOLE, kem_proof, mutants_of_parts, unelaborated, wipe_proofs
 
 # These show only with a forged ciphertext, and the second of each only after an ENCAP.
 _V5_MUTANTS = (
@@ -83,58 +73,26 @@ LEVEL_MUTANTS = {
         Crossbar._job, "settings.now(partial(steps_with, bit))", "steps_with(bit, settings.highest)"
     ): SEQUENCER,
     Mutant(KEM._check_input, "one_hot(engine.level)", "one_hot(engine.level & 0)"): SHELL,
-    Mutant(KEM.elaborate, "issued[op] for op in lower", "issued[op] for op in lower[:-1]"): _WHOLE,
+    Mutant(KEM.elaborate, "issued[op] for op in lower", "issued[op] for op in lower[:-1]"): WHOLE,
 }
 # None of these shows in slot 0 alone.
 SLOT_MUTANTS = {
     Mutant(Crossbar._job, "select(self._slot, masks)", "select(self._slot[1:], masks)"): SEQUENCER,
     Mutant(KEM.elaborate, "~select(slot, list(key_loaded))", "~key_loaded.any()"): SHELL,
-    Mutant(Programs._in_key_store, "self._slot * stride", "self._slot * (stride - 32)"): _PROGRAMS,
-    Mutant(KEM._choose_slot, "engine.slot.eq(0)", "engine.slot.eq(1)"): _WHOLE,
+    Mutant(Programs._in_key_store, "self._slot * stride", "self._slot * (stride - 32)"): PROGRAMS,
+    Mutant(KEM._choose_slot, "engine.slot.eq(0)", "engine.slot.eq(1)"): WHOLE,
 }
 
 
-def _build(choice: CoreChoice) -> HQC:
-    core = choice.build()
-    assert isinstance(core, HQC)
-    return core
-
-
-def whole_core(choice: CoreChoice, seconds: float, mutant: Mutant | None = None) -> WholeCore:
-    with ELABORATING, mutant.planted() if mutant else nullcontext():
-        whole = WholeCore(_build(choice), seconds)
-    # The contracts follow the design, so the hardware must have no say in that.
-    design, commands = whole.design, {*choice.ops, *[Op.LOAD_KEY] * (Op.DECAP in choice.ops)}
-    built = (
-        [level.params for level in design.levels],
-        design.width,
-        design.export_key,
-        set(design.programs),
-        design.key_slots,
-    )
-    sets = [choice.at(level).params for level in reversed(choice.each_level)]
-    if built != (sets, choice.width, choice.export_key, commands, choice.key_slots):
-        raise Refuted("the core has other parameters or commands than were asked for")
-    return whole
-
-
-def _design(choice: CoreChoice) -> Design:
-    core = _build(choice)
-    core._MustUse__used = True  # or Amaranth warns that it was never elaborated
-    return Design.of(core)
-
-
-def _mutants(choice: CoreChoice, design: Design) -> dict[Mutant, str]:
-    """Each with the stage that must catch it."""
-    parts = (Shell(design), *unit_contracts(design))
-    mutants = {mutant: part.part for part in parts for mutant in part.mutants}
-    mutants |= dict.fromkeys(Sequencer.mutants, SEQUENCER)
+def _mutants(choice: CoreChoice) -> dict[Mutant, str]:
+    design = HQCDesign.of(unelaborated(choice))
+    mutants = mutants_of_parts(design, unit_contracts(design))
     if design.programs.keys() >= {Op.KEYGEN, Op.ENCAP, Op.DECAP}:
         of_revision = _ROUND_4_MUTANTS if choice.params.revision == ROUND_4 else _V5_MUTANTS
-        mutants |= dict.fromkeys((*of_revision, *_WAIT_MUTANTS), _PROGRAMS)
+        mutants |= dict.fromkeys((*of_revision, *_WAIT_MUTANTS), PROGRAMS)
         mutants |= dict.fromkeys((_HANGS, _LOSES_A_BYTE), SEQUENCER)
         mutants[_SKIPS_A_WORD] = "verdict"
-        mutants[_LOADS_NO_KEY] = _PROGRAMS
+        mutants[_LOADS_NO_KEY] = PROGRAMS
     if len(design.levels) > 1:
         mutants |= LEVEL_MUTANTS
     if len(design.slots) > 1:
@@ -142,75 +100,23 @@ def _mutants(choice: CoreChoice, design: Design) -> dict[Mutant, str]:
     return mutants
 
 
-def _check_kem(choice: CoreChoice, seconds: float, mutant: Mutant | None) -> Sequence[Stage]:
-    whole = whole_core(choice, seconds, mutant)
-    if mutant is None:
-        whole.prove()
-        return whole.stages
-    stage = _mutants(choice, _design(choice))[mutant]
-    for level in reversed(whole.levels):
-        if stage == _WHOLE:
-            level.prove()
-        elif stage == _PROGRAMS:
-            level.part(SEQUENCER)
-        else:
-            level.hunt(level.part(stage))
-    return whole.stages
-
-
-def _check_wipe(
-    choice: CoreChoice, cause: str, seconds: float, mutant: Mutant | None
-) -> Sequence[Stage]:
-    whole = whole_core(choice, seconds, mutant)
-    for level in whole.levels:
-        for each in level.wipes:
-            if (each == "reset") == (cause == "reset"):
-                level.wiped(each)
-    return whole.stages
-
-
-def _exceptions(design: Design) -> Iterator[str]:
+def _exceptions(design: HQCDesign) -> Iterator[str]:
     has_key = Op.DECAP in design.programs
     if design.jobs("rejection"):
-        yield "excepted: a seed whose draws for y and x run out"
+        yield "a seed whose draws for y and x run out"
     if has_key:
-        yield "excepted: an honest ciphertext with more than δ errors"
+        yield "an honest ciphertext with more than δ errors"
     if has_key and design.params.revision == ROUND_4:
-        yield "excepted: a loaded secret key whose public key has padding bits set"
+        yield "a loaded secret key whose public key has padding bits set"
 
 
 def proofs_for(choice: CoreChoice) -> Iterator[Proof]:
-    design, name = _design(choice), choice.params.name
-    axioms = [KAHN, *(axiom for unit in unit_contracts(design) for axiom in unit.axioms)]
-    yield Proof(
-        name=f"kem/{name}",
-        claim=(
-            "After any commands and under any stalls, each command gives the bytes and the status "
-            "of `mc_hw.spec`, takes only the `random` words that it needs, and ends if the ports "
-            "keep moving"
-        ),
-        config=choice.options,
-        method=Direct(partial(_check_kem, choice)),
-        assumptions=(
-            *_exceptions(design),
-            *["a word on `random` stays until it is taken"] * bool(design.jobs("random")),
-            *(f"axiom: {axiom}" for axiom in dict.fromkeys(axioms)),
-        ),
-        mutants=tuple(_mutants(choice, design)),
+    design = HQCDesign.of(unelaborated(choice))
+    yield kem_proof(
+        choice,
+        f"kem/{choice.params.name}",
+        units=unit_contracts(design),
+        exceptions=_exceptions(design),
+        mutants=_mutants,
     )
-    has_key = Op.DECAP in design.programs
-    causes = {
-        "reset": ("power-up, or one cycle of reset in any state", RESET_MUTANTS),
-        "zeroize": ("ZEROIZE" + " or a choice of level" * bool(choice.levels), ZEROIZE_MUTANTS),
-    }
-    for cause, (words, mutants) in causes.items():
-        yield Proof(
-            name=f"wipe/{cause}/{name}",
-            kind="wipe",
-            claim=f"After {words}, every register has one fixed value and every memory is zero",
-            config=choice.options,
-            method=Direct(partial(_check_wipe, choice, cause)),
-            assumptions=("the shell is at rest when it takes a command, as `kem/SET` shows",)
-            * (cause == "zeroize"),
-            mutants=tuple(m for m in mutants if has_key or "key_loaded" not in m.old),
-        )
+    yield from wipe_proofs(choice, has_kem_proof=True)

@@ -5,18 +5,15 @@ same bits, and nothing else is known of a result. So where two results are the s
 equal whatever the functions are.
 """
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
-
-from mc_hw.spec import HQCParameters
 
 from ..logic.gates import FALSE, Circuit
 from ..logic.word import Number, Word, join
 from .verdicts import Refuted
 
-_Term = tuple[int, ...]
+Term = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -29,22 +26,20 @@ class Touch:
 
 
 class Algebra:
-    """``touches`` lists what has been done to ``memory``."""
+    """For vectors of ``length`` bits. ``touches`` lists what has been done to ``memory``."""
 
-    def __init__(self, params: HQCParameters, word_bits: int) -> None:
-        self.circuit, self._params, self._word_bits = Circuit(), params, word_bits
+    def __init__(self, length: int, word_bits: int) -> None:
+        self.circuit, self._length, self._word_bits = Circuit(), length, word_bits
         self.memory: dict[tuple[str, int], Any] = {}
         self.touches: list[Touch] = []
-        self.decoded: list[Word] = []
         self._results: dict[Hashable, list[int]] = {}
-        self._equated: dict[int, dict[_Term, _Term]] = {}
-        self._positions: set[_Term] = set()
-        self._products: dict[_Term, list[tuple[Counter[_Term], Word]]] = {}
+        self._equated: dict[int, dict[Term, Term]] = {}
+        self._positions: set[Term] = set()
 
     def unknown(self, width: int) -> Word:
         return Word.unknown(self.circuit, width)
 
-    def term(self, value: Number) -> _Term:
+    def term(self, value: Number) -> Term:
         """The same for equal bits, however many zeros lead."""
         bits = list(Word.of(self.circuit, value)[:].bits)
         while bits and bits[-1] == FALSE:
@@ -85,7 +80,7 @@ class Algebra:
         bits, equated = join(digest, 8).bits, self._equated.get(same.bits[0], {})
         for key, result in self._results.items():
             if isinstance(key, tuple) and result[: len(bits)] == bits:
-                name, arguments = key[0], cast(Sequence[_Term], key[1:])
+                name, arguments = key[0], cast(Sequence[Term], key[1:])
                 others = [Word(self.circuit, equated.get(term, term)) for term in arguments]
                 return self._result(name, others, len(bits)).pieces(8)
         return list(digest)
@@ -104,56 +99,22 @@ class Algebra:
     def sponge(self, function: int, message: Sequence[Number], size: int) -> Word:
         return self._result(("sponge", function), message, 8 * size)
 
-    def _sample(self, name: str, draws: Sequence[Word], count: int) -> list[Word]:
-        width = (self._params.n - 1).bit_length()
+    def _positions_from(self, name: str, draws: Sequence[Word], count: int) -> list[Word]:
+        width = (self._length - 1).bit_length()
         positions = self._result(name, draws, count * width).pieces(width)
         self._positions.update(map(self.term, positions))
         return positions
 
-    def sample_rejection(self, draws: Sequence[Word]) -> tuple[list[Word], list[Word]]:
-        weight = self._params.w
-        positions = self._sample("sample_rejection", draws, 2 * weight)
-        return positions[:weight], positions[weight:]
-
-    def sample_constant_weight(self, draws: Sequence[Word]) -> list[Word]:
-        return self._sample("sample_constant_weight", draws, len(draws))
-
-    def sample_remainders(self, draws: Sequence[Word]) -> list[Word]:
-        return self._sample("sample_remainders", draws, len(draws))
-
-    def _in_ring(self, positions: Iterable[Word]) -> list[Word]:
-        """Samplers promise positions below n, and nothing else does."""
+    def _in_range(self, positions: Iterable[Word]) -> list[Word]:
+        """Samplers promise positions below the length, and nothing else does."""
         positions = list(positions)
         if not self._positions.issuperset(map(self.term, positions)):
             raise Refuted("a sparse vector has a position that is not from a sampler")
         return positions
 
-    def _whole_words(self, element: Word) -> Word:
-        return element[: self._params.n + -self._params.n % self._word_bits]
+    def _whole_words(self, vector: Word) -> Word:
+        return vector[: self._length + -self._length % self._word_bits]
 
     def sparse(self, positions: Iterable[Word]) -> Word:
-        ordered = sorted(self._in_ring(positions), key=self.term)
-        return self._whole_words(self._result("sparse", ordered, self._params.n))
-
-    def multiply(self, dense: Word, positions: Iterable[Word]) -> Word:
-        """A product is the XOR of a term for each position, so it may be made in parts."""
-        rest = Counter(map(self.term, self._in_ring(positions)))
-        parts = self._products.setdefault(self.term(dense), [])
-        total = Word(self.circuit, [])
-        for terms, product in parts:
-            if terms <= rest:
-                total, rest = total ^ product, rest - terms
-        if rest:
-            parts.append((rest, self.unknown(self._params.n)))
-            total ^= parts[-1][1]
-        return self._whole_words(total)
-
-    def rs_encode(self, message: Sequence[Word]) -> list[Word]:
-        return self._result("rs_encode", message, 8 * self._params.rs.length).pieces(8)
-
-    def rm_decode(self, block: Word) -> Word:
-        return self._result("rm_decode", [block], 8)
-
-    def rs_decode(self, symbols: Sequence[Word]) -> list[Word]:
-        self.decoded = self._result("rs_decode", symbols, 8 * self._params.k).pieces(8)
-        return self.decoded
+        ordered = sorted(self._in_range(positions), key=self.term)
+        return self._whole_words(self._result("sparse", ordered, self._length))

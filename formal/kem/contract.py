@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 from mc_hw.mutants import Mutant
 
 from ..logic.word import Number, Word, every, some
-from .algebra import Algebra
 from .monitor import Monitor, Scope
 from .ports import Job, Need, Place, Port, whole
 from .premises import FORM
@@ -62,10 +61,10 @@ class Contract(Part):
     """
 
     @abstractmethod
-    def transact(self, algebra: Algebra, frames: Frames) -> Results:
-        """One turn: the words that it gives, for the frames that it takes."""
+    def transact(self, algebra: Any, frames: Frames) -> Results:
+        """One turn: the words that it gives for the frames that it takes, in an ``Algebra``."""
 
-    def transactions(self) -> Iterator[tuple[list[str], Callable[[Algebra, Frames], Results]]]:
+    def transactions(self) -> Iterator[tuple[list[str], Callable[[Any, Frames], Results]]]:
         """The inputs that have their turns together, with what it makes of them."""
         yield [role for role, port in self.ports.items() if not port.gives], self.transact
 

@@ -50,7 +50,8 @@ class Core:
 
     ``markers`` are the declassified bits, each with its label. ``powered_up`` has the registers'
     bits that start high. ``level`` is the one that the proofs hold it at, as in ``Design``.
-    ``roms`` has the words of each memory that nothing writes.
+    ``roms`` has the words of each memory that nothing writes, and ``trimmed`` the depth of each
+    other one that lacks a word for some addresses.
     """
 
     cells: list[Cell]
@@ -61,9 +62,11 @@ class Core:
     powered_up: set[Bit]
     level: int = 0
     roms: dict[str, list[int]] = field(default_factory=dict)
+    trimmed: dict[str, int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, component: wiring.Component) -> "Core":
+    def of(cls, component: wiring.Component, *, may_trim: bool = False) -> "Core":
+        """Unless it ``may_trim``, each memory must have a word for each address."""
         fragment = Fragment.get(component, None)
         ports = {
             name.replace(".", "__"): (value, _DIRECTIONS[flow])
@@ -73,8 +76,8 @@ class Core:
         design, wires = rtlil.convert_fragment(fragment, ports, emit_src=False)
         netlist = flat_netlist(design, _FLATTEN, tool=quickest_yosys())
         names = dict(_named_nets(fragment, "", netlist, wires))
-        roms = _roms(netlist)
-        _check_model(netlist, names, roms)
+        roms, trimmed = _roms(netlist), _trimmed(netlist) if may_trim else {}
+        _check_model(netlist, names, {*roms, *trimmed})
         return cls(
             cells=[cell for cell in netlist.cells if not cell.type.startswith("$meminit")],
             names=names,
@@ -83,13 +86,14 @@ class Core:
             markers=netlist.attribute(DECLASSIFIED),
             powered_up=netlist.initially_high,
             roms=roms,
+            trimmed=trimmed,
         )
 
     @cached_property
     def digest(self) -> str:
         cells = [(c.type, c.parameters, c.inputs, c.outputs) for c in self.cells]
         described = cells, self.names, self.inputs, sorted(self.powered_up, key=str), self.roms
-        return hashlib.sha256(repr(described).encode()).hexdigest()
+        return hashlib.sha256(repr((described, self.trimmed)).encode()).hexdigest()
 
     @cached_property
     def parts(self) -> dict[str, list[Cell]]:
@@ -157,8 +161,14 @@ def _roms(netlist: Netlist) -> dict[str, list[int]]:
     return roms
 
 
-def _check_model(netlist: Netlist, names: Mapping[str, list[Bit]], roms: Container[str]) -> None:
-    """The netlist must be what the proofs take it for."""
+def _trimmed(netlist: Netlist) -> dict[str, int]:
+    writes = (cell for cell in netlist.cells if cell.type == "$memwr_v2")
+    depths = ((cell, netlist.memories[cell.memory]["size"]) for cell in writes)
+    return {cell.memory: depth for cell, depth in depths if depth < 1 << len(cell.inputs["ADDR"])}
+
+
+def _check_model(netlist: Netlist, names: Mapping[str, list[Bit]], short: Container[str]) -> None:
+    """The netlist must be what the proofs take it for. The memories ``short`` may end early."""
     for port, nets in (netlist.inputs | netlist.outputs).items():
         if port not in ("clk", "rst") and names.get(port.replace("__", ".")) != nets:
             raise Refuted(f"another signal has the name of the port {port}")
@@ -166,7 +176,7 @@ def _check_model(netlist: Netlist, names: Mapping[str, list[Bit]], roms: Contain
         if cell.type in ("$memrd_v2", "$memwr_v2"):
             memory = netlist.memories[cell.memory]
             shape = memory["start_offset"], memory["size"], memory["width"]
-            size = memory["size"] if cell.memory in roms else 1 << len(cell.inputs["ADDR"])
+            size = memory["size"] if cell.memory in short else 1 << len(cell.inputs["ADDR"])
             if shape != (0, size, cell.number("WIDTH")):
                 raise Refuted(f"{cell.memory} does not have a word for each address")
             if cell.number("CLK_ENABLE") != (cell.type == "$memwr_v2"):

@@ -4,21 +4,23 @@ The proofs take no fact from here on trust. They show that the netlist runs thes
 that these programs compute the specification.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
-from typing import cast
+from typing import Any, Self
 
-from mc_hw.kem import HQC, HQCConfig, Op
+from mc_hw.kem import Op
+from mc_hw.kem.engine.config import HashConfig
 from mc_hw.kem.engine.microcode import Endpoint, Step
-from mc_hw.kem.hqc.units import Datapath
-from mc_hw.spec import HQCParameters
+from mc_hw.spec import FrameSizes
+from mc_hw.spec.catalog import Parameters
 
 from .ports import Job
 
-WORD_BITS = 128
-"""In the multipliers' memories, and in a copy of a Reed-Muller codeword."""
+LITERAL_BYTES = 8
+"""In the word that brings a byte of the program."""
 
 
 def job_of(end: Endpoint) -> dict[str, int]:
@@ -28,64 +30,81 @@ def job_of(end: Endpoint) -> dict[str, int]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Level:
-    params: HQCParameters
+class Level:
+    """A parameter set, and its programs for each key slot."""
+
+    params: Any
     slots: Sequence[Mapping[Op, Sequence[Step]]]
-    weights: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """From byte ``start`` of a frame: ``count`` rows of ``bits``, each padded to whole bytes."""
+
+    bits: int
+    count: int = 1
+    start: int = 0
+
+    @property
+    def size(self) -> int:
+        return -(-self.bits // 8)
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Design(ABC):
     """A core at its ``level``: 0 for the highest or only one, and 1 and 2 for those below.
 
     ``wiping_commands`` has, for each command that wipes the core, the level that it leaves. The
     ``programs`` are those for the key in ``slot``.
     """
 
-    config: HQCConfig
+    config: HashConfig
     width: int
     export_key: bool
     wiping_commands: Mapping[Op, int]
     key_slots: int
-    _levels: Sequence[_Level]
+    _levels: Sequence[Level]
     level: int = 0
     slot: int = 0
 
-    @classmethod
-    def of(cls, core: HQC) -> "Design":
-        levels = [
-            _Level(
-                params, [{op: p.of(op) for op in core._commands} for p in slots], slots[0].weights
-            )
-            for params, slots in zip(core._sets, core._programs, strict=True)
-        ]
-        choosers = (Op[f"LEVEL_{level}"] for level in reversed(core.levels))
-        wiping = {Op.ZEROIZE: 0} | {op: index for index, op in enumerate(choosers)}
-        return cls(
-            cast(HQCConfig, core.config),
-            core.width,
-            core.export_key,
-            wiping,
-            core.key_slots,
-            levels,
-        )
+    @property
+    @abstractmethod
+    def _rows(self) -> Mapping[Op, Rows]:
+        """In each frame on ``public_in`` that the specification refuses for its padding."""
+
+    @property
+    def hash_bits(self) -> int:
+        """In a word of the sponge."""
+        return 64
+
+    @property
+    def has_byte_datapath(self) -> bool:
+        return False
+
+    @property
+    def sizes(self) -> FrameSizes:
+        return self.params.sizes
+
+    def literal(self, step: Step) -> int | None:
+        """The byte that a step moves, if that is in the program and comes from no unit."""
+        return None
 
     @cached_property
-    def levels(self) -> list["Design"]:
+    def levels(self) -> list[Self]:
         """The same core at each of its levels. The first sizes the hardware."""
         return [replace(self, level=level) for level in range(len(self._levels))]
 
     @cached_property
-    def slots(self) -> list["Design"]:
+    def slots(self) -> list[Self]:
         """The same core, at this level, with each of its key slots chosen."""
         return [replace(self, slot=slot) for slot in range(len(self._levels[self.level].slots))]
 
     @property
-    def variants(self) -> list["Design"]:
+    def variants(self) -> list[Self]:
         return [slot for level in self.levels for slot in level.slots]
 
     @property
-    def params(self) -> HQCParameters:
+    def params(self) -> Parameters:
         return self._levels[self.level].params
 
     @property
@@ -93,13 +112,15 @@ class Design:
         return self._levels[self.level].slots[self.slot]
 
     @property
-    def weights(self) -> Sequence[int]:
-        """Those of the multiplier's sparse slots."""
-        return self._levels[self.level].weights
+    def padded(self) -> dict[Op, Rows]:
+        """The commands whose frames have padding bits that must be zero."""
+        return {
+            op: rows for op, rows in self._rows.items() if op in self.programs and rows.bits % 8
+        }
 
-    @cached_property
-    def datapath(self) -> Datapath:
-        return Datapath.of(self.config)
+    @property
+    def draws_random(self) -> bool:
+        return not self.programs.keys().isdisjoint((Op.KEYGEN, Op.ENCAP))
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -114,12 +135,3 @@ class Design:
     def skews(self, unit: str) -> list[int]:
         """Those that a unit is built for, which are those of all levels."""
         return sorted({job["skew"] for level in self.levels for job in level.jobs(unit)})
-
-    @property
-    def word_bits(self) -> int:
-        """In a word of a ring element, between the units."""
-        return self.datapath.word_bits
-
-    @property
-    def ring_words(self) -> int:
-        return -(-self.params.n // self.word_bits)

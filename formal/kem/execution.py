@@ -13,7 +13,7 @@ from mc_hw.kem.engine.microcode import Step
 from ..logic.word import Word
 from .algebra import Algebra, Touch
 from .contract import Contract, Frame
-from .design import job_of
+from .design import LITERAL_BYTES, job_of
 from .network import RANDOM, Network
 from .ports import Job, Port
 from .verdicts import Refuted
@@ -76,26 +76,33 @@ class Execution:
 
     def _run(self, step: Step) -> int:
         ends, nothing = self._network.ends, Word(self._algebra.circuit, [])
-        for end in step.ends:
+        for end in (end for end in step.ends if end.unit.name in ends):
             if port := ends[end.unit.name].load or (not step.source and ends[end.unit.name].port):
                 self._queues[port].append(_Word(nothing, 0, True, job_of(end), self._step))
         self._settle()
         if step.source is None:
             return 0
-        source, sink = ends[step.source.unit.name].port, ends[step.sink.unit.name]
-        frame = self._pop(source, None)
-        if frame is None:
-            raise self._fault("the source has no frame")
+        sink = ends[step.sink.unit.name]
+        frame, word_bytes = self._sent(step)
         job = {} if sink.load else job_of(step.sink)
         closes, bits = bool(job.pop("final", True)), self._network.data_bits(sink.port)
-        for word in self._resized(frame, source, sink.port):
+        for word in self._resized(frame, word_bytes, sink.port):
             moved = _Word(word.data[:bits], word.size, word.last and closes, job, self._step)
             self._queues[sink.port].append(moved)
         self._settle()
         return sum(word.size for word in frame)
 
-    def _resized(self, frame: list[_Word], source: Port, sink: Port) -> list[_Word]:
-        before, after = map(self._network.word_bytes, (source, sink))
+    def _sent(self, step: Step) -> tuple[list[_Word], int]:
+        """The frame at a step's source, and the bytes in a word there."""
+        if (byte := self._network.design.literal(step)) is not None:
+            return [_Word(Word.of(self._algebra.circuit, byte), 1, True)], LITERAL_BYTES
+        source = self._network.ends[step.ends[0].unit.name].port
+        if (frame := self._pop(source, None)) is None:
+            raise self._fault("the source has no frame")
+        return frame, self._network.word_bytes(source)
+
+    def _resized(self, frame: list[_Word], before: int, sink: Port) -> list[_Word]:
+        after = self._network.word_bytes(sink)
         if before == after:
             return frame
         kept = _kept(frame, before)

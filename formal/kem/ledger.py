@@ -1,10 +1,11 @@
 """Checks that the parts' proofs add up: no cell is left out, and nothing is assumed in vain."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..logic.machine import Machine
 from .contract import Part
 from .core import Core
+from .monitor import Monitor
 from .premises import FORM, NO_WIPE, OPERANDS_STAY, READS_STAY
 from .verdicts import Refuted
 
@@ -14,9 +15,9 @@ USERS_RULE = "random holds a word until it is taken"
 _CONCLUDED: Mapping[str, tuple[str, ...] | None] = {
     FORM: None,
     OPERANDS_STAY: ("multiplier",),
-    READS_STAY: ("public", "secret", "keys"),
+    READS_STAY: ("public", "secret", "keys", "text"),
     NO_WIPE: ("shell",),
-    USERS_RULE: ("random",),
+    USERS_RULE: ("random", "fixed_weight"),
 }
 
 
@@ -46,3 +47,10 @@ def check_premises(machines: Mapping[Part, Machine]) -> None:
                 raise Refuted(f"{part.part} assumes what nothing shows: {premise}")
         if not machine.progress:
             raise Refuted(f"nothing shows that {part.part} makes progress")
+
+
+def check_markers(core: Core, monitors: Iterable[Monitor]) -> None:
+    """Some part's proof says what each declassified bit is."""
+    explained = {label for monitor in monitors for label in monitor.explained}
+    if others := sorted({label for _, label in core.markers} - explained):
+        raise Refuted(f"the meaning of these declassified bits is not proven: {others}")

@@ -9,6 +9,7 @@ from ..logic.gates import FALSE, TRUE
 from ..logic.machine import Access, Ghost, Machine
 from ..logic.word import Number, Word
 from .core import SHELL, Core
+from .verdicts import Refuted
 
 
 class Monitor(Machine):
@@ -22,6 +23,7 @@ class Monitor(Machine):
         super().__init__()
         self.core = core
         self.registers: dict[Bit, int] = {}
+        self.explained: set[str] = set()
         self._bits: dict[Bit, int] = {"0": FALSE, "1": TRUE}
         low = [] if SHELL in parts else [net for part in parts for net in core.wipe_nets(part)]
         self._bits |= dict.fromkeys([*core.inputs["rst"], *low], FALSE)
@@ -69,6 +71,15 @@ class Monitor(Machine):
             self.names[name] = self.of_nets(self.core.nets(name))
         return self.names[name]
 
+    def declassified(self, label: str, meaning: Word) -> None:
+        """Claim that each bit that is declassified under ``label`` is ``meaning``."""
+        markers = dict.fromkeys(tuple(nets) for nets, each in self.core.markers if each == label)
+        if not markers:
+            raise Refuted(f"no bit is declassified to say that {label}")
+        bits = (self.of_nets(nets) == meaning for nets in markers)
+        self.promise(f"The declassified bit says just that {label}", *bits)
+        self.explained.add(label)
+
     def of_nets(self, nets: Sequence[Bit]) -> Word:
         pending = [net for net in reversed(nets) if net not in self._bits]
         while pending:
@@ -102,6 +113,8 @@ class Monitor(Machine):
         """A word of a memory."""
         if memory not in self._writers:
             raise LookupError(f"the proof expects a memory {memory} in the part")
+        if memory in self.core.trimmed:
+            raise Refuted(f"{memory} does not have a word for each address")
         ports = self._writers[memory][0].inputs
         return self.read(memory, self.word(address).low(len(ports["ADDR"])), len(ports["DATA"]))
 

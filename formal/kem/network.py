@@ -1,25 +1,10 @@
 """The contracts of a core's parts, and which port meets which."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .contract import Contract, Part
-from .contracts.adder import Adder
-from .contracts.distinct import ConstantWeightSampler, RemainderSampler
-from .contracts.framer import Framer
-from .contracts.multiplier import Multiplier
-from .contracts.reed_muller import ReedMullerDecoder, ReedMullerEncoder
-from .contracts.reed_solomon import ReedSolomonDecoder, ReedSolomonEncoder
-from .contracts.rejection import RejectionSampler
-from .contracts.scatter import Scatter
-from .contracts.scratchpad import Scratchpad
-from .contracts.segment_multiplier import SegmentMultiplier
-from .contracts.serial_rm import ByteReedMullerEncoder, SerialReedMullerDecoder
-from .contracts.serial_rs import SerialReedSolomonDecoder, SerialReedSolomonEncoder
-from .contracts.serial_sampler import SerialSampler
 from .contracts.shell import Shell
-from .contracts.sponge import Sponge
-from .contracts.verdict import Verdict
 from .core import Core
 from .design import Design
 from .ports import Port
@@ -37,47 +22,17 @@ class End:
     load: Port | None
 
 
-def unit_contracts(design: Design) -> Iterator[Contract]:
-    config, datapath = design.config, design.datapath
-    has_bytes, has_serial_rs = design.word_bits == 8, config.rs_digit_bits == 0
-    stores = (datapath.public, datapath.secret, datapath.keys)
-    yield from (Scratchpad(design, store) for store in stores if design.jobs(store.writer.name))
-    yield from (Sponge(design), Framer(design, "sponge_out", width=datapath.hash_bits))
-    yield SegmentMultiplier(design) if has_bytes else Multiplier(design)
-    yield from (Scatter(design), Adder(design))
-    if design.jobs("random"):
-        yield Framer(design, "random")
-    if design.jobs("secret_words"):
-        yield Framer(design, "secret_words", asked=True)
-    optional: dict[str, list[Callable[[Design], Contract]]] = {
-        "rejection": [RejectionSampler],
-        "constant_weight": [ConstantWeightSampler],
-        "remainder": [RemainderSampler],
-        "positions": [SerialSampler],
-        "encoder": [
-            SerialReedSolomonEncoder if has_serial_rs else ReedSolomonEncoder,
-            ByteReedMullerEncoder if has_bytes else ReedMullerEncoder,
-        ],
-        "decoder": [
-            SerialReedMullerDecoder if config.rm_points == 1 else ReedMullerDecoder,
-            SerialReedSolomonDecoder if has_serial_rs else ReedSolomonDecoder,
-            Verdict,
-        ],
-    }
-    for unit, contracts in optional.items():
-        if design.jobs(unit):
-            yield from (contract(design) for contract in contracts)
-
-
 class Network:
     """``ends`` are the ports on the crossbar. ``wires`` leads from each other port to its taker."""
 
-    def __init__(self, design: Design, core: Core) -> None:
+    def __init__(self, design: Design, core: Core, units: Iterable[Contract]) -> None:
         self.design, self.core = design, core
-        self.shell, self.units = Shell(design), list(unit_contracts(design))
+        self.shell, self.units = Shell(design), list(units)
         self.ends: dict[str, End] = {}
         used = {end.unit.name for step in design.steps for end in step.ends}
-        loose = [RANDOM] * bool(design.jobs("random"))
+        literals = (step for step in design.steps if design.literal(step) is not None)
+        used -= {step.ends[0].unit.name for step in literals}
+        loose = [RANDOM] * design.draws_random
         parts: list[Part] = [self.shell, *self.units]
         for part in parts:
             for port in part.ports.values():

@@ -7,6 +7,7 @@ its job and the contracts, not from the regions that the program declares.
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
+from mc_hw.kem import Op
 from mc_hw.kem.engine.hazards import Hazards
 
 from .algebra import Touch
@@ -51,3 +52,19 @@ def check_order(run: Execution, waits: Sequence[Hazards], scratchpads: Mapping[s
         chases = a.space in scratchpads and not b.writes and theirs.start <= ours.start
         if not (chases and first in begun[second]):
             raise fault(first, second, f"touch the same words of {a.space}")
+
+
+def check_keys_stay(slots: Sequence[Mapping[Op, Execution]]) -> None:
+    """Only a slot's KEYGEN and LOAD_KEY write what its DECAP reads without having written it."""
+    for ours in (runs for runs in slots if Op.DECAP in runs):
+        key, written = set[tuple[str, int]](), set[tuple[str, int]]()
+        for _, touch in ours[Op.DECAP].touches:
+            cells = {(touch.space, cell) for cell in touch.cells}
+            written |= cells if touch.writes else set()
+            key |= cells - written
+        setters = [ours.get(op) for op in (Op.KEYGEN, Op.LOAD_KEY)]
+        for run in (run for runs in slots for run in runs.values() if run not in setters):
+            for step, touch in run.touches:
+                if touch.writes and any((touch.space, cell) in key for cell in touch.cells):
+                    name = run.op.name
+                    raise Refuted(f"step {step} of {name} overwrites a part of the loaded key")

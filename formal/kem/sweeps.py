@@ -27,13 +27,27 @@ class Sweeps:
             if cell.type == REGISTER
             for stored, source in zip(cell.outputs["Q"], cell.inputs["D"], strict=True)
         }
+        self._counters = {
+            bit: cell.outputs["Q"]
+            for cell in cells
+            if cell.type == REGISTER
+            for bit in cell.outputs["Q"]
+        }
         self._circuit = Circuit()
         self._solver = Solver(self._circuit, deadline)
         self._values: dict[Bit, int] = {"0": FALSE, "1": TRUE, **held}
         self._registers: dict[int, Bit] = {}
         self._successors: dict[int, int] = {}
 
-    def steps(self, address: Sequence[Bit]) -> bool:
+    def period(self, address: Sequence[Bit]) -> int | None:
+        """Cycles in which ``address`` takes every value, as a counter or as a part of one."""
+        if self._steps(address):
+            return 1 << len(address)
+        counter = self._counters.get(address[0], [])
+        is_part = len(set(address) & set(counter)) == len(address)
+        return 1 << len(counter) if is_part and self._steps(counter) else None
+
+    def _steps(self, address: Sequence[Bit]) -> bool:
         """That ``address`` always steps by one, into the last of ``CYCLES_TO_STEP`` such cycles."""
         second = self._next(self._now(address))
         before, after = Word(self._circuit, second), Word(self._circuit, self._next(second))

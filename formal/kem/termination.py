@@ -132,11 +132,11 @@ class _Game:
         while not (wait.ended <= self._ended and wait.begun <= self._begun):
             yield
         self._begun.add(index)
-        for end in step.ends:
+        for end in (end for end in step.ends if end.unit.name in ends):
             if load := ends[end.unit.name].load:
                 self._move(load)
         sink = ends[step.sink.unit.name].port
-        if step.source is None:
+        if step.source is None or self._network.design.literal(step) is not None:
             self._places[sink].stream.valid = True
             while not self._takes(sink):
                 yield

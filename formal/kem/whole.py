@@ -3,37 +3,38 @@
 import hashlib
 import json
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, Self, TypeVar
 
 from mc_hw.garbage import uncollected
-from mc_hw.kem import HQC, Op
+from mc_hw.kem import Op
 from mc_hw.kem.engine.hazards import find_hazards
 from mc_hw.tools.cache import cached, source_digest
 from mc_hw.tools.netlist import Bit
 
 from ..logic import induction
-from .contract import Part
+from .contract import Contract, Part
 from .contracts.scratchpad import Scratchpad
 from .contracts.sequencer import Sequencer
 from .core import SEQUENCER, Core
 from .design import Design
-from .equivalence import Equivalence, check_keys_stay
 from .execution import Execution
-from .ledger import check_parts, check_premises
+from .ledger import check_markers, check_parts, check_premises
 from .monitor import Monitor
 from .network import Network
-from .order import check_order
+from .order import check_keys_stay, check_order
 from .termination import check_termination
 from .verdicts import Counterexample, Refuted
 from .wipe import after_reset, after_zeroize
 from .witness import check_witness
 
 Wipe = Callable[[Core, float], dict[Bit, int]]
+_Design = TypeVar("_Design", bound=Design)
 _FORMAL = Path(__file__).parents[1]
 
 
@@ -62,27 +63,35 @@ def once(key: Iterable[object], check: Callable[[], object]) -> tuple[Any, bool]
     return json.loads(cached("proven.json", inputs, make).read_text()), not ran
 
 
-class WholeCore:
+class WholeCore(ABC, Generic[_Design]):
     """Each method raises ``Refuted``, or ``TimeoutError`` after ``seconds`` for one stage.
 
     It is about the core at its highest level, but for ``prove`` and ``levels``.
     """
 
-    def __init__(self, component: HQC, seconds: float) -> None:
-        """All that a planted mutant can change is read here."""
-        self.design, self.core = Design.of(component), Core.of(component)
+    def __init__(self, design: _Design, core: Core, seconds: float) -> None:
+        """All that a planted mutant can change has been read when this returns."""
+        self.design, self.core = design, core
         self._waits = {
             op: find_hazards(*(variant.programs[op] for variant in self.design.variants))
             for op in self.design.programs
         }
         self._seconds, self.stages = seconds, list[Stage]()
 
+    @abstractmethod
+    def _units(self, design: _Design) -> Iterable[Contract]:
+        """The contracts of all parts but the shell and the sequencer."""
+
+    @abstractmethod
+    def _executions(self, design: _Design, network: Network) -> dict[Op, Execution]:
+        """A run of each program, which has given the specification's bytes."""
+
     @cached_property
-    def levels(self) -> list["WholeCore"]:
+    def levels(self) -> list[Self]:
         """The same core, held at each of its levels."""
         return [self, *map(self._at, self.design.levels[1:])]
 
-    def _at(self, design: Design) -> "WholeCore":
+    def _at(self, design: _Design) -> Self:
         whole = copy(self)
         whole.design, whole.core = design, replace(self.core, level=design.level)
         whole.levels = [whole]
@@ -115,13 +124,13 @@ class WholeCore:
 
     @cached_property
     def network(self) -> Network:
-        return Network(self.design, self.core)
+        return Network(self.design, self.core, self._units(self.design))
 
     @cached_property
     def sequencer(self) -> Sequencer:
         """Checks the programs, which gives the sizes of their steps."""
         start = time.monotonic()
-        slots = [self._runs(Network(design, self.core)) for design in self.design.slots]
+        slots = list(map(self._runs, self.design.slots))
         check_keys_stay(slots)
         sizes = [{op: run.sizes for op, run in runs.items()} for runs in slots]
         if any(each != sizes[0] for each in sizes):
@@ -129,10 +138,11 @@ class WholeCore:
         self._passed("programs", start, cached=False)
         return Sequencer(self.network, sizes[0], self._waits)
 
-    def _runs(self, network: Network) -> dict[Op, Execution]:
+    def _runs(self, design: _Design) -> dict[Op, Execution]:
+        network = Network(design, self.core, self._units(design))
         words = {u.part: u.word_bytes for u in network.units if isinstance(u, Scratchpad)}
         with uncollected():
-            runs = Equivalence(network).executions
+            runs = self._executions(design, network)
         for op, run in runs.items():
             check_order(run, self._waits[op], words)
             check_termination(network, run, self._waits[op])
@@ -194,6 +204,7 @@ class WholeCore:
         check_parts(self.core, self.parts)
         monitors = {part: self.monitor(part) for part in self.parts}
         check_premises(monitors)
+        check_markers(self.core, monitors.values())
         return monitors
 
     def prove(self) -> None:

@@ -123,7 +123,7 @@ class WipeRun:
             clock = cell.inputs.get("CLK"), cell.number("CLK_POLARITY")
             if cell.type in (REGISTER, WRITE_PORT) and clock != (core.inputs["clk"], 1):
                 raise Refuted(f"a register or memory in {cell.scope!r} is not on the core's clock")
-        self._simulator = Simulator(core.cells, core.roms)
+        self._simulator = Simulator(core.cells, core.roms, core.trimmed)
         local = (name for pattern in self.copies for name in fnmatch.filter(core.names, pattern))
         self._wipes = [bit for name in (self.wiping, *local) for bit in core.nets(name)]
         self._wiped_cycles = 0
@@ -135,7 +135,8 @@ class WipeRun:
             raise ValueError("a memory must not have two write ports")
         self._sweeping = dict.fromkeys(self._wipes, TRUE) | _spread(core.inputs["rst"], 0)
         sweeps = Sweeps(core.cells, self._sweeping, deadline)
-        if stray := [w.memory for w in self._writes if not sweeps.steps(w.inputs["ADDR"])]:
+        self._periods = {w.memory: sweeps.period(w.inputs["ADDR"]) or 0 for w in self._writes}
+        if stray := [memory for memory, period in self._periods.items() if not period]:
             raise Refuted(f"the wipe does not step through the addresses of {_listed(stray)}")
         self._zeros_in_a_row = dict.fromkeys(self._memories, 0)
         self._blank: set[str] = set()
@@ -173,7 +174,7 @@ class WipeRun:
             earlier = self._zeros_in_a_row[memory] if self._wiped_cycles >= CYCLES_TO_STEP else 0
             zeroes = set(enables) == {TRUE} and not any(data)
             self._zeros_in_a_row[memory] = earlier + 1 if zeroes else 0
-            if self._zeros_in_a_row[memory] >> len(port.inputs["ADDR"]):
+            if self._zeros_in_a_row[memory] >= self._periods[memory]:
                 self._blank.add(memory)
             elif any(enable and bit for enable, bit in zip(enables, data, strict=True)):
                 self._blank.discard(memory)

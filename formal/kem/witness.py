@@ -21,6 +21,15 @@ _TAPS, _SEED = 0xD8 << 56, 0x9E3779B97F4A7C15  # of a maximal shift register
 _CYCLE_BITS = 23
 
 
+def _draws(p: Monitor, step: Word) -> Word:
+    """Marsaglia's xorshift. The pieces of a shift register would recur, and fail every round."""
+    state = p.ghost("draws", 64, _SEED)
+    word = (state ^ state << 13)[:64]
+    word ^= word >> 7
+    state.set((word ^ word << 17)[:64], step)
+    return state
+
+
 def _use(p: Monitor, network: Network) -> Word:
     """Drive the core's inputs, all from registers. Returns that the final status has come."""
     last_slot = SLOT_OPS[: network.design.key_slots][-1:]
@@ -28,6 +37,7 @@ def _use(p: Monitor, network: Network) -> Word:
     noise = p.ghost("noise", 64, _SEED)
     noise.set(noise >> 1 ^ _TAPS & -noise[0])
     mostly = (piece != 0 for piece in noise.pieces(3))
+    unpadded = min((rows.bits % 8 for rows in network.design.padded.values()), default=8)
     inputs = {n: p.drive(n) for n in p.core.inputs if n not in ("clk", "rst")}
 
     def moves(stream: str) -> Word:
@@ -35,8 +45,8 @@ def _use(p: Monitor, network: Network) -> Word:
 
     def count(stream: str, step: Word) -> Word:
         """Its value in the next cycle."""
-        ghost = p.ghost(f"{stream}.count", 16)
-        ghost.set(upcoming := choose(moves(stream), (ghost + 1)[:16] & -step, ghost))
+        ghost = p.ghost(f"{stream}.count", _CYCLE_BITS)
+        ghost.set(upcoming := choose(moves(stream), (ghost + 1)[:_CYCLE_BITS] & -step, ghost))
         return upcoming
 
     # After a command that wipes, the first status is still that one's.
@@ -49,16 +59,18 @@ def _use(p: Monitor, network: Network) -> Word:
         inputs[f"{name}__ready"].set(next(mostly))
     for name in ("random", "public_in", "secret_in"):
         valid, payload = inputs[f"{name}__valid"], inputs[f"{name}__payload"]
-        word, wanted = noise, next(mostly)
-        if name != "random":
+        wanted = next(mostly)
+        free = ~valid | moves(name) | (name != "random") & moves("status")
+        if name == "random":
+            word = _draws(p, free)
+        else:
             port, job = network.shell.port(name), {"op": select(ended[:3], ops)}
             size, length = len(p.core.nets(f"{name}.payload.keep")), port.length(job)
             last = count(name, ~payload[9 * size]) + 1 == length
             keep = choose(last, port.final_keep(job), (1 << size) - 1)
-            data = choose(last, 0, join([noise] * 8, 64))[: 8 * size]  # so no padding bit is set
+            data = join([byte[:unpadded] for byte in noise.pieces(8)] * 8, 8)[: 8 * size]
             word = data | keep << 8 * size | last << 9 * size
             wanted &= (length != 0) & ~p.signal("status.valid")
-        free = ~valid | moves(name) | (name != "random") & moves("status")
         valid.set(wanted, free)
         payload.set(word[: len(payload.bits)], free)
     return p.past(ended == len(ops), 2)  # what is noted of a cycle shows in the next

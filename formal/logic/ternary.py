@@ -30,13 +30,17 @@ class Simulator:
     """Every register, input and memory starts unknown. All registers share one clock.
 
     Writes are not followed: a memory reads as unknown, unless the caller has declared it blank.
-    One of ``roms`` gives its word, if the address is known and it has one there.
+    One of ``roms`` gives its word, if the address is known and it has one there. A read that may
+    go beyond the depth of one that is ``trimmed`` is unknown.
     """
 
     def __init__(
-        self, cells: Sequence[Cell], roms: Mapping[str, Sequence[int]] | None = None
+        self,
+        cells: Sequence[Cell],
+        roms: Mapping[str, Sequence[int]] | None = None,
+        trimmed: Mapping[str, int] | None = None,
     ) -> None:
-        self._roms = roms or {}
+        self._roms, self._trimmed = roms or {}, trimmed or {}
         gates = combinational(cells)
         registers = [cell for cell in cells if cell.type == REGISTER]
         if any(cell.type == READ_PORT and cell.number("CLK_ENABLE") for cell in gates):
@@ -104,12 +108,17 @@ class Simulator:
             return dict.fromkeys(port.outputs["DATA"], UNKNOWN)
         return {bit: words[address] >> place & 1 for place, bit in enumerate(port.outputs["DATA"])}
 
+    def _may_go_beyond(self, port: Cell) -> bool:
+        levels = self._held(port.inputs["ADDR"])
+        highest = sum((level != FALSE) << place for place, level in enumerate(levels))
+        return highest >= self._trimmed.get(port.memory, highest + 1)
+
     def _update(self, cell: Cell) -> None:
         if cell.type == READ_PORT and cell.memory in self._roms:
             self.drive(self._look_up(cell))
         elif cell.type == READ_PORT:
-            value = FALSE if cell.memory in self._blank else UNKNOWN
-            self.drive(dict.fromkeys(cell.outputs["DATA"], value))
+            is_zero = cell.memory in self._blank and not self._may_go_beyond(cell)
+            self.drive(dict.fromkeys(cell.outputs["DATA"], FALSE if is_zero else UNKNOWN))
         else:
             inputs = {port: Word(_LOGIC, self._held(bits)) for port, bits in cell.inputs.items()}
             self.drive(dict(zip(cell.outputs["Y"], evaluate(cell, inputs), strict=True)))

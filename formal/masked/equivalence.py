@@ -11,8 +11,8 @@ from mc_hw.kem.masked.instructions import Space
 from mc_hw.kem.shell.ports import SECRET_WIDTH
 from mc_hw.spec import HQCParameters
 
-from ..kem.equivalence import AgainstSpecification
-from ..kem.specification import Bytes
+from ..kem.hqc.equivalence import AgainstSpecification
+from ..kem.replay import Bytes
 from ..kem.verdicts import Refuted
 from ..logic.gates import AND, FALSE, TRUE, Circuit
 from ..logic.word import Word, join

@@ -15,7 +15,7 @@ from mc_hw.kem.masked.instructions import Space
 from mc_hw.spec import HQCParameters
 from mc_hw.spec.keccak import FUNCTIONS, Function
 
-from ..kem.algebra import Algebra
+from ..kem.hqc.algebra import HQCAlgebra
 from ..kem.verdicts import Refuted
 from ..logic.word import Number, Word, join
 from . import reed_muller, reed_solomon
@@ -31,7 +31,7 @@ def routines_of(source: Assembler) -> list[Call]:
     return [call for call in source.calls if not call.name.startswith("cut/")]
 
 
-class MaskedAlgebra(Algebra):
+class MaskedAlgebra(HQCAlgebra):
     """``hashes`` has each message with its digest, and ``vectors`` each vector's positions."""
 
     def __init__(self, params: HQCParameters) -> None:
@@ -51,10 +51,10 @@ class MaskedAlgebra(Algebra):
     def first_key_vector(self, draws: Sequence[Word]) -> list[Word]:
         """If the draws suffice, it leaves at least w of them to the second."""
         params = self._params
-        return self._sample("first_key_vector", draws[: params.draws - params.w], params.w)
+        return self._positions_from("first_key_vector", draws[: params.draws - params.w], params.w)
 
     def sample_rejection(self, draws: Sequence[Word]) -> tuple[list[Word], list[Word]]:
-        second = self._sample("second_key_vector", draws, self._params.w)
+        second = self._positions_from("second_key_vector", draws, self._params.w)
         return self.first_key_vector(draws), second
 
 

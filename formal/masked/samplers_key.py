@@ -13,7 +13,7 @@ from mc_hw.gates.masked.operation import LANES
 from mc_hw.spec import HQCParameters
 from mc_hw.spec.hqc.samplers import judge_draw
 
-from ..kem.contracts.sampling import Positions
+from ..kem.hqc.sampling import Positions
 from ..kem.verdicts import Refuted
 from ..logic.word import Word, every, join, merged
 from .cuts import CutRun, Gates, all_lanes, lanes

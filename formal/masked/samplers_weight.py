@@ -8,7 +8,7 @@ from mc_hw.gates.masked.operation import LANES, ROWS
 from mc_hw.spec import HQCParameters
 from mc_hw.spec.hqc.samplers import scale_draw
 
-from ..kem.contracts.repair import repaired
+from ..kem.hqc.repair import repaired
 from ..kem.verdicts import Refuted
 from ..logic.word import Word, choose, every, join, some
 from .cuts import CutRun, all_lanes, lanes

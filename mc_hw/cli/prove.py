@@ -31,8 +31,13 @@ def _require_provers() -> None:
 
 
 def _check_coverage_usage(choice: CoreChoice | None) -> None:
-    if choice is None or choice.scheme is not HQC_SCHEME:
-        raise BadInput("--coverage needs --set with an HQC set, such as --set hqc-1")
+    if choice is None:
+        raise BadInput("--coverage needs --set, such as --set hqc-1")
+    if choice.masked:
+        raise BadInput("--coverage does not take the profile masked; --mutants does")
+    mceliece = import_module("mc_hw.formal.claims.whole_mceliece")
+    if choice.scheme is not HQC_SCHEME and not mceliece.has_kem_proof(choice):
+        raise BadInput("--coverage of a McEliece core needs --ops encap, without --peer-key")
     others = {
         "pattern": "GLOB",
         "only_list": "--list",
@@ -89,7 +94,7 @@ def _coverage(
     "faults",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Plant N random faults in an HQC core's netlist, and count those that its proof catches.",
+    help="Plant N random faults in a core's netlist, and count those that its proof catches.",
 )
 @click.option("--seed", default=0, show_default=True, help="Chooses the faults of --coverage.")
 @core_options(

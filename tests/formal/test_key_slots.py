@@ -6,8 +6,8 @@ import pytest
 from mc_hw.formal.claims.toys import HQC_TOY
 from mc_hw.formal.claims.whole_hqc import SLOT_MUTANTS
 from mc_hw.formal.kem.core import SEQUENCER, SHELL
+from mc_hw.formal.kem.hqc.whole import WholeHQC
 from mc_hw.formal.kem.verdicts import Refuted
-from mc_hw.formal.kem.whole import WholeCore
 
 FAULTS = {SHELL: SHELL, SEQUENCER: SEQUENCER, "programs": "loaded key", "whole": "engine.slot"}
 
@@ -17,7 +17,7 @@ FAULTS = {SHELL: SHELL, SEQUENCER: SEQUENCER, "programs": "loaded key", "whole":
 def test_a_bug_in_the_slots_is_caught(stage):
     (mutant,) = (mutant for mutant, catcher in SLOT_MUTANTS.items() if catcher == stage)
     with mutant.planted():
-        whole = WholeCore(HQC_TOY.build(key_slots=3), math.inf)
+        whole = WholeHQC(HQC_TOY.build(key_slots=3), math.inf)
     with pytest.raises(Refuted, match=FAULTS[stage]):
         if stage == "whole":
             whole.wiped("zeroize")

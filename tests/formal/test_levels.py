@@ -5,15 +5,15 @@ import math
 import pytest
 from mc_hw.formal.claims.whole_hqc import LEVEL_MUTANTS
 from mc_hw.formal.kem.core import SHELL
+from mc_hw.formal.kem.hqc.whole import WholeHQC
 from mc_hw.formal.kem.verdicts import Refuted
-from mc_hw.formal.kem.whole import WholeCore
 from toy_levels import level_core
 
 
 def test_a_frame_check_that_ignores_the_level_is_caught():
     (mutant,) = (mutant for mutant, stage in LEVEL_MUTANTS.items() if stage == SHELL)
     with mutant.planted():
-        highest, lowest = WholeCore(level_core((1, 5)), math.inf).levels
+        highest, lowest = WholeHQC(level_core((1, 5)), math.inf).levels
     highest.hunt(highest.part(SHELL))
     with pytest.raises(Refuted, match=SHELL):
         lowest.hunt(lowest.part(SHELL))

@@ -10,15 +10,15 @@ from mc_hw.formal import coverage
 from mc_hw.formal.claims.toys import HQC_TOY, ROUND_4_TOY
 from mc_hw.formal.kem.contracts.shell import Shell
 from mc_hw.formal.kem.core import Core
-from mc_hw.formal.kem.equivalence import Equivalence
 from mc_hw.formal.kem.faults import Fault, random_faults
 from mc_hw.formal.kem.harmless import difference
-from mc_hw.formal.kem.ledger import check_parts, check_premises
+from mc_hw.formal.kem.hqc.equivalence import Equivalence
+from mc_hw.formal.kem.hqc.whole import WholeHQC, unit_contracts
+from mc_hw.formal.kem.ledger import check_markers, check_parts, check_premises
 from mc_hw.formal.kem.network import Network
 from mc_hw.formal.kem.order import check_order
 from mc_hw.formal.kem.termination import check_termination
 from mc_hw.formal.kem.verdicts import Counterexample, Refuted
-from mc_hw.formal.kem.whole import WholeCore
 from mc_hw.formal.kem.witness import check_witness
 
 from mc_hw.gates.prim.ram import WipedMemory
@@ -38,12 +38,12 @@ SIGMA, MESSAGE = Region(SECRET, 160, 8), Region(SECRET, 192, 8)
 
 @pytest.fixture(scope="module")
 def whole():
-    return WholeCore(HQC_TOY.build(), math.inf)
+    return WholeHQC(HQC_TOY.build(), math.inf)
 
 
 @pytest.fixture(scope="module")
 def decap(whole):
-    return Equivalence(whole.network).executions[Op.DECAP]
+    return Equivalence(whole.design, whole.network).executions[Op.DECAP]
 
 
 @pytest.fixture(scope="module")
@@ -56,9 +56,10 @@ def design_with(whole, programs):
     return replace(whole.design, _levels=[replace(level, slots=[programs])])
 
 
-def with_program(whole, op, change):
+def check_with_program(whole, op, change):
     programs = {**whole.design.programs, op: change(list(whole.design.programs[op]))}
-    return Network(design_with(whole, programs), whole.core)
+    design = design_with(whole, programs)
+    Equivalence(design, Network(design, whole.core, unit_contracts(design)))
 
 
 def step_into(program, unit, nth=0):
@@ -107,7 +108,7 @@ def reading(index, region):
 )
 def test_a_wrong_program_is_refuted(whole, op, change, message):
     with pytest.raises(Refuted, match=message):
-        Equivalence(with_program(whole, op, change))
+        check_with_program(whole, op, change)
 
 
 def test_every_wait_for_another_unit_is_needed(decap):
@@ -145,13 +146,13 @@ def test_an_assumption_needs_its_promise(monitors):
 def test_logic_on_a_wire_between_parts_is_refused(whole):
     names = {**whole.core.names, "engine.adder.code.valid": ["1"]}
     with pytest.raises(Refuted, match=r"rm_encoder\.o is not wired straight"):
-        Network(whole.design, replace(whole.core, names=names))
+        Network(whole.design, replace(whole.core, names=names), whole.network.units)
 
 
-def test_a_further_declassified_bit_is_refused(whole):
+def test_a_further_declassified_bit_is_refused(whole, monitors):
     markers = [*whole.core.markers, (whole.core.nets("engine.verdict.rejected"), "it is fine")]
     with pytest.raises(Refuted, match="declassified"):
-        whole.monitor(whole.part("shell"), replace(whole.core, markers=markers))
+        check_markers(replace(whole.core, markers=markers), monitors.values())
 
 
 def test_only_a_changed_part_is_proven_again(whole, tmp_path, monkeypatch):
@@ -191,7 +192,7 @@ def test_a_read_must_not_wait_beyond_its_bytes(whole):
 
     beyond = {"ends_held": 0}
     with pytest.raises(Refuted, match="has none of its bytes"):
-        Equivalence(with_program(whole, Op.ENCAP, change))
+        check_with_program(whole, Op.ENCAP, change)
 
 
 def test_random_is_never_ready_in_a_core_that_needs_none(whole):
@@ -257,8 +258,9 @@ def test_faults_follow_from_the_seed(whole):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("prove --coverage 5", "needs --set with an HQC set"),
-        ("prove --coverage 5 --set mceliece348864", "needs --set with an HQC set"),
+        ("prove --coverage 5", "needs --set, such as"),
+        ("prove --coverage 5 --set mceliece348864", "needs --ops encap"),
+        ("prove --coverage 5 --set hqc-1 --profile masked", "does not take the profile masked"),
         ("prove --coverage 0 --set hqc-1", "not in the range"),
         ("prove kem --coverage 5 --set hqc-1", "--coverage and GLOB exclude each other"),
         ("prove --coverage 5 --set hqc-1 --mutants", "--coverage and --mutants exclude"),
@@ -282,7 +284,7 @@ def test_a_set_includes_its_whole_core(run):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("toy", [HQC_TOY, ROUND_4_TOY], ids=["v5", "round-4"])
 def test_a_set_of_the_users_own_is_proven(toy):
-    whole = WholeCore(toy.build(), 1800)
+    whole = WholeHQC(toy.build(), 1800)
     whole.prove()
     assert whole.stages[-1].name == "witness"
 

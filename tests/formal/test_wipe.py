@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 from mc_hw.formal.catalog import ALL_CORES
-from mc_hw.formal.claims.toys import SMALL_HQC_TOY, TINY_HQC_TOY
+from mc_hw.formal.claims.toys import ADDITIONS_TOY, SMALL_HQC_TOY, SMALL_MCELIECE_TOY, TINY_HQC_TOY
 from mc_hw.formal.kem import wipe
 from mc_hw.formal.kem.core import Core
 from mc_hw.formal.kem.verdicts import Refuted
@@ -84,6 +84,21 @@ def test_a_wipe_without_end_is_caught(toy):
         after_reset(rewired(toy, register(toy, "wiping"), D=["1"]), math.inf)
 
 
+def test_a_trimmed_memory_is_unknown_where_it_has_no_word(toy):
+    with pytest.raises(Refuted, match=r"unknown: engine\.secret"):
+        after_reset(replace(toy, trimmed={MEMORY: 0}), math.inf)
+
+
+@pytest.mark.exhaustive
+def test_an_address_may_be_part_of_a_counter_but_no_bit_of_it_twice():
+    core = Core.of(SMALL_MCELIECE_TOY.build())
+    assert after_reset(core, math.inf).keys() == registers(core)
+    ports = (c for c in core.cells if c.type == "$memwr_v2" and c.memory.endswith("tile0_table2"))
+    low, _, *others = (port := next(ports)).inputs["ADDR"]
+    with pytest.raises(Refuted, match=r"does not step through the addresses of .*tile0_table2"):
+        after_reset(rewired(core, port, ADDR=[low, low, *others]), math.inf)
+
+
 @BOTH
 def test_the_deadline_is_kept(toy, prove):
     with pytest.raises(TimeoutError):
@@ -93,6 +108,8 @@ def test_the_deadline_is_kept(toy, prove):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("name", wipe.AT_REST)
 def test_zeroize_needs_all_that_it_assumes(toy, name, monkeypatch):
+    if name not in toy.names:
+        toy = Core.of(ADDITIONS_TOY.build())
     monkeypatch.delitem(wipe.AT_REST, name)
     with pytest.raises(Refuted):
         after_zeroize(toy, math.inf)

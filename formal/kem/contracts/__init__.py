@@ -1,1 +1,1 @@
-"""What each part of a core does, with the invariants that prove it."""
+"""The contracts of the parts that both schemes have."""

@@ -4,13 +4,26 @@ from collections.abc import Mapping
 from math import lcm
 
 from ...logic.word import Number, Word, choose, least, some
+from ..design import LITERAL_BYTES
 from ..flow import Flow
 from ..monitor import Monitor, Scope
+from ..ports import Port
 from ..premises import FORM
 from ..watch import Wires
 from .shapes import counter
 
 CLAIM = "Each step moves one frame from its source to its sink, unchanged"
+
+
+class Literal(Wires):
+    """In place of a source's port: a frame of the one ``byte``, always on offer to one sink."""
+
+    def __init__(self, p: Monitor, names: tuple[str, str], byte: Number) -> None:
+        link = f"engine.links.{'_to_'.join(names)}"
+        self.port, self._p, self.valid = Port(names[0], gives=True), p, p.word(1)
+        self.ready = self.moves = p.signal(f"{link}_open") & p.signal(f"{link}__ready")
+        data = p.word(byte)[: 8 * LITERAL_BYTES]
+        self.fields = {"data": data, "keep": p.word(1)[:LITERAL_BYTES], "last": p.word(1)}
 
 
 class Link:

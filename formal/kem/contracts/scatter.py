@@ -7,7 +7,6 @@ from mc_hw.spec.hqc.ring import set_bit
 from ...logic.word import Word, choose
 from ..algebra import Algebra
 from ..contract import FrameByFrame, Frames, Patience, Results, Watches, follows
-from ..design import Design
 from ..monitor import Monitor, Scope
 from ..ports import Port, whole
 from .lazy import Distance, Lazy
@@ -21,8 +20,8 @@ class Scatter(FrameByFrame):
         Mutant(scatter.Scatter._build, "bitmap.read.en.eq(advance)", "bitmap.read.en.eq(1)"),
     )
 
-    def __init__(self, design: Design) -> None:
-        self._words, self._width = design.ring_words, design.word_bits
+    def __init__(self, length: int, width: int) -> None:
+        self._words, self._width = -(-length // width), width
         ports = {
             "i": Port("engine.scatter.i", unit="scatter"),
             "o": Port("engine.scatter.o", gives=True, words=self._words),

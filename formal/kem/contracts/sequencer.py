@@ -18,7 +18,7 @@ from ..design import job_of
 from ..monitor import Monitor
 from ..network import Network
 from ..watch import Wires, chosen_slot, finish, pace, run_rules
-from .links import Link
+from .links import Link, Literal
 
 _ORDER = "A step begins once, after all that it waits for, and ends when its sink has the frame"
 _JOBS = "Each unit gets the job of the step that uses it, and no word outside a step"
@@ -63,16 +63,25 @@ class _Proof:
         self._hw = hw = p.scope("engine.schedule")
         self._fresh = hw.active & (p.past(hw.active) ^ -1)
         self._ports = {unit: Wires(p, end.port) for unit, end in self._network.ends.items()}
+        self._ports |= self._literals()
         self._slot = self._copy_of_slot(len(self._network.design.slots))
         self._links = dict(self._make_links())
         owed = [*self._programs(), *(link.owed for link in self._links.values())]
-        for unit in self._ports:
+        for unit in self._network.ends:
             self._unit(unit)
         for link in self._links.values():
             link.prove(p.scope("engine.links"), self._closes(link))
         quiet = every(port.still for port in self._ports.values()) & (p.signal("engine.start") == 0)
         quiet &= (hw.begun == p.past(hw.begun)) & (hw.ended == p.past(hw.ended))
         p.settles(quiet=quiet, owed=some(owed), cycles=3)
+
+    def _literals(self) -> dict[str, Wires]:
+        """A source that gives the bytes of the program, each in its step."""
+        words: dict[tuple[str, str], Number] = defaultdict(int)
+        for active, step in zip(self._hw.active, self._steps, strict=True):
+            if (byte := self._network.design.literal(step)) is not None:
+                words[step.ends[0].unit.name, step.sink.unit.name] |= choose(active, byte, 0)
+        return {names[0]: Literal(self._p, names, word) for names, word in words.items()}
 
     def _copy_of_slot(self, slots: int) -> Word:
         p, chosen = self._p, chosen_slot(self._p, slots, ours=False)

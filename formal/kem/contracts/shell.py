@@ -19,7 +19,7 @@ from ..verdicts import Refuted
 from ..watch import Wires, chosen_slot, run_rules
 from ..wipe import AT_REST
 from .shell_ports import ShellPorts
-from .shell_streams import PADDING_LABEL, Command, Input, Output
+from .shell_streams import Command, Input, Output
 
 _COMMANDS = "Each command starts its program once if it can run, and ends with the right status"
 
@@ -29,17 +29,14 @@ _CODES: Mapping[Any, Mapping[int, str]] = {
     | {24 + slot: f"SLOT_{slot}" for slot in range(8)},
     Status: dict(enumerate(("OK", "BAD_LENGTH", "BAD_PADDING", "NO_KEY", "UNSUPPORTED"))),
 }
-# Each with a command that shows it.
-_MUTANTS = {
-    Mutant(FrameCheck._build, "| (i.p.keep != keep)", "| (final & (i.p.keep != keep))"): Op.DECAP,
-    Mutant(KEM.elaborate, "eq(~bad_length)", "eq(~bad_length | key_loaded)"): Op.DECAP,
-    Mutant(
-        KEM._send_outputs, "kept_bytes(source.p.data, source.p.keep)", "source.p.data"
-    ): Op.KEYGEN,
-    Mutant(
-        FrameCheck._build, "declassify(m, found, ", "declassify(m, found | (o.p.data == 0x5EC2E7), "
-    ): Op.ENCAP,
-}
+_IGNORES_KEEP = Mutant(FrameCheck._build, "| (i.p.keep != keep)", "| (final & (i.p.keep != keep))")
+_KEEPS_OLD_KEY = Mutant(KEM.elaborate, "eq(~bad_length)", "eq(~bad_length | key_loaded)")
+_SHOWS_MORE = Mutant(KEM._send_outputs, "kept_bytes(source.p.data, source.p.keep)", "source.p.data")
+_DECLASSIFIES_MORE = Mutant(
+    FrameCheck._build, "declassify(m, found, ", "declassify(m, found | (o.p.data == 0x5EC2E7), "
+)
+_LOSES_THE_ROW = Mutant(FrameCheck._padding, "gate(ahead < size,", "gate(ahead <= size,")
+_OVERRUNS = Mutant(HalfRateBuffer._build, "eq(~self.o.valid)", "eq(1)")
 
 
 class Shell(ShellPorts):
@@ -50,9 +47,16 @@ class Shell(ShellPorts):
 
     def __init__(self, design: Design) -> None:
         super().__init__(design)
-        self.mutants = tuple(mutant for mutant, op in _MUTANTS.items() if op in design.programs)
-        if design.word_bits == 8:
-            self.mutants += (Mutant(HalfRateBuffer._build, "eq(~self.o.valid)", "eq(1)"),)
+        ops, padded = design.programs, design.padded.values()
+        shows = {
+            _IGNORES_KEEP: "public_in" in self.ports,
+            _KEEPS_OLD_KEY: Op.DECAP in ops,
+            _SHOWS_MORE: Op.KEYGEN in ops,
+            _DECLASSIFIES_MORE: bool(padded),
+            _LOSES_THE_ROW: any(rows.count > 1 for rows in padded),
+            _OVERRUNS: design.has_byte_datapath,
+        }
+        self.mutants = tuple(mutant for mutant, applies in shows.items() if applies)
 
     def watch(self, p: Monitor) -> None:
         self._check_interface(p.core)
@@ -159,11 +163,7 @@ class Shell(ShellPorts):
         for kind, names in _CODES.items():
             if any(kind[name].value != code for code, name in names.items()):
                 raise Refuted(f"the codes of {kind.__name__} are not the documented ones")
-        padded = Op.ENCAP in self.design.programs and self.design.params.n % 8 != 0
-        labels = {tuple(nets): label for nets, label in core.markers}.values()
-        if list(labels) != [PADDING_LABEL] * padded:
-            raise Refuted(f"the meaning of these declassified bits is not proven: {list(labels)}")
-        if not self.design.jobs("random") and core.nets("random.ready") != ["0"]:
+        if not self.design.draws_random and core.nets("random.ready") != ["0"]:
             raise Refuted("no command needs `random`, but it may be ready")
 
     def _rests(self, p: Monitor, ready: Word) -> None:

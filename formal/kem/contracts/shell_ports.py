@@ -16,7 +16,7 @@ class ShellPorts(Part):
     """``sizes`` has, for each stream, the bytes that each command has on it."""
 
     def __init__(self, design: Design) -> None:
-        self.design, sizes = design, design.params.sizes
+        self.design, sizes = design, design.sizes
         self.sizes: dict[str, dict[Op, int]] = {
             "public_in": {Op.ENCAP: sizes.public_key, Op.DECAP: sizes.ciphertext},
             "secret_in": {Op.LOAD_KEY: sizes.secret_key},

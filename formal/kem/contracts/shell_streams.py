@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from mc_hw.kem import Op
 
 from ...logic.word import Word, choose, every, join, some
+from ..design import Rows
 from ..monitor import Monitor
 from ..premises import FORM
 from ..watch import Wires
 from .shapes import Skid
 from .shell_ports import ShellPorts
 
-PADDING_LABEL = "public_in had non-zero padding"
 _TAKES = "A command takes one frame, and the engine gets one of the right size: that one, if good"
 _HIDES = "An output is zero while it is not valid"
 _GIVES = "A command that ends OK gives the engine's frames in turn, and any other gives none"
@@ -129,21 +129,35 @@ class Input(_Stream):
         p.invariant(fed == 0, ~self.bad_length, ~self.bad_padding, when=command.first)
 
     def _padding(self, shell: ShellPorts, counted: Word) -> Word:
-        """The check of a public key's padding. Returns that its finding is still on its way."""
-        p, command, params = self._p, self._command, shell.design.params
-        hw = p.scope(self._name)
-        if self._name != "public_in" or not p.core.markers:
+        """The check of the padding. Returns that its finding is still on its way."""
+        p, command, hw = self._p, self._command, self._p.scope(self._name)
+        if self._name != "public_in" or not shell.design.padded:
             p.invariant(~hw.bad_padding)
             return p.word(0)
-        word, lane = divmod(params.sizes.public_key - 1, len(self._user["keep"].bits))
-        padding = self._user.data.pick(lane, 8) >> params.n % 8
-        found = counted & (command.op == Op.ENCAP.value) & (self._got == word) & (padding != 0)
+        found = some(
+            counted & (command.op == op.value) & self._has_padding_set(op, rows, counted)
+            for op, rows in shell.design.padded.items()
+        )
         self.bad_padding = self._flag("bad_padding", found)
-        nets, label = p.core.markers[0]
-        p.promise(f"The declassified bit says just that {label}", p.of_nets(nets) == p.past(found))
+        p.declassified("public_in had non-zero padding", p.past(found))
         p.invariant(hw.bad_padding | hw.padded == self.bad_padding, when=command.working)
         p.invariant(self._engine is not None and self._engine.valid, when=hw.padded)
         return hw.padded
+
+    def _has_padding_set(self, op: Op, rows: Rows, counted: Word) -> Word:
+        """In the user's word. Several rows make up a whole frame, and are longer than a word."""
+        p, command, hw = self._p, self._command, self._p.scope(self._name)
+        data, size = self._user.data, len(self._user["keep"].bits)
+        if rows.count == 1:
+            word, lane = divmod(rows.start + rows.size - 1, size)
+            return (self._got == word) & (data.pick(lane, 8) >> rows.bits % 8 != 0)
+        column = p.ghost("column", (rows.size - 1).bit_length())  # of the word's first byte
+        column.set((column + size) % rows.size, counted)
+        column.set(0, command.accepted)
+        to_end = rows.size - 1 - column
+        p.invariant(column < rows.size, ~command.first | (column == 0))
+        p.invariant(hw.ahead == to_end, when=hw.feeding & (command.op == op.value))
+        return (to_end < size) & (data.pick(to_end % size, 8) >> rows.bits % 8 != 0)
 
 
 class Output(_Stream):

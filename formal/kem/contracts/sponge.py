@@ -24,7 +24,7 @@ class Sponge(Contract):
             "o": Port("engine.sponge.o", gives=True, job=JOB, words=lambda job: job["words"]),
         }
         super().__init__("sponge", ports)
-        self._config, self._bits = design.config, design.datapath.hash_bits
+        self._config, self._bits = design.config, design.hash_bits
         self._serial = Bytes if self._bits == 8 else Serial
         if design.config.keccak_slices != 64:
             self.mutants = self._serial.mutants

@@ -8,7 +8,6 @@ from mc_hw.mutants import Mutant
 from ...logic.word import choose
 from ..algebra import Algebra
 from ..contract import Contract, Frames, Patience, Results, Watches, follows
-from ..design import Design
 from ..monitor import Monitor, Scope
 from ..ports import Need, Place, Port, whole
 from .shapes import counter, stored
@@ -24,9 +23,9 @@ class Verdict(Contract):
         ),
     )
 
-    def __init__(self, design: Design) -> None:
-        self._key = key = 8 * design.params.sizes.shared_secret // design.datapath.secret_bits
-        self._compared = design.ring_words + 8 * design.params.code_bytes // design.word_bits
+    def __init__(self, key: int, *, compared: int) -> None:
+        """The words in a candidate, and those of the differences."""
+        self._key, self._compared = key, compared
         name = "engine.verdict"
         ports = {
             "candidates": Port(f"{name}.candidates", unit="candidates", words=2 * key),

@@ -1,10 +1,11 @@
 """The Classic McEliece core: the shared shell round McEliece's engine."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from ...checks import check_choice
 from ...spec import FrameSizes, McElieceParameters
 from ...spec.mceliece.parameters import mceliece_set
+from ..engine.microcode import Step
 from ..shell.commands import KEM, Engine, choose_profile
 from ..shell.framing import Frame
 from ..shell.ports import ADDITIONS, KEM_OPS, Op
@@ -131,7 +132,8 @@ class McEliece(KEM):
             f"key_format={self.key_format!r}{added})"
         )
 
-    def _engine(self) -> Engine:
+    @property
+    def _programs(self) -> Mapping[Op | str, Sequence[Step]]:
         programs = Programs(
             self.params,
             self.ops,
@@ -140,7 +142,10 @@ class McEliece(KEM):
             look_ahead=self._config.look_ahead,
             half_syndrome=self._config.half_syndrome,
         )
-        return McElieceEngine(self.params, self._config, programs.of(self._commands), self.width)
+        return programs.of(self._commands)
+
+    def _engine(self) -> Engine:
+        return McElieceEngine(self.params, self._config, self._programs, self.width)
 
     def _input_frames(self) -> Mapping[Op, Frame]:
         params, sizes, row = self.params, self.sizes, self.params.row_bytes

@@ -1,8 +1,10 @@
 """Encapsulation and decapsulation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import reduce
 from hashlib import shake_256
 from io import BytesIO
+from operator import add, or_
 
 from ...checks import check_size
 from .benes import permutation
@@ -25,11 +27,15 @@ STUCK = f"ENCAP rejected {ROUND_LIMIT} rounds of randomness in a row: the random
 
 
 def _hash(prefix: int, *parts: bytes) -> bytes:
-    return shake_256(bytes([prefix]) + b"".join(parts)).digest(HASH_BYTES)
+    return shake_256(reduce(add, parts, bytes([prefix]))).digest(HASH_BYTES)
 
 
 def _number(packed: bytes) -> int:
     return int.from_bytes(packed, "little")
+
+
+def _vector(positions: Iterable[int]) -> int:
+    return reduce(or_, (1 << position for position in positions))
 
 
 def fixed_weight(params: str | McElieceParameters, random: bytes) -> list[int] | None:
@@ -67,7 +73,7 @@ def encap(
     rounds = (fixed_weight(params, read(2 * params.tau)) for _ in range(ROUND_LIMIT))
     if (positions := next((found for found in rounds if found is not None), None)) is None:
         raise ValueError(STUCK)
-    e = sum(1 << position for position in positions)
+    e = _vector(positions)
     ciphertext = ciphertext_of(params, public_key, e)
     return ciphertext, _hash(SHARED_SECRET, e.to_bytes(params.n // 8, "little"), ciphertext)
 

@@ -1,0 +1,1 @@
+"""Classic McEliece in the proof of a whole core: its units' contracts, and its specification."""
