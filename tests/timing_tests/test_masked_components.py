@@ -168,7 +168,9 @@ def test_keccak_does_not_leak():
 
     options = {"cycles": DIGEST_READY + 12, "random": ["fresh"], "samples": 20_000}
     assert measure_masking(MaskedKeccak(), zero_or_random(block), **options).result == "none-found"
-    with Mutant(masked_product, "b[1 - i] ^ r", "b[0] ^ b[1]").planted():
+    # The bug must keep the function: one that adds masks to the state would hide the block.
+    joined = "enumerate([inverted[0] ^ inverted[1], inverted[1] & 0])"
+    with Mutant(MaskedKeccak._chi, "enumerate(inverted)", joined).planted():
         options["samples"] = 1000
         assert measure_masking(MaskedKeccak(), zero_or_random(block), **options).result == "leak"
 
