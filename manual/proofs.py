@@ -14,8 +14,8 @@ and what none of this covers. `SET` stands for each set in the column "for";
 `--all` takes all {len(PARAMETER_SETS)}. A name that ends in `/small`, `/tiny` or `/masked` is about
 that profile, one that ends in `/shares` about `secret_shares=2`, one that ends in `/levels` about
 the core that chooses its level at run time, one that ends in `/slots` about HQC with three key
-slots, and one that ends in `/additions` about McEliece with `peer_key` and `batch`. `/encap` marks
-a McEliece core with ENCAP alone.
+slots, and one that ends in `/additions` about McEliece with `peer_key` and `batch`. `/no-keygen`
+marks a McEliece core with ENCAP and DECAP.
 """
 _COLUMNS = """
 | name | kind | claim | for | size | depth | assumes |

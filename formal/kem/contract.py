@@ -1,7 +1,7 @@
 """A part's contract: what it computes, what it waits for, and why the hardware does so."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -11,6 +11,8 @@ from ..logic.word import Number, Word, every, some
 from .monitor import Monitor, Scope
 from .ports import Job, Need, Place, Port, whole
 from .premises import FORM
+from .task import Task
+from .verdicts import Refuted
 from .watch import TURN_BITS, Watch, pace
 
 _CAUSE = "a word is offered only after the words that it is made of"
@@ -33,10 +35,15 @@ Results = Mapping[str, list[Word]]
 
 @dataclass(frozen=True)
 class Patience:
-    """While its ports are still, a part does what it owes within ``cycles``, or ``rank`` falls."""
+    """While its ports are still, a part does what it owes within ``cycles``, or ``rank`` falls.
+
+    That is at the ports in ``roles``, or at all. ``tasks`` says of each that it is under way.
+    """
 
     cycles: int
     rank: Number = 0
+    roles: Sequence[str] | None = None
+    tasks: Mapping[str, Word] = field(default_factory=dict)
 
 
 class Part(ABC):
@@ -45,6 +52,8 @@ class Part(ABC):
     claim: ClassVar[str]
     mutants: tuple[Mutant, ...]
     axioms: ClassVar[tuple[str, ...]] = ()
+    is_glue: ClassVar[bool] = False
+    """That it lies in the sequencer's cells, and all its claims in ``glue``."""
 
     def __init__(self, part: str, ports: Mapping[str, Port]) -> None:
         self.part, self.ports = part, ports
@@ -73,8 +82,18 @@ class Contract(Part):
         """All that it may wait for, before it offers or takes the next word at a port."""
 
     @abstractmethod
-    def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
+    def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience | Sequence[Patience]:
         """Claim its function, and state the invariants from which all claims follow."""
+
+    def needs_to_end(self, role: str) -> Iterable[Need]:
+        """All that a task may wait for, from the place of its job once that has moved."""
+        return ()
+
+    def glue(self, p: Monitor, tasks: Mapping[str, Task]) -> None:
+        """Promise, in the sequencer's proof, what it assumes beyond the rules of its ports."""
+
+    def may_end(self, role: str, places: Mapping[str, Place]) -> Any:
+        return every(need.met(places, places[role]) for need in self.needs_to_end(role))
 
     def owes(self, role: str, places: Mapping[str, Place]) -> Any:
         at = places[role]
@@ -89,18 +108,27 @@ class Contract(Part):
                 watch.hold(ours=port.gives)
             if port.gives:
                 formed = watch.has_job & watch.well_formed
-                p.promise(f"{port.name} gives frames of the right form", formed, when=watch.valid)
+                watch.claim(f"{port.name} gives frames of the right form", formed, when=watch.valid)
             else:
                 p.assume(FORM, watch.well_formed, when=watch.valid & watch.has_job)
-            if port.job and self.ports[port.job].pulse and "last" in watch.fields:
+            jobs = self.ports[port.job] if port.job else None
+            if port.job and jobs and jobs.pulse and not jobs.task and "last" in watch.fields:
                 p.invariant(pace(p, ports[port.job], watch, ours=False) == watch.has_job)
-        patience = self.prove(p, p.scope(f"engine.{self.part}"), ports)
-        streams = {role: watch for role, watch in ports.items() if not watch.port.pulse}
-        owed = some(
-            self.owes(role, ports) & self._is_our_move(watch) for role, watch in streams.items()
-        )
-        quiet = every(watch.still for watch in ports.values())
-        p.settles(quiet=quiet, owed=owed, cycles=patience.cycles, rank=patience.rank)
+        proven = self.prove(p, p.scope(f"engine.{self.part}"), ports)
+        self._settles(p, ports, [proven] if isinstance(proven, Patience) else proven)
+
+    def _settles(self, p: Monitor, ports: Watches, patiences: Sequence[Patience]) -> None:
+        streams = [role for role, port in self.ports.items() if not port.pulse]
+        left = {role for role, port in self.ports.items() if port.task or not port.pulse}
+        for each in patiences:
+            roles = streams if each.roles is None else each.roles
+            owed = some(self.owes(role, ports) & self._is_our_move(ports[role]) for role in roles)
+            owed |= some(self.may_end(role, ports) & is_on for role, is_on in each.tasks.items())
+            quiet = every(watch.still for watch in ports.values())
+            p.settles(quiet=quiet, owed=owed, cycles=each.cycles, rank=each.rank)
+            left -= {*roles, *each.tasks}
+        if left:
+            raise Refuted(f"nothing shows that {self.part} makes progress at {min(left)}")
 
     @staticmethod
     def _is_our_move(watch: Watch) -> Word:

@@ -35,15 +35,6 @@ _FLATTEN = [
 ]
 
 
-def part_of(scope: str) -> str:
-    """The part that a submodule, such as ``engine.sponge.keccak``, lies in."""
-    top, _, inside = scope.partition(".")
-    if top != "engine" or not inside:
-        return SHELL
-    name = inside.partition(".")[0]
-    return SEQUENCER if name in ("schedule", "links") else name
-
-
 @dataclass(frozen=True, eq=False)
 class Core:
     """``names`` has the nets of each signal and field, such as ``engine.adder.cmd.payload.low``.
@@ -51,7 +42,8 @@ class Core:
     ``markers`` are the declassified bits, each with its label. ``powered_up`` has the registers'
     bits that start high. ``level`` is the one that the proofs hold it at, as in ``Design``.
     ``roms`` has the words of each memory that nothing writes, and ``trimmed`` the depth of each
-    other one that lacks a word for some addresses.
+    other one that lacks a word for some addresses. ``joined`` has the part of each of the engine's
+    submodules that is proven together with others.
     """
 
     cells: list[Cell]
@@ -63,6 +55,7 @@ class Core:
     level: int = 0
     roms: dict[str, list[int]] = field(default_factory=dict)
     trimmed: dict[str, int] = field(default_factory=dict)
+    joined: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, component: wiring.Component, *, may_trim: bool = False) -> "Core":
@@ -95,11 +88,19 @@ class Core:
         described = cells, self.names, self.inputs, sorted(self.powered_up, key=str), self.roms
         return hashlib.sha256(repr((described, self.trimmed)).encode()).hexdigest()
 
+    def part_of(self, scope: str) -> str:
+        """The part that a submodule, such as ``engine.sponge.keccak``, lies in."""
+        top, _, inside = scope.partition(".")
+        if top != "engine" or not inside:
+            return SHELL
+        name = inside.partition(".")[0]
+        return SEQUENCER if name in ("schedule", "links") else self.joined.get(name, name)
+
     @cached_property
     def parts(self) -> dict[str, list[Cell]]:
         parts: dict[str, list[Cell]] = {}
         for cell in self.cells:
-            parts.setdefault(part_of(cell.scope), []).append(cell)
+            parts.setdefault(self.part_of(cell.scope), []).append(cell)
         return parts
 
     def nets(self, name: str) -> list[Bit]:
@@ -120,8 +121,10 @@ class Core:
         return members
 
     def wipe_nets(self, part: str) -> list[Bit]:
-        """The input by which the shell wipes another part."""
-        return self.nets(f"engine.{'schedule' if part == SEQUENCER else part}.wipe")
+        """The inputs by which the shell wipes another part."""
+        modules = [name for name, whole in self.joined.items() if whole == part]
+        modules = modules or ["schedule" if part == SEQUENCER else part]
+        return [net for name in modules for net in self.nets(f"engine.{name}.wipe")]
 
     @property
     def level_nets(self) -> dict[Bit, int]:
@@ -131,13 +134,16 @@ class Core:
 
     def name_of_stream(self, valid: str) -> str:
         """One name for a stream, whichever of its ends ``valid`` belongs to."""
-        return self._streams[self.nets(valid)[0]]
+        return self._streams[self._handshake(valid)]
+
+    def _handshake(self, valid: str) -> tuple[Bit, ...]:
+        return (*self.nets(valid), *self.names.get(f"{valid.removesuffix('valid')}ready", ()))
 
     @cached_property
-    def _streams(self) -> dict[Bit, str]:
+    def _streams(self) -> dict[tuple[Bit, ...], str]:
         valids = (name for name in self.names if name.endswith((".valid", ".load")))
         ordered = sorted(valids, key=lambda name: (name.count("."), name), reverse=True)
-        return {self.names[name][0]: name.removesuffix(".valid") for name in ordered}
+        return {self._handshake(name): name.removesuffix(".valid") for name in ordered}
 
     def name_of(self, bit: Bit) -> str:
         """The name of a net that says most about where it is."""

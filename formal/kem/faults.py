@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from mc_hw.tools.netlist import Bit, Cell
 
-from .core import Core, part_of
+from .core import Core
 
 MODES = ("inverted", "stuck at 0", "stuck at 1", "XORed with another", "XNORed with another")
 # A read port here has no clock, and so none of its other controls does anything.
@@ -27,7 +27,7 @@ class Fault:
     other: int
 
     def part(self, core: Core) -> str:
-        return part_of(core.cells[self.cell].scope)
+        return core.part_of(core.cells[self.cell].scope)
 
     def describe(self, core: Core) -> str:
         cell = core.cells[self.cell]

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..logic.machine import Machine
 from .contract import Part
-from .core import Core
+from .core import SEQUENCER, Core
 from .monitor import Monitor
-from .premises import FORM, NO_WIPE, OPERANDS_STAY, READS_STAY
+from .premises import FORM, NO_WIPE, ONE_DECODING, OPERANDS_STAY, READS_STAY
 from .verdicts import Refuted
 
 USERS_RULE = "random holds a word until it is taken"
@@ -16,6 +16,7 @@ _CONCLUDED: Mapping[str, tuple[str, ...] | None] = {
     FORM: None,
     OPERANDS_STAY: ("multiplier",),
     READS_STAY: ("public", "secret", "keys", "text"),
+    ONE_DECODING: ("decoder",),
     NO_WIPE: ("shell",),
     USERS_RULE: ("random", "fixed_weight"),
 }
@@ -31,19 +32,20 @@ def check_parts(core: Core, parts: Sequence[Part]) -> None:
 
 
 def check_premises(machines: Mapping[Part, Machine]) -> None:
-    """Each assumption is another part's promise, or another check's conclusion.
+    """Each assumption is another part's claim, or another check's conclusion.
 
-    A promise holds whatever the inputs of its own cycle are, so no argument goes in a circle.
+    A promise holds whatever the inputs of its own cycle are, so no argument goes in a circle. A
+    requirement may rest on those, so only the sequencer may assume one, and none of its own counts.
     """
-    promises = {
-        part: {claim.label for claim in machine.claims if claim.kind == "promise"}
-        for part, machine in machines.items()
-    }
     for part, machine in machines.items():
+        kinds = ("promise", "requirement") if part.part == SEQUENCER else ("promise",)
+        others = (
+            claim for other, each in machines.items() if other is not part for claim in each.claims
+        )
+        shown = {claim.label for claim in others if claim.kind in kinds}
         for premise in dict.fromkeys(premise for premise, _ in machine.assumptions):
-            promised = any(premise in promises[other] for other in machines if other is not part)
             concluded = premise in _CONCLUDED and part.part in (_CONCLUDED[premise] or [part.part])
-            if not (promised or concluded):
+            if not (premise in shown or concluded):
                 raise Refuted(f"{part.part} assumes what nothing shows: {premise}")
         if not machine.progress:
             raise Refuted(f"nothing shows that {part.part} makes progress")

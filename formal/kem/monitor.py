@@ -71,6 +71,10 @@ class Monitor(Machine):
             self.names[name] = self.of_nets(self.core.nets(name))
         return self.names[name]
 
+    def becomes(self, label: str, register: Word, value: Number, *, when: Number = 1) -> None:
+        """Promise that a register has ``value`` in the next cycle."""
+        self.promise(label, register == self.past(value), when=self.past(when))
+
     def declassified(self, label: str, meaning: Word) -> None:
         """Claim that each bit that is declassified under ``label`` is ``meaning``."""
         markers = dict.fromkeys(tuple(nets) for nets, each in self.core.markers if each == label)

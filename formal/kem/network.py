@@ -21,6 +21,11 @@ class End:
     port: Port
     load: Port | None
 
+    @property
+    def task(self) -> Port | None:
+        """That which starts its task, if it has one."""
+        return next((port for port in (self.port, self.load) if port and port.task), None)
+
 
 class Network:
     """``ends`` are the ports on the crossbar. ``wires`` leads from each other port to its taker."""
@@ -38,7 +43,8 @@ class Network:
             for port in part.ports.values():
                 jobs = part.ports[port.job] if port.job else None
                 if port.unit in used:
-                    self.ends[port.unit] = End(port, jobs if jobs and jobs.pulse else None)
+                    is_load = jobs and jobs.pulse and jobs.task in ("", port.unit)
+                    self.ends[port.unit] = End(port, jobs if is_load else None)
                 elif not port.pulse:
                     loose.append(port)
         if missing := used - self.ends.keys():
@@ -61,7 +67,7 @@ class Network:
         return {signal: self.core.nets(name) for signal, name in names.items() if name}
 
     def word_bytes(self, port: Port) -> int:
-        return -(-self.data_bits(port) // 8)
+        return port.word_bytes or -(-self.data_bits(port) // 8)
 
     def data_bits(self, port: Port) -> int:
         return len(self.core.nets(port.fields(self.core)["data"]))

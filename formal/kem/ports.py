@@ -27,6 +27,9 @@ class Port:
 
     A port with ``jobs`` has frames of one word, each one of those. With ``pulse`` it is no stream
     but ``name.load`` and ``name.job``. The giver of a stream that is ``asked`` waits for ``ready``.
+
+    A pulse that names the unit of a ``task`` starts one. What a port gives ``at_once`` depends on
+    the part's inputs of the same cycle. A word has ``word_bytes``, or as many as its data needs.
     """
 
     name: str
@@ -42,6 +45,9 @@ class Port:
     also: Callable[[Any, Job, Job], Any] = lambda index, word, job: True
     pulse: bool = False
     asked: bool = False
+    task: str = ""
+    at_once: bool = False
+    word_bytes: int = 0
 
     def length(self, job: Job) -> Any:
         """The words in a frame, if that does not depend on ``last``."""

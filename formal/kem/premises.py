@@ -4,6 +4,8 @@
 FORM = "the frames that it gets have the form that it expects"
 OPERANDS_STAY = "a product's operands are complete, and stay until it has read them"
 READS_STAY = "while bytes are read, only a write that began before and no lower touches them"
+# Checked on the programs, in `mceliece.equivalence`.
+ONE_DECODING = "a command decodes at most once, from its ciphertext on, and leaves nothing of that"
 # The wipe's proof takes over.
 NO_WIPE = "the command is not ZEROIZE"
 

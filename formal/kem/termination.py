@@ -70,16 +70,24 @@ class _Game:
         streams |= {giver: streams[taker] for giver, taker in network.wires.items()}
         self._places[RANDOM].stream = streams.get(RANDOM, _Stream())
         self._owes: dict[Port, _Owes] = {RANDOM: lambda: True}
+        self._may_end: dict[Port, _Owes] = {}
         for part in (network.shell, *network.units):
             for role, port in part.ports.items():
                 jobs = self._places[part.ports[port.job]] if port.job else None
                 self._places[port] = _Place(streams.get(port, _Stream()), run.turns[port], jobs)
                 if isinstance(part, Contract):
                     self._owes[port] = partial(self._unit_owes, part, role)
+                    self._may_end[port] = partial(self._unit_may_end, part, role)
         self._begun, self._ended = set[int](), set[int]()
 
+    def _places_of(self, unit: Contract) -> dict[str, _Place]:
+        return {role: self._places[port] for role, port in unit.ports.items()}
+
+    def _unit_may_end(self, unit: Contract, role: str) -> bool:
+        return bool(unit.may_end(role, self._places_of(unit)))
+
     def _unit_owes(self, unit: Contract, role: str) -> bool:
-        places = {role: self._places[port] for role, port in unit.ports.items()}
+        places = self._places_of(unit)
         reads = isinstance(unit, Scratchpad) and role in unit.readers
         if reads and self._write_in_the_way(places["i"], places[role]):
             return False
@@ -143,6 +151,8 @@ class _Game:
             self._move(sink)
         else:
             yield from self._frame(self._run.sizes[index], ends[step.source.unit.name].port, sink)
+        while (task := ends[step.sink.unit.name].task) and not self._may_end[task]():
+            yield
         self._ended.add(index)
 
     def _frame(self, size: int, source: Port, sink: Port) -> Iterator[None]:

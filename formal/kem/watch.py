@@ -30,6 +30,10 @@ class Wires:
     def data(self) -> Word:
         return self["data"]
 
+    @property
+    def word_bytes(self) -> int:
+        return self.port.word_bytes or -(-len(self.data.bits) // 8)
+
     @cached_property
     def payload(self) -> Word:
         return Word(self._p.circuit, [bit for field in self.fields.values() for bit in field.bits])
@@ -59,7 +63,11 @@ class Wires:
     def clause(self, rule: str, holds: Word, *, when: Number, ours: bool) -> None:
         """A rule that one part promises and another assumes, under the same name."""
         premise = f"{self._p.core.name_of_stream(self.port.handshake()[0])} {rule}"
-        (self._p.promise if ours else self._p.assume)(premise, holds, when=when)
+        (self.claim if ours else self._p.assume)(premise, holds, when=when)
+
+    def claim(self, label: str, *conditions: Number, when: Number) -> None:
+        """About what it gives: a promise, unless that depends on the inputs of its own cycle."""
+        (self._p.require if self.port.at_once else self._p.promise)(label, *conditions, when=when)
 
     def hold(self, *, ours: bool) -> None:
         """The rule of streams."""

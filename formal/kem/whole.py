@@ -155,7 +155,8 @@ class WholeCore(ABC, Generic[_Design]):
 
     @property
     def parts(self) -> list[Part]:
-        return [self.network.shell, self.sequencer, *self.network.units]
+        units = (unit for unit in self.network.units if not unit.is_glue)
+        return [self.network.shell, self.sequencer, *units]
 
     def monitor(self, part: Part, core: Core | None = None) -> Monitor:
         """Of this core, or of one that has a fault planted."""

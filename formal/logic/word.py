@@ -259,6 +259,10 @@ def some(conditions: Iterable[Any]) -> Any:
     return reduce(or_, conditions, False)
 
 
+def parity(word: Word) -> Word:
+    return Word(word.logic, [reduce(word.logic.xor, _unsigned(word), FALSE)])
+
+
 def join(words: Sequence[Word], width: int = 1) -> Word:
     """``words`` of ``width`` bits each as one, the first lowest."""
     return Word(words[0].logic, [bit for word in words for bit in word.low(width)])

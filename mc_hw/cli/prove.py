@@ -35,9 +35,11 @@ def _check_coverage_usage(choice: CoreChoice | None) -> None:
         raise BadInput("--coverage needs --set, such as --set hqc-1")
     if choice.masked:
         raise BadInput("--coverage does not take the profile masked; --mutants does")
-    mceliece = import_module("mc_hw.formal.claims.whole_mceliece")
-    if choice.scheme is not HQC_SCHEME and not mceliece.has_kem_proof(choice):
-        raise BadInput("--coverage of a McEliece core needs --ops encap, without --peer-key")
+    mceliece = import_module("mc_hw.formal.kem.mceliece.whole")
+    if choice.scheme is not HQC_SCHEME and not mceliece.is_covered(choice):
+        raise BadInput(
+            "--coverage needs a McEliece core without KEYGEN, a compact key or --peer-key"
+        )
     others = {
         "pattern": "GLOB",
         "only_list": "--list",

@@ -2,51 +2,38 @@
 
 import json
 import math
-import struct
 from dataclasses import replace
-from itertools import product
+from types import SimpleNamespace
 
 import pytest
 from mc_hw.formal.claims.toys import MCELIECE_TOY
-from mc_hw.formal.kem.ledger import check_markers
-from mc_hw.formal.kem.mceliece.fixed_weight import FixedWeight, Round
+from mc_hw.formal.kem.ledger import check_markers, check_premises
+from mc_hw.formal.kem.mceliece.equivalence import _check_one_decoding
+from mc_hw.formal.kem.mceliece.fixed_weight import FixedWeight
 from mc_hw.formal.kem.mceliece.whole import WholeMcEliece
 from mc_hw.formal.kem.verdicts import Counterexample, Refuted
+from mc_hw.formal.logic.machine import Machine
 
 from mc_hw.kem import McEliece, Op
-from mc_hw.spec import Field, mceliece
+from mc_hw.spec import Field
 
 TOY = MCELIECE_TOY.build.args[0]
 # Its draws may be out of range, and its rows and C0 have padding.
 PADDED = replace(TOY, field=Field(0x83), n=120, t=5)
 
 
-def sender(params=PADDED):
-    return WholeMcEliece(McEliece(params, ops={Op.ENCAP}, width=32), math.inf)
+def without_keygen(params=TOY, ops=(Op.ENCAP, Op.DECAP), profile="fast"):
+    return WholeMcEliece(McEliece(params, ops=ops, width=32, profile=profile), math.inf)
 
 
 @pytest.fixture(scope="module")
 def whole():
-    return sender()
+    return without_keygen()
 
 
-def test_a_round_by_draws_is_the_specifications():
-    params, outcomes = replace(TOY, field=Field(0x25), n=24, t=3), set()
-    for draws in product((0, 1, 23, 24), repeat=params.tau):
-        so_far = Round([0] * (params.t - 1), 0, False)
-        kept = []
-        for draw in draws:
-            kept += [draw] * so_far.keeps(params, draw)
-            so_far = so_far.after(params, draw)
-        expected = mceliece.fixed_weight(params, struct.pack("<6H", *draws))
-        assert (None if so_far.fails(params) else kept) == expected
-        outcomes.add((so_far.repeats, so_far.kept == params.t))
-    assert len(outcomes) == 4
-
-
-def test_encap_is_composed_and_its_own_parts_are_proven(whole):
+def test_the_core_is_composed_and_its_own_parts_are_proven(whole):
     monitors = whole.compose()
-    for name in ("shell", "fixed_weight", "encoder"):
+    for name in ("fixed_weight", "benes", "berlekamp_massey", "decoder", "encoder"):
         part = whole.part(name)
         whole.induct(part, monitors[part], [whole.wiped("reset")])
     assert whole.stages[-1].name == "encoder"
@@ -55,12 +42,30 @@ def test_encap_is_composed_and_its_own_parts_are_proven(whole):
         check_markers(whole.core, monitors.values())
 
 
+@pytest.mark.exhaustive
 def test_a_declassified_bit_that_says_more_is_caught():
     [mutant] = (mutant for mutant in FixedWeight.mutants if "word ==" in mutant.new)
     with mutant.planted():
-        whole = sender()
+        whole = without_keygen(PADDED, [Op.ENCAP])
     with pytest.raises(Counterexample, match="The declassified bit says just"):
         whole.hunt(whole.part("fixed_weight"))
+
+
+def test_a_program_that_decodes_twice_is_refuted(whole):
+    steps = whole.design.programs[Op.DECAP]
+    with pytest.raises(Refuted, match="does not decode once"):
+        _check_one_decoding(SimpleNamespace(op=Op.DECAP, program=[*steps, *steps]))
+
+
+def test_only_the_sequencer_may_assume_a_requirement(whole):
+    claims, assumes = Machine(), Machine()
+    claims.require("in its own cycle", 1)
+    assumes.assume("in its own cycle", 1)
+    for machine in (claims, assumes):
+        machine.settles(quiet=1, owed=0, cycles=0)
+    check_premises({whole.part("decoder"): claims, whole.sequencer: assumes})
+    with pytest.raises(Refuted, match="decoder assumes what nothing shows"):
+        check_premises({whole.part("decoder"): assumes, whole.sequencer: claims})
 
 
 def test_a_memory_without_a_word_for_each_address_has_no_model(whole):
@@ -71,20 +76,27 @@ def test_a_memory_without_a_word_for_each_address_has_no_model(whole):
 
 @pytest.mark.parametrize(
     ("options", "has_function"),
-    [("", False), ("--ops encap", True), ("--ops encap --peer-key", False)],
+    [
+        ("", False),
+        ("--ops encap,decap", True),
+        ("--ops encap --key-format compact", True),
+        ("--ops decap --key-format compact", False),
+        ("--ops encap --peer-key", False),
+    ],
 )
 def test_a_set_has_its_wipes_and_claims_no_more_than_is_proven(run, options, has_function):
     listed = json.loads(run(f"prove --list --json --set mceliece460896 {options}").stdout)
     names = [row["name"].removesuffix("/additions") for row in listed]
-    assert ("kem/mceliece460896/encap" in names) == has_function
+    assert ("kem/mceliece460896/no-keygen" in names) == has_function
     [at_rest] = listed[names.index("wipe/zeroize/mceliece460896")]["assumptions"]
     assert ("no proof shows" in at_rest) != has_function
 
 
 @pytest.mark.exhaustive
+@pytest.mark.parametrize("profile", ["fast", "small"])
 @pytest.mark.parametrize("params", [TOY, PADDED], ids=["plain", "padded"])
-def test_a_set_of_the_users_own_is_proven(params):
-    whole = sender(params)
+def test_a_set_of_the_users_own_is_proven(params, profile):
+    whole = without_keygen(params, profile=profile)
     whole.prove()
     assert whole.stages[-1].name == "witness"
 
@@ -98,8 +110,11 @@ def test_a_core_with_further_commands_is_not_called_proven():
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "options",
-    ["--set mceliece6960119 --width 512", "--set mceliece348864pc --width 32 --profile small"],
+    [
+        "--set mceliece6960119 --ops encap --width 512",
+        "--set mceliece348864pc --ops decap --profile folds=2,switches=8,bm_digit_bits=4",
+    ],
 )
-def test_other_widths_are_proven(run, options):
-    (row,) = json.loads(run(f"prove kem --json --ops encap {options}").stdout)
+def test_other_knobs_are_proven(run, options):
+    (row,) = json.loads(run(f"prove kem --json {options}").stdout)
     assert row["result"] == "pass"

@@ -45,7 +45,7 @@ class Link:
         self.active = some(active for active, _ in steps.values())
         self._sizes = {size for _, size in steps.values()}
         size = some(choose(active, size, 0) for active, size in steps.values())
-        self._flow = flow = Flow(size, *(-(-len(port.data.bits) // 8) for port in ports))
+        self._flow = flow = Flow(size, source.word_bytes, sink.word_bytes)
         self._fresh = fresh
         self._taken, self._given = (
             self._count(name, port, -(-max(self._sizes) // word_bytes))

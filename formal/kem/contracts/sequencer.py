@@ -17,6 +17,7 @@ from ..core import SEQUENCER
 from ..design import job_of
 from ..monitor import Monitor
 from ..network import Network
+from ..task import Task
 from ..watch import Wires, chosen_slot, finish, pace, run_rules
 from .links import Link, Literal
 
@@ -64,8 +65,13 @@ class _Proof:
         self._fresh = hw.active & (p.past(hw.active) ^ -1)
         self._ports = {unit: Wires(p, end.port) for unit, end in self._network.ends.items()}
         self._ports |= self._literals()
+        glue = (unit for unit in self._network.units if unit.is_glue)
+        self._glued = {port.unit for unit in glue for port in unit.ports.values()}
         self._slot = self._copy_of_slot(len(self._network.design.slots))
         self._links = dict(self._make_links())
+        self._tasks = dict(self._make_tasks())
+        for each in self._network.units:
+            each.glue(p, self._tasks)
         owed = [*self._programs(), *(link.owed for link in self._links.values())]
         for unit in self._network.ends:
             self._unit(unit)
@@ -106,6 +112,12 @@ class _Proof:
             fresh = some(self._fresh[index] for index in steps)
             yield names, Link(self._p, names, ports, steps, fresh)
 
+    def _make_tasks(self) -> Iterator[tuple[str, Task]]:
+        for unit, end in self._network.ends.items():
+            if end.task:
+                frames = self._ports[unit] if end.load else None
+                yield unit, Task(self._p, Wires(self._p, end.task), frames, ours="load")
+
     def _closes(self, link: Link) -> Word:
         """All but the final part of a frame lose their ``last``."""
 
@@ -145,6 +157,9 @@ class _Proof:
         p, hw, step = self._p, self._hw, self._steps[index]
         sink = self._ports[step.sink.unit.name]
         ends = hw.ended[index] & ~p.past(hw.ended)[index]
+        if task := self._tasks.get(step.sink.unit.name):
+            p.promise(_ORDER, ends == p.past(hw.active[index] & task.ends))
+            return
         if step.source is None:
             p.promise(_ORDER, ends == p.past(hw.active[index] & sink.moves))
             return
@@ -172,21 +187,26 @@ class _Proof:
             p.invariant(~p.word(some(active[:number])), when=flag)
         names = sorted(self._ports)
         p.invariant(hw.load[names.index(unit)] == fresh)
-        port.hold(ours=not port.port.gives)
         links = [link for link in self._links.values() if port in (link.source, link.sink)]
+        if not port.port.pulse:
+            port.hold(ours=not port.port.gives or unit in self._glued)
         if port.port.gives:
             p.require(_JOBS, some(link.taking for link in links), when=port.moves)
         elif links:
             p.promise(_JOBS, some(link.giving for link in links), when=port.valid)
         else:
-            p.promise(_JOBS, port.valid == some(active))
+            p.promise(_JOBS, port.valid == (fresh if port.port.pulse else some(active)))
 
         carrier = port if end.load is None else Wires(p, end.load)
         for index, slots in enumerate(self._jobs(unit)):
             rights = [every(carrier[f] == value for f, value in job.items()) for job in slots]
             if any(slots):
                 p.promise(_JOBS, select(self._slot, rights), when=hw.active[index])
-        if end.load is not None:
+        if task := self._tasks.get(unit):
+            p.promise(_JOBS, carrier.valid == fresh)
+            p.invariant(task.under_way == some(active) & ~p.word(fresh))
+            p.invariant(task.fed == (some(x.complete for x in links) if links else task.under_way))
+        elif end.load is not None:
             p.promise(_JOBS, carrier.valid == fresh)
             moving = some(link.taking if port.port.gives else link.giving for link in links)
             p.invariant(pace(p, carrier, port, ours=True) == moving & ~fresh)

@@ -18,6 +18,11 @@ def counter(p: Monitor, hw: Scope, name: str, limit: int) -> Word:
     return count
 
 
+def falling(count: Word) -> Word:
+    """For a rank: it falls as ``count`` rises."""
+    return Word(count.logic, [bit ^ 1 for bit in count.bits])
+
+
 def elements(hw: Scope, name: str, bits: int) -> list[Word]:
     """A vector that is held as planes, of which each has one bit of every element."""
     planes = [hw[f"{name}{bit}"] for bit in range(bits)]

@@ -38,10 +38,11 @@ class ShellPorts(Part):
         words = {op: -(-size // word_bytes) for op, size in sizes.items()}
         keeps = {op: (2 << (size - 1) % word_bytes) - 1 for op, size in sizes.items()}
         in_parts = name == "secret_out" and self.design.jobs("secret_parts")
+        has_framer = name == "secret_in" and any(self.design.jobs(name))
         return Port(
             side + name,
             gives=name.endswith("_in") == bool(side),
-            unit="secret_parts" if in_parts else name,
+            unit="secret_parts" if in_parts else "" if has_framer else name,
             words=lambda job: by_op(job, words),
             keep=lambda job: by_op(job, keeps),
             longest=max(words.values(), default=0),

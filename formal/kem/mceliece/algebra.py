@@ -1,18 +1,24 @@
-"""Classic McEliece's FixedWeight and Encode, as functions known only by name."""
+"""McEliece's FixedWeight, Encode and the steps of Decode, as functions known only by name."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from mc_hw.spec import McElieceParameters
 
-from ...logic.word import Word
-from ..algebra import Algebra
+from ...logic.word import Number, Word
+from ..algebra import Algebra, Term
+from ..verdicts import Refuted
 from .design import WORD_BITS
 
 
 class McElieceAlgebra(Algebra):
+    """``complemented`` says that the latest ciphertext's probes are those of its zeros."""
+
     def __init__(self, params: McElieceParameters) -> None:
         super().__init__(params.n, WORD_BITS)
         self._params = params
+        self.complemented: Any = None
+        self._supports: set[tuple[Term, ...]] = set()
 
     def fixed_weight(self, random: Sequence[Word]) -> list[Word]:
         """The positions from the bytes of a round that is not discarded."""
@@ -22,3 +28,43 @@ class McElieceAlgebra(Algebra):
         """The bytes of C0."""
         c0 = self._result("encode", [public_key, e], self._params.rows)
         return c0[: 8 * self._params.syndrome_bytes].pieces(8)
+
+    def permutation(self, control_bits: Word) -> list[Word]:
+        m = self._params.m
+        pi = self._result("permutation", [control_bits], m << m).pieces(m)
+        self._supports.add(tuple(map(self.term, self.support_of(pi))))
+        return pi
+
+    def support_of(self, pi: Sequence[Word]) -> list[Word]:
+        m = self._params.m
+        return [Word(self.circuit, index.low(m)[::-1]) for index in pi[: self._params.n]]
+
+    def has_more_ones(self, c0: Word) -> Word:
+        return self._result("has_more_ones", [c0], 1)
+
+    def _probes(self, name: str, arguments: Sequence[Number], count: int) -> list[Word]:
+        """One that is not real is zero."""
+        m = self._params.m
+        words = self._result(name, arguments, count * (m + 1)).pieces(m + 1)
+        return [(word & -word[m])[: m + 1] for word in words]
+
+    def set_bits(self, word: Word) -> list[Word]:
+        return self._probes("set_bits", [word], self._params.rows // 2)
+
+    def sums(
+        self, g: Sequence[Word], support: Sequence[Word], probes: Sequence[Number]
+    ) -> list[Word]:
+        m, t = self._params.m, self._params.t
+        return self._result("sums", [*g, *support, *probes], 2 * t * m).pieces(m)
+
+    def locator(self, sequence: Sequence[Word]) -> list[Word]:
+        m = self._params.m
+        return self._result("locator", sequence, self._params.t * m).pieces(m)
+
+    def errors(self, support: Sequence[Word], sigma: Sequence[Word]) -> list[Word]:
+        """The table of positions is the support's inverse only if π is a permutation."""
+        if tuple(map(self.term, support)) not in self._supports:
+            raise Refuted("the support does not come from a Beneš network")
+        probes = self._probes("errors", [*support, *sigma], self._params.t)
+        self._positions.update(self.term(probe[: self._params.m]) for probe in probes)
+        return probes

@@ -12,6 +12,8 @@ from ..design import Design, Level, Rows, job_of
 
 WORD_BITS = 64
 """In a word of e, of the scratchpad and of `random`."""
+ELEMENT_BYTES = 2
+"""In the word of a field element, as in a secret key."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,12 @@
 """The contract of Encode on a public key that passes through."""
 
 from collections.abc import Iterator
-from functools import reduce
-from operator import xor
 
 from mc_hw.gates.goppa import syndrome_encoder
 from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters
 
-from ...logic.word import Word, choose, join
+from ...logic.word import Word, choose, join, parity
 from ..contract import Contract, Frames, Patience, Results, Watches, follows
 from ..contracts.shapes import Queue, ahead_of, counter
 from ..monitor import Monitor, Scope
@@ -18,10 +16,6 @@ from .encoder_ring import Progress, check_ring
 
 _HARDWARE = syndrome_encoder.SyndromeEncoder
 _STAGES = 3  # from a word of the key to its row's parity
-
-
-def _parity(bits: Word) -> Word:
-    return reduce(xor, bits)
 
 
 class SyndromeEncoder(Contract):
@@ -102,10 +96,10 @@ class SyndromeEncoder(Contract):
 
         def split(sums: Word, own: Word) -> tuple[Word, Word]:
             """A word's part in the row of its first byte, and that in the next row."""
-            return _parity((sums & own)[:size]), _parity((sums & (own ^ -1))[:size])
+            return parity((sums & own)[:size]), parity((sums & (own ^ -1))[:size])
 
         def of_bytes(products: Word) -> Word:
-            return join([_parity(byte) for byte in products[: self._width].pieces(8)])
+            return join([parity(byte) for byte in products[: self._width].pieces(8)])
 
         left = self._params.row_bytes - at.column
         p.invariant(hw.left == left, when=hw.streaming)

@@ -1,39 +1,64 @@
-"""The proof of a whole Classic McEliece core: the wipe of any, and the function of ENCAP alone."""
+"""The proof of a whole Classic McEliece core: which contracts it has."""
 
 from collections.abc import Iterator
 
 from mc_hw.kem import McEliece, Op
+from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.mceliece.units import SCATTERED, TEXT
+from mc_hw.spec.mceliece.parameters import HASH_BYTES
 
 from ..contract import Contract
 from ..contracts.framer import Framer
 from ..contracts.scatter import Scatter
 from ..contracts.scratchpad import Scratchpad
 from ..contracts.sponge import Sponge
+from ..contracts.verdict import Verdict
 from ..core import Core
 from ..execution import Execution
 from ..network import Network
 from ..whole import WholeCore
-from .design import WORD_BITS, McElieceDesign
+from .benes import BenesNetwork
+from .comparison import Comparison
+from .decoder import Decoder
+from .design import ELEMENT_BYTES, WORD_BITS, McElieceDesign
 from .encoder import SyndromeEncoder
-from .equivalence import run_encap
+from .equivalence import Equivalence
 from .fixed_weight import FixedWeight
+from .locator import BerlekampMassey
+from .signals import with_decoder
+
+
+def is_covered(choice: CoreChoice) -> bool:
+    """KEYGEN's units have no contracts, nor has a compact key's sorter or the peer's key."""
+    sorts = Op.DECAP in choice.ops and choice.key_format == "compact"
+    return not (Op.KEYGEN in choice.ops or sorts or choice.peer_key)
 
 
 def unit_contracts(design: McElieceDesign) -> Iterator[Contract]:
     yield from (Scratchpad(design, TEXT), Sponge(design), Framer(design, "sponge_out"))
     yield from (Scatter(design.params.n, WORD_BITS), Framer(design, SCATTERED.name))
-    yield from (FixedWeight(design.params), SyndromeEncoder(design.params, design.width))
+    params, config = design.params, design.config
+    if Op.ENCAP in design.programs:
+        yield from (FixedWeight(params), SyndromeEncoder(params, design.width))
+    if Op.DECAP in design.programs:
+        yield from (Framer(design, "secret_in", asked=True), BenesNetwork(params, config.switches))
+        yield from (Decoder(design), BerlekampMassey(params, config.bm_digit_bits))
+        yield from [Comparison()] * params.confirmation
+        c1_words = HASH_BYTES // ELEMENT_BYTES * params.confirmation
+        yield Verdict(8 * HASH_BYTES // WORD_BITS, compared=2 * params.t + 1 + c1_words)
 
 
 class WholeMcEliece(WholeCore[McElieceDesign]):
-    """``prove`` refutes a core with other commands than ENCAP, whose units have no contracts."""
+    """``prove`` refutes a core that fails ``is_covered``."""
 
     def __init__(self, component: McEliece, seconds: float) -> None:
-        super().__init__(McElieceDesign.of(component), Core.of(component, may_trim=True), seconds)
+        design, core = McElieceDesign.of(component), Core.of(component, may_trim=True)
+        if Op.DECAP in design.programs and is_covered(CoreChoice.of(component)):
+            core = with_decoder(core, design)
+        super().__init__(design, core, seconds)
 
     def _units(self, design: McElieceDesign) -> Iterator[Contract]:
         return unit_contracts(design)
 
     def _executions(self, design: McElieceDesign, network: Network) -> dict[Op, Execution]:
-        return {Op.ENCAP: run_encap(design.params, network)}
+        return Equivalence(design, network).executions

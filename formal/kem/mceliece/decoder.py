@@ -1,0 +1,250 @@
+"""The contract of the submodules that share the key's tables and a running syndrome."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from mc_hw.gates.goppa.columns import Powers
+from mc_hw.gates.goppa.double_syndrome import DoubleSyndrome
+from mc_hw.gates.goppa.evaluator import PolynomialEvaluator
+from mc_hw.gates.goppa.wide_evaluator import WideEvaluator
+from mc_hw.gates.prim.sieve import Sieve
+from mc_hw.kem.mceliece.ciphertext_bits import EveryBit, FewerBits
+from mc_hw.kem.mceliece.complement import Complement
+from mc_hw.kem.mceliece.root_finder import RootFinder
+from mc_hw.kem.mceliece.support_tables import SupportTables
+from mc_hw.mutants import Mutant
+
+from ...logic.word import Word, choose, join, least
+from ..contract import Contract, Frames, Patience, Results, Watches
+from ..monitor import Monitor, Scope
+from ..ports import Need, Place, Port, whole
+from ..task import Task
+from .algebra import McElieceAlgebra
+from .ciphertext_bits import COUNTED_BITS, SIFTED_BITS, every_bit, fewer_bits
+from .design import ELEMENT_BYTES, McElieceDesign
+from .roots import list_roots
+from .scan import Scan
+from .signals import DECODER
+from .sums import Sums
+from .tables import fill_order, fill_weights, walk
+from .wide_scan import WideScan
+from .wiring import Tasks, wiring
+
+HELD = "held sums"
+"""The space of the sums that the next walk adds to."""
+
+_AT_MOST_T_ROOTS = "A monic polynomial of degree t has at most t roots in a field (Lagrange)"
+_MUTANTS = (
+    Mutant(
+        SupportTables._build, "positions.write.data.eq(place)", "positions.write.data.eq(index)"
+    ),
+    Mutant(SupportTables._walk, "weights.read.en.eq(pipe.advance)", "weights.read.en.eq(1)"),
+    Mutant(
+        Powers._build,
+        "gf.square(field, matrix[0])",
+        "gf.square(field, matrix[0] | (matrix[0] == 0))",
+    ),
+    Mutant(DoubleSyndrome._accumulate, "gate(hold, first)", "gate(hold | (first == 5), first)"),
+    Mutant(Sieve._build, "spent.eq(left == 2)", "spent.eq(left <= 3)"),
+    Mutant(RootFinder._build, "position < params.n", "position < params.n - 1"),
+)
+_OF_HALVES = (
+    Mutant(FewerBits._build, "weight > rows // 2", "weight > rows // 2 + 1"),
+    Mutant(Complement._build, "ones.read.en.eq(pipe.advance)", "ones.read.en.eq(1)"),
+)
+_OF_EVERY_BIT = Mutant(
+    EveryBit._build, "bit_select(position[:3], 1)", "bit_select(position[:2], 1)"
+)
+_OF_WIDE_SCAN = Mutant(WideEvaluator._build, "Mux(at_zero, 1,", "Mux(at_zero, 0,")
+_OF_SCAN = Mutant(PolynomialEvaluator._build, "gate(~at_zero & final_chunk,", "gate(final_chunk,")
+
+
+class Decoder(Contract):
+    """Its transactions are the first functions of ``route``."""
+
+    claim = (
+        "The tables have the support, its inverse and 1 / g; each walk gives the sums of its "
+        "probes; and a search gives the positions of σ's roots"
+    )
+    axioms = (_AT_MOST_T_ROOTS,)
+
+    def __init__(self, design: McElieceDesign) -> None:
+        self._params, config = design.params, design.config
+        self._folds, self._halves = config.folds, config.half_syndrome
+        is_wide = config.wide_search and config.folds == 1
+        self._scan = WideScan(design.params) if is_wide else Scan(design.params, config.folds)
+        self.mutants = (*_MUTANTS, _OF_WIDE_SCAN if is_wide else _OF_SCAN)
+        self.mutants += _OF_HALVES if self._halves else (_OF_EVERY_BIT,)
+        super().__init__(DECODER, dict(self._ports(design)))
+
+    def _ports(self, design: McElieceDesign) -> Iterator[tuple[str, Port]]:
+        params, rows = self._params, self._params.rows
+
+        def port(role: str, unit: str = "", name: str = "", **others: Any) -> tuple[str, Port]:
+            return role, Port(f"engine.{name or role}", unit=unit or role, **others)
+
+        def task(unit: str, /, **others: Any) -> tuple[str, Port]:
+            name, jobs = f"{unit}_job", design.jobs(unit)
+            return name, Port(f"engine.{name}", jobs=jobs, pulse=True, task=unit, **others)
+
+        def of_search(words: int) -> dict[str, Any]:
+            return {
+                "gives": True,
+                "job": "polynomial_job",
+                "words": lambda job: choose(job["roots"], words, 0),
+            }
+
+        yield port("order", words=params.q)
+        yield port("promote", jobs=[{}])
+        yield task("polynomial")
+        yield port("polynomial", job="polynomial_job", words=params.t, word_bytes=ELEMENT_BYTES)
+        yield port("errors", "roots", **of_search(params.t))
+        yield port("root_terms", **of_search(params.t))
+        yield port("missing", "weight", "roots.missing", word_bytes=ELEMENT_BYTES, **of_search(1))
+        yield task("terms")
+        yield port("terms", job="terms_job", longest=rows)
+        yield port(
+            "sums",
+            "syndrome",
+            gives=True,
+            job="terms_job",
+            words=2 * params.t,
+            word_bytes=ELEMENT_BYTES,
+        )
+        if self._halves:
+            yield task("all_ones", unit="all_ones")
+            yield port("counted", name="ciphertext_bits.counted", words=-(-rows // COUNTED_BITS))
+        bits, probes = (SIFTED_BITS, rows // 2) if self._halves else (8, rows)
+        yield port("received", name="ciphertext_bits.i", words=-(-rows // bits))
+        yield port("received_terms", gives=True, words=probes, at_once=not self._halves)
+
+    def transactions(self) -> Iterator[tuple[list[str], Callable[[Any, Frames], Results]]]:
+        yield ["order"], self._order
+        yield ["promote"], lambda *_: {}  # there is one set of tables
+        yield ["polynomial_job", "polynomial"], self._polynomial
+        yield ["terms_job", "terms"], self.transact
+        if self._halves:
+            yield ["all_ones_job"], self._all_ones
+        yield ["counted"] * self._halves + ["received"], self._probes
+
+    def _order(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
+        algebra.write("support", 0, [algebra.support_of(frames["order"].words)])
+        return {}
+
+    def _polynomial(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
+        coefficients, m = frames["polynomial"].words, self._params.m
+        if not frames["polynomial_job"].settings["roots"]:
+            algebra.write("weights", 0, [coefficients])
+            return {"errors": [], "root_terms": [], "missing": []}
+        probes = algebra.errors(algebra.read("support", 0, 1)[0], coefficients)
+        missing = algebra.any_set(~probe[m] for probe in probes)
+        return {"errors": [p[:m] for p in probes], "root_terms": probes, "missing": [missing]}
+
+    def _walk(self, algebra: McElieceAlgebra, probes: Any, *, hold: bool) -> list[Word]:
+        [g], [support], [held] = (
+            algebra.read(space, 0, 1) for space in ("weights", "support", HELD)
+        )
+        sums = [a ^ b for a, b in zip(algebra.sums(g, support, probes), held, strict=True)]
+        algebra.write(HELD, 0, [sums if hold else [0] * len(sums)])
+        return sums
+
+    def transact(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
+        sums = self._walk(algebra, frames["terms"].words, hold=frames["terms_job"].settings["hold"])
+        if not self._halves:
+            return {"sums": sums}
+        [ones], flip = algebra.read("ones", 0, 1), algebra.complemented
+        return {"sums": [each ^ one & -flip for each, one in zip(sums, ones, strict=True)]}
+
+    def _all_ones(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
+        probes = [position | self._params.q for position in range(self._params.rows)]
+        algebra.write("ones", 0, [self._walk(algebra, probes, hold=False)])
+        return {}
+
+    def _probes(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
+        rows, q = self._params.rows, self._params.q
+        c0 = join(frames["received"].words, SIFTED_BITS if self._halves else 8)[:rows]
+        if not self._halves:
+            return {"received_terms": [(x | q) & -bit for x, bit in enumerate(c0)]}
+        algebra.complemented = algebra.has_more_ones(join(frames["counted"].words, COUNTED_BITS))
+        return {"received_terms": algebra.set_bits((c0 ^ -algebra.complemented)[:rows])}
+
+    def needs(self, role: str, at: Place) -> Iterator[Need]:
+        causes = {
+            "polynomial": [whole("polynomial_job")],
+            **{each: [whole("polynomial")] for each in ("errors", "root_terms", "missing")},
+            "terms": [whole("terms_job"), whole("sums", turn=-1)],
+            "sums": [whole("terms")],
+            "counted": [whole("received_terms", turn=-1)],
+            "received": [whole("counted")],
+            "received_terms": [whole("received")],
+        }
+        if self._halves or not role.startswith("received"):
+            yield from causes.get(role, ())
+        elif role == "received":
+            yield Need("received_terms", least(8 * (at.word + 1), self._params.rows))
+        else:
+            yield Need("received", at.word // 8 + 1, offered=True)
+
+    def needs_to_end(self, role: str) -> list[Need]:
+        return {
+            "polynomial_job": [whole("polynomial", turn=-1)],
+            "terms_job": [whole("terms", turn=-1), whole("sums", turn=-2)],
+        }.get(role, [])
+
+    def glue(self, p: Monitor, tasks: Mapping[str, Task]) -> None:
+        wiring(p, self.ports, tasks)
+
+    def prove(self, p: Monitor, hw: Scope, ports: Watches) -> list[Patience]:
+        params, engine, tasks = self._params, p.scope("engine"), wiring(p, self.ports, {})
+        for unit, task in (("polynomial", tasks.polynomial), ("terms", tasks.terms)):
+            job, frames = ports[f"{unit}_job"], ports[unit]
+            p.invariant(job.lead(frames) == task.under_way & ~task.fed)
+            before = job.split(p.past(job.payload))
+            p.invariant(*(before[f] == job.latest_job[f] for f in before), when=task.under_way)
+        scanned = self._scanned(p, engine, tasks)
+
+        tables = engine / "tables"
+        support, positions = fill_order(p, tables, ports["order"], tasks)
+        weights, weighing = fill_weights(p, tables, params, tasks, scanned)
+        scanning = self._scan.prove(p, engine / "evaluator", ports["polynomial"], tasks, scanned)
+        listing = list_roots(
+            p,
+            engine / "roots",
+            ports,
+            params,
+            tasks=tasks,
+            scanned=scanned,
+            offsets=self._scan.offsets,
+            positions=positions,
+        )
+
+        walking = walk(p, tables, params.rows, ports["terms"], tasks, support, weights)
+        sums = Sums(p, engine / "syndrome", params, self._folds)
+        sums.deliver(ports["sums"], ports["terms_job"], tasks, walking, engine)
+        sifting = (fewer_bits if self._halves else every_bit)(
+            p, engine / "ciphertext_bits", ports, params
+        )
+
+        walks: dict[str, Word] = {"terms_job": tasks.terms.under_way}
+        walks |= {"all_ones_job": tasks.summing_ones} if self._halves else {}
+        return [
+            Patience(0, roles=["order", "promote"]),
+            Patience(
+                3,
+                join([*listing, *weighing, *scanning]),
+                ["polynomial", "errors", "root_terms", "missing"],
+                {"polynomial_job": tasks.polynomial.under_way},
+            ),
+            Patience(2, join([*sums.rank, *walking.rank]), ["terms", "sums"], walks),
+            Patience(1, join(sifting), ["counted"] * self._halves + ["received", "received_terms"]),
+        ]
+
+    @staticmethod
+    def _scanned(p: Monitor, engine: Scope, tasks: Tasks) -> Word:
+        """That the evaluator has given the final word of the latest task."""
+        scanned = p.ghost("scanned", 1)
+        for stream in (engine / "tables.values", engine / "roots.zeros"):
+            scanned.set(1, stream.valid & stream["payload.last"])
+        scanned.set(0, tasks.polynomial.job.valid)
+        p.invariant(tasks.polynomial.fed, when=scanned & tasks.polynomial.under_way)
+        return scanned
