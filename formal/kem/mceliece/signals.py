@@ -70,7 +70,8 @@ class _Finder:
         if "all_ones" in self._units:
             yield from self._task("all_ones")
         yield "promote.valid", self._of_scoreboard("load", "promote")
-        yield from (("promote.ready", ["1"]), ("promote.payload", []))
+        yield "promote.ready", ["1"]
+        yield "promote.payload", []
         if "mismatch" in self._units:
             last = self._last("claimed", ELEMENT_BYTES)
             for unit in ("computed", "claimed", "mismatch"):
