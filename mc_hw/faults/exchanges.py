@@ -119,8 +119,11 @@ def _mceliece(params: McElieceParameters, rng: Random) -> Exchange:
     ciphertext, shared = mceliece.encap(params, public_key, coins)
     later, later_shared = mceliece.encap(params, public_key, later_coins)
     forgery = _changed(ciphertext, errors[:2])
+    # Its locator also has the root zero, and the core sets bit 0 for a root that is missing.
+    _, support, _ = mceliece_kem.open_key(params, secret_key)
+    decoded = {0, *errors[2:], *(x for x, point in enumerate(support) if point == 0)}
     secrets = {
-        ACCEPTED: mceliece_kem._hash(SHARED_SECRET, _vector(errors[2:], size), forgery),
+        ACCEPTED: mceliece_kem._hash(SHARED_SECRET, _vector(sorted(decoded), size), forgery),
         "the seed": seed,
         "δ": secret_key[:SEED_BYTES],
         "the secret key": secret_key[SEED_BYTES + PIVOT_BYTES :],

@@ -31,7 +31,6 @@ CYCLES = 10
 COUNTER, FAULTED = "engine.sequencer.control.counter", "commands.guard.faulted_first"
 # The one exception: a round constant is an operand, so in the wipe's last sweep it is written.
 LATE_CONSTANT = "engine.keccak.control.constant", "wrong", "data left after the wipe"
-WIPING = ("zeroize", "restart")
 
 Start = namedtuple("Start", "cycle planes inputs")
 
@@ -138,6 +137,6 @@ def test_every_flip_of_control_is_harmless_or_detected(scenario):
     result = campaign.run(Selection(count=1, seed=0, flips=[*samples, *doubtful]))
     print(f"{scenario}: {len(slots)} bits at {steps} steps, {len(doubtful)} in doubt")
     found = {(run.flip.name, run.outcome, run.detail) for run in result.findings}
-    assert found == ({LATE_CONSTANT} if scenario in WIPING else set())
+    assert found == ({LATE_CONSTANT} if scenario == "zeroize" else set())
     assert len({run.flip.cycle for run in result.findings}) <= DEPTH
     assert {run.outcome for run in result.runs[: len(samples)]} == {"detected"}
