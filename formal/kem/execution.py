@@ -146,7 +146,8 @@ class Execution:
             port, queue = unit.ports[role], self._queues[unit.ports[role]]
             if not queue and not port.job:
                 break
-            words = self._pop(port, port.length(self._job(port, taken) or queue[0].settings))
+            job = self._job(port, taken) if port.job else queue[0].settings
+            words = self._pop(port, port.length(job))
             if words is None:
                 break
             taken[role] = words

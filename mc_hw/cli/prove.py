@@ -37,9 +37,7 @@ def _check_coverage_usage(choice: CoreChoice | None) -> None:
         raise BadInput("--coverage does not take the profile masked; --mutants does")
     mceliece = import_module("mc_hw.formal.kem.mceliece.whole")
     if choice.scheme is not HQC_SCHEME and not mceliece.is_covered(choice):
-        raise BadInput(
-            "--coverage needs a McEliece core without KEYGEN, a compact key or --peer-key"
-        )
+        raise BadInput("--coverage needs a McEliece core without KEYGEN and --peer-key")
     others = {
         "pattern": "GLOB",
         "only_list": "--list",

@@ -8,8 +8,10 @@ from types import SimpleNamespace
 import pytest
 from mc_hw.formal.claims.toys import MCELIECE_TOY
 from mc_hw.formal.kem.ledger import check_markers, check_premises
+from mc_hw.formal.kem.mceliece.decoder import _OF_EXCHANGE as OF_EXCHANGE
 from mc_hw.formal.kem.mceliece.equivalence import _check_one_decoding
 from mc_hw.formal.kem.mceliece.fixed_weight import FixedWeight
+from mc_hw.formal.kem.mceliece.sorter import Sorter
 from mc_hw.formal.kem.mceliece.whole import WholeMcEliece
 from mc_hw.formal.kem.verdicts import Counterexample, Refuted
 from mc_hw.formal.logic.machine import Machine
@@ -22,8 +24,8 @@ TOY = MCELIECE_TOY.build.args[0]
 PADDED = replace(TOY, field=Field(0x83), n=120, t=5)
 
 
-def without_keygen(params=TOY, ops=(Op.ENCAP, Op.DECAP), profile="fast"):
-    return WholeMcEliece(McEliece(params, ops=ops, width=32, profile=profile), math.inf)
+def without_keygen(params=TOY, ops=(Op.ENCAP, Op.DECAP), **options):
+    return WholeMcEliece(McEliece(params, ops=ops, width=32, **options), math.inf)
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +51,18 @@ def test_a_declassified_bit_that_says_more_is_caught():
         whole = without_keygen(PADDED, [Op.ENCAP])
     with pytest.raises(Counterexample, match="The declassified bit says just"):
         whole.hunt(whole.part("fixed_weight"))
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("number", range(len(Sorter.mutants) + 1))
+def test_a_bug_that_only_a_compact_key_meets_is_caught(number):
+    mutant, part = [*((each, "sorter") for each in Sorter.mutants), (OF_EXCHANGE, "decoder")][
+        number
+    ]
+    with mutant.planted():
+        whole = without_keygen(ops=[Op.DECAP], profile="small", key_format="compact")
+    with pytest.raises(Counterexample, match=part):
+        whole.hunt(whole.part(part))
 
 
 def test_a_program_that_decodes_twice_is_refuted(whole):
@@ -79,8 +93,7 @@ def test_a_memory_without_a_word_for_each_address_has_no_model(whole):
     [
         ("", False),
         ("--ops encap,decap", True),
-        ("--ops encap --key-format compact", True),
-        ("--ops decap --key-format compact", False),
+        ("--ops decap --key-format compact", True),
         ("--ops encap --peer-key", False),
     ],
 )
@@ -94,9 +107,9 @@ def test_a_set_has_its_wipes_and_claims_no_more_than_is_proven(run, options, has
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("profile", ["fast", "small"])
-@pytest.mark.parametrize("params", [TOY, PADDED], ids=["plain", "padded"])
-def test_a_set_of_the_users_own_is_proven(params, profile):
-    whole = without_keygen(params, profile=profile)
+@pytest.mark.parametrize(("params", "key_format"), [(TOY, "compact"), (PADDED, "standard")])
+def test_a_set_of_the_users_own_is_proven(params, key_format, profile):
+    whole = without_keygen(params, profile=profile, key_format=key_format)
     whole.prove()
     assert whole.stages[-1].name == "witness"
 
@@ -111,6 +124,7 @@ def test_a_core_with_further_commands_is_not_called_proven():
 @pytest.mark.parametrize(
     "options",
     [
+        "--set mceliece348864f --ops decap --key-format compact --timeout 1800",
         "--set mceliece6960119 --ops encap --width 512",
         "--set mceliece348864pc --ops decap --profile folds=2,switches=8,bm_digit_bits=4",
     ],

@@ -29,11 +29,28 @@ class McElieceAlgebra(Algebra):
         c0 = self._result("encode", [public_key, e], self._params.rows)
         return c0[: 8 * self._params.syndrome_bytes].pieces(8)
 
-    def permutation(self, control_bits: Word) -> list[Word]:
+    def _permutation(self, name: str, *arguments: Word) -> list[Word]:
         m = self._params.m
-        pi = self._result("permutation", [control_bits], m << m).pieces(m)
+        pi = self._result(name, arguments, m << m).pieces(m)
         self._supports.add(tuple(map(self.term, self.support_of(pi))))
         return pi
+
+    def permutation(self, control_bits: Word) -> list[Word]:
+        return self._permutation("permutation", control_bits)
+
+    def field_ordering(self, random: Word) -> list[Word]:
+        return self._permutation("field_ordering", random)
+
+    def exchange(self, pi: Sequence[Word], pivots: Word) -> list[Word]:
+        self._check_support(self.support_of(pi))
+        return (
+            self._permutation("exchange", *pi, pivots) if self._params.semi_systematic else list(pi)
+        )
+
+    def _check_support(self, support: Sequence[Word]) -> None:
+        """The table of positions is the support's inverse only if π is a permutation."""
+        if tuple(map(self.term, support)) not in self._supports:
+            raise Refuted("the support is not known to come from a permutation")
 
     def support_of(self, pi: Sequence[Word]) -> list[Word]:
         m = self._params.m
@@ -62,9 +79,7 @@ class McElieceAlgebra(Algebra):
         return self._result("locator", sequence, self._params.t * m).pieces(m)
 
     def errors(self, support: Sequence[Word], sigma: Sequence[Word]) -> list[Word]:
-        """The table of positions is the support's inverse only if π is a permutation."""
-        if tuple(map(self.term, support)) not in self._supports:
-            raise Refuted("the support does not come from a Beneš network")
+        self._check_support(support)
         probes = self._probes("errors", [*support, *sigma], self._params.t)
         self._positions.update(self.term(probe[: self._params.m]) for probe in probes)
         return probes

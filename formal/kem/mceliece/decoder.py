@@ -22,6 +22,7 @@ from ..task import Task
 from .algebra import McElieceAlgebra
 from .ciphertext_bits import COUNTED_BITS, SIFTED_BITS, every_bit, fewer_bits
 from .design import ELEMENT_BYTES, McElieceDesign
+from .exchange import exchanges
 from .roots import list_roots
 from .scan import Scan
 from .signals import DECODER
@@ -55,6 +56,7 @@ _OF_HALVES = (
 _OF_EVERY_BIT = Mutant(
     EveryBit._build, "bit_select(position[:3], 1)", "bit_select(position[:2], 1)"
 )
+_OF_EXCHANGE = Mutant(SupportTables._exchange, "filled + pivots[0]", "filled + pivots[:2].any()")
 _OF_WIDE_SCAN = Mutant(WideEvaluator._build, "Mux(at_zero, 1,", "Mux(at_zero, 0,")
 _OF_SCAN = Mutant(PolynomialEvaluator._build, "gate(~at_zero & final_chunk,", "gate(final_chunk,")
 
@@ -75,6 +77,8 @@ class Decoder(Contract):
         self._scan = WideScan(design.params) if is_wide else Scan(design.params, config.folds)
         self.mutants = (*_MUTANTS, _OF_WIDE_SCAN if is_wide else _OF_SCAN)
         self.mutants += _OF_HALVES if self._halves else (_OF_EVERY_BIT,)
+        self._exchanges = bool(design.jobs("exchange"))
+        self.mutants += (_OF_EXCHANGE,) * self._exchanges
         super().__init__(DECODER, dict(self._ports(design)))
 
     def _ports(self, design: McElieceDesign) -> Iterator[tuple[str, Port]]:
@@ -101,6 +105,9 @@ class Decoder(Contract):
         yield port("errors", "roots", **of_search(params.t))
         yield port("root_terms", **of_search(params.t))
         yield port("missing", "weight", "roots.missing", word_bytes=ELEMENT_BYTES, **of_search(1))
+        if self._exchanges:
+            yield task("exchange")
+            yield port("exchange", job="exchange_job", words=1)
         yield task("terms")
         yield port("terms", job="terms_job", longest=rows)
         yield port(
@@ -122,28 +129,38 @@ class Decoder(Contract):
         yield ["order"], self._order
         yield ["promote"], lambda *_: {}  # there is one set of tables
         yield ["polynomial_job", "polynomial"], self._polynomial
+        if self._exchanges:
+            yield ["exchange_job", "exchange"], self._exchange
         yield ["terms_job", "terms"], self.transact
         if self._halves:
             yield ["all_ones_job"], self._all_ones
         yield ["counted"] * self._halves + ["received"], self._probes
 
     def _order(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
-        algebra.write("support", 0, [algebra.support_of(frames["order"].words)])
+        algebra.write("order", 0, [frames["order"].words])
         return {}
+
+    def _exchange(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
+        [pi], [pivots] = algebra.read("order", 0, 1), frames["exchange"].words
+        algebra.write("order", 0, [algebra.exchange(pi, pivots)])
+        return {}
+
+    @staticmethod
+    def _support(algebra: McElieceAlgebra) -> list[Word]:
+        return algebra.support_of(algebra.read("order", 0, 1)[0])
 
     def _polynomial(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
         coefficients, m = frames["polynomial"].words, self._params.m
         if not frames["polynomial_job"].settings["roots"]:
             algebra.write("weights", 0, [coefficients])
             return {"errors": [], "root_terms": [], "missing": []}
-        probes = algebra.errors(algebra.read("support", 0, 1)[0], coefficients)
+        probes = algebra.errors(self._support(algebra), coefficients)
         missing = algebra.any_set(~probe[m] for probe in probes)
         return {"errors": [p[:m] for p in probes], "root_terms": probes, "missing": [missing]}
 
     def _walk(self, algebra: McElieceAlgebra, probes: Any, *, hold: bool) -> list[Word]:
-        [g], [support], [held] = (
-            algebra.read(space, 0, 1) for space in ("weights", "support", HELD)
-        )
+        [g], [held] = (algebra.read(space, 0, 1) for space in ("weights", HELD))
+        support = self._support(algebra)
         sums = [a ^ b for a, b in zip(algebra.sums(g, support, probes), held, strict=True)]
         algebra.write(HELD, 0, [sums if hold else [0] * len(sums)])
         return sums
@@ -173,6 +190,7 @@ class Decoder(Contract):
             "polynomial": [whole("polynomial_job")],
             **{each: [whole("polynomial")] for each in ("errors", "root_terms", "missing")},
             "terms": [whole("terms_job"), whole("sums", turn=-1)],
+            "exchange": [whole("exchange_job")],
             "sums": [whole("terms")],
             "counted": [whole("received_terms", turn=-1)],
             "received": [whole("counted")],
@@ -188,6 +206,7 @@ class Decoder(Contract):
     def needs_to_end(self, role: str) -> list[Need]:
         return {
             "polynomial_job": [whole("polynomial", turn=-1)],
+            "exchange_job": [whole("exchange", turn=-1)],
             "terms_job": [whole("terms", turn=-1), whole("sums", turn=-2)],
         }.get(role, [])
 
@@ -204,7 +223,16 @@ class Decoder(Contract):
         scanned = self._scanned(p, engine, tasks)
 
         tables = engine / "tables"
-        support, positions = fill_order(p, tables, ports["order"], tasks)
+        patiences, swaps = [Patience(0, roles=["order", "promote"])], None
+        if exchange := tasks.exchange:
+            p.invariant(
+                ports["exchange_job"].lead(ports["exchange"]) == exchange.under_way & ~exchange.fed
+            )
+            swaps = exchanges(p, tables, params, exchange, ports["exchange"])
+            patiences += [
+                Patience(1, join(swaps.rank), ["exchange"], {"exchange_job": exchange.under_way})
+            ]
+        support, positions = fill_order(p, tables, ports["order"], tasks, swaps)
         weights, weighing = fill_weights(p, tables, params, tasks, scanned)
         scanning = self._scan.prove(p, engine / "evaluator", ports["polynomial"], tasks, scanned)
         listing = list_roots(
@@ -228,7 +256,7 @@ class Decoder(Contract):
         walks: dict[str, Word] = {"terms_job": tasks.terms.under_way}
         walks |= {"all_ones_job": tasks.summing_ones} if self._halves else {}
         return [
-            Patience(0, roles=["order", "promote"]),
+            *patiences,
             Patience(
                 3,
                 join([*listing, *weighing, *scanning]),

@@ -1,12 +1,13 @@
 """Shows that the programs give the bytes of ``mc_hw.spec.mceliece``, whose own code runs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 from mc_hw.kem import Op
-from mc_hw.spec.mceliece import kem
+from mc_hw.spec.mceliece import kem, key_generation
 
 from ...logic.gates import FALSE
 from ...logic.solver import Solver
@@ -70,9 +71,13 @@ class Equivalence:
             "encode": encode,
             "elements": elements,
             "permutation": lambda bits, _: algebra.permutation(bits),
+            "field_ordering": lambda random: (algebra.field_ordering(join(random.values, 8)), None),
+            "struct": SimpleNamespace(unpack=_unpack),
             "decode": partial(decode, halves=self._design.config.half_syndrome),
         }
-        return replayed(algebra, [kem], primitives | of_algebra("support_of"))
+        return replayed(
+            algebra, [key_generation, kem], primitives | of_algebra("support_of", "exchange")
+        )
 
     def _run(self, op: Op, memory: Mapping[Any, Any], **inputs: Bytes) -> dict[str, list[Word]]:
         """Each command finds no sums held, and must leave none."""
@@ -110,6 +115,13 @@ class Equivalence:
                 bit != FALSE and solver.can_hold(path.nonzero, bit) for bit in differences
             ):
                 raise Refuted("DECAP's shared_out is not the specification's")
+
+
+def _unpack(layout: str, packed: Bytes) -> Iterator[Bytes]:
+    """As ``struct.unpack``, for a layout of strings of bytes."""
+    for size in map(int, layout.split("s")[:-1]):
+        yield packed[:size]
+        packed = packed[size:]
 
 
 def _check_one_decoding(run: Execution) -> None:

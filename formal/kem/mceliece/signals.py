@@ -6,6 +6,7 @@ They only point at nets. The sequencer's proof shows that each is the port that 
 from collections.abc import Iterator
 from dataclasses import replace
 
+from mc_hw.spec.mceliece.parameters import PIVOT_BYTES
 from mc_hw.tools.netlist import Bit
 
 from ..core import Core
@@ -69,6 +70,14 @@ class _Finder:
         yield from self._task("terms", hold="holding")
         if "all_ones" in self._units:
             yield from self._task("all_ones")
+        if "exchange" in self._units:
+            data, last = nets("tables.exchange.payload"), self._last("exchange", PIVOT_BYTES)
+            yield from self._stream("exchange", "tables.exchange", data=data, last=last)
+            yield from self._task("exchange")
+        if "sorted" in self._units:
+            yield from self._stream("unsorted", "sorter.i", data=nets("sorter.i.payload.key"))
+            data, last = nets("sorter.o.payload.value"), nets("sorter.o.payload.last")
+            yield from self._stream("sorted", "sorter.o", data=data, last=last)
         yield "promote.valid", self._of_scoreboard("load", "promote")
         yield "promote.ready", ["1"]
         yield "promote.payload", []

@@ -8,6 +8,7 @@ from ...logic.word import Number, Word, choose, join, some
 from ..contracts.shapes import ahead_of, counter, falling, stored
 from ..monitor import Monitor, Scope
 from ..watch import Watch
+from .exchange import Exchanges
 from .lemmas import check_inverse
 from .wiring import Tasks
 
@@ -38,12 +39,23 @@ def _entry(p: Monitor, name: str, bits: int, address: Word, value: Word, writes:
     return Entry(tracked, latest, known)
 
 
-def fill_order(p: Monitor, hw: Scope, order: Watch, tasks: Tasks) -> tuple[Entry, Entry]:
+def fill_order(
+    p: Monitor, hw: Scope, order: Watch, tasks: Tasks, exchanges: Exchanges | None
+) -> tuple[Entry, Entry]:
     """An entry of the support, and one of its inverse."""
-    m, element = len(order.data.bits), join(list(order.data)[::-1])
-    support = _entry(p, "support", m, order.word, element, order.moves)
-    positions = _entry(p, "positions", m, element, order.word, order.moves)
-    p.invariant(counter(p, hw, "index", 1 << m) == order.word, hw.placing == p.past(order.valid))
+    m, read = len(order.data.bits), hw["support.reads.0.data"]
+    place, element, writes = order.word[:], join(list(order.data)[::-1]), order.moves
+    if exchanges:
+        place = choose(exchanges.writes, exchanges.target, place)
+        element, writes = choose(exchanges.writes, read, element), writes | exchanges.writes
+    support = _entry(p, "support", m, place, element, writes)
+    positions = _entry(p, "positions", m, element, place, writes)
+    p.invariant(counter(p, hw, "index", 1 << m) == order.word, hw.placing == p.past(writes))
+    if exchanges:
+        p.invariant(hw.placing == p.past(order.moves), when=exchanges.phase == 0)
+        exchanges.moves(p, support.address, support.value, support.known, read)
+    elif "busy" in hw:
+        p.invariant(~hw.busy, ~hw.phase_final)
     for name, entry, address, value in (
         ("support", support, hw.place, hw.element),
         ("positions", positions, hw.element, hw.place),
@@ -52,9 +64,9 @@ def fill_order(p: Monitor, hw: Scope, order: Watch, tasks: Tasks) -> tuple[Entry
         held = choose(is_next, value, stored(hw / name, entry.address))
         p.invariant(entry.gives(entry.address, held), ~hw[f"{name}.enable"] | p.past(hw.placing))
     reading = tasks.search | tasks.terms.under_way | tasks.summing_ones
+    if tasks.exchange:
+        reading |= tasks.exchange.under_way & ~tasks.exchange.fed
     p.invariant(~hw.placing, ~p.past(hw.placing), when=reading)
-    if "busy" in hw:  # a standard key needs no exchanges
-        p.invariant(~hw.busy, ~hw.phase_final)
     return support, positions
 
 

@@ -26,12 +26,12 @@ from .equivalence import Equivalence
 from .fixed_weight import FixedWeight
 from .locator import BerlekampMassey
 from .signals import with_decoder
+from .sorter import Sorter
 
 
 def is_covered(choice: CoreChoice) -> bool:
-    """KEYGEN's units have no contracts, nor has a compact key's sorter or the peer's key."""
-    sorts = Op.DECAP in choice.ops and choice.key_format == "compact"
-    return not (Op.KEYGEN in choice.ops or sorts or choice.peer_key)
+    """KEYGEN's own units have no contracts, nor has the store of a peer's key."""
+    return Op.KEYGEN not in choice.ops and not choice.peer_key
 
 
 def unit_contracts(design: McElieceDesign) -> Iterator[Contract]:
@@ -41,7 +41,9 @@ def unit_contracts(design: McElieceDesign) -> Iterator[Contract]:
     if Op.ENCAP in design.programs:
         yield from (FixedWeight(params), SyndromeEncoder(params, design.width))
     if Op.DECAP in design.programs:
-        yield from (Framer(design, "secret_in", asked=True), BenesNetwork(params, config.switches))
+        yield Framer(design, "secret_in", asked=True)
+        sorts = design.key_format == "compact"
+        yield Sorter(params, config.mergers) if sorts else BenesNetwork(params, config.switches)
         yield from (Decoder(design), BerlekampMassey(params, config.bm_digit_bits))
         yield from [Comparison()] * params.confirmation
         c1_words = HASH_BYTES // ELEMENT_BYTES * params.confirmation

@@ -23,6 +23,7 @@ class Tasks(NamedTuple):
     polynomial: Task
     terms: Task
     all_ones: Task | None
+    exchange: Task | None
     searching: Word
     routed: Word
     closing: Word
@@ -50,13 +51,15 @@ def wiring(p: Monitor, ports: Mapping[str, Port], known: Mapping[str, Task]) -> 
 
     clause, hw, order = p.promise if ours else p.assume, p.scope("engine"), Wires(p, ports["order"])
     polynomial, terms = task("polynomial"), task("terms")
-    all_ones = task("all_ones") if "all_ones_job" in ports else None
+    all_ones, exchange = (
+        task(n) if f"{n}_job" in ports else None for n in ("all_ones", "exchange")
+    )
     walks = [terms, all_ones] if all_ones else [terms]
     points, values = hw / "tables.points", hw / "evaluator.o"
     routed, searching = p.ghost("routed", 1), p.past(polynomial.job["roots"])
     routed.set(1, some(walk.job.valid for walk in walks))
     closing = p.past(points.valid & routed & hw["syndrome.i.ready"] & points["payload.last"])
-    tasks = Tasks(polynomial, terms, all_ones, searching, routed, closing)
+    tasks = Tasks(polynomial, terms, all_ones, exchange, searching, routed, closing)
     if ours:
         p.invariant(hw["links.point_demux.route"] == routed, hw["links.terms_taken"] == closing)
         p.invariant(hw["links.finding_roots"] == searching)
@@ -89,6 +92,10 @@ def wiring(p: Monitor, ports: Mapping[str, Port], known: Mapping[str, Task]) -> 
     weighing = polynomial.on & ~polynomial.job["roots"]
     clause(_IN_TURN, ~weighing, ~p.past(weighing), when=walking)
     reading = walking | polynomial.on & polynomial.job["roots"]
+    if exchange:
+        clause(_IN_TURN, ~exchange.on, when=reading)
+        clause(_WIRED, exchange.finished == hw["tables.exchanged"])
+        reading |= exchange.on
     clause(_IN_TURN, ~order.valid, ~p.past(order.valid), when=reading)
     is_whole = hw["tables.ordered"] == order.valid & order["last"]
     (p.assume if ours else p.require)("the tables are ordered with π's last word", is_whole)
