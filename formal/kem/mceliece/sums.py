@@ -58,18 +58,21 @@ class Sums:
         p.becomes(_CHUNKS, hw.taken_point, point)
         p.becomes(_CHUNKS, hw.taken_weight, squared(field, weight))
         stride = squared(field, hw.taken_point, chunks.bit_length() - 1)
-        for register, first, later in (
+        steps = [
             (hw.point, hw.taken_point, hw.point),
-            (hw.stride, stride, hw.stride),
             (hw.weight, hw.taken_weight, product(field, hw.weight, hw.point)),
-        ):
+        ]
+        if self._lanes > 1:  # a single lane has only the power 0
+            steps.append((hw.stride, stride, hw.stride))
+        for register, first, later in steps:
             p.becomes(_CHUNKS, register, first, when=self._taken(1))
             p.becomes(_CHUNKS, register, later, when=self._chunk_after(1) != 0)
         planes = hw["powers.column.payload"].pieces(self._lanes)
         self._column = [
             Word(p.circuit, [plane.bits[n] for plane in planes]) for n in range(self._lanes)
         ]
-        check_powers(p, field, hw.stride, hw.weight, self._column, self._latency)
+        base = hw.stride if self._lanes > 1 else hw.point
+        check_powers(p, field, base, hw.weight, self._column, self._latency)
 
     def _add_up(self) -> None:
         p, hw, t, chunks = self._p, self._hw, self._params.t, self._chunks
