@@ -77,7 +77,7 @@ CONTROLS = "leakage hqc-1 --samples 10 --tests decap/key --controls"
 _MASKED_POWER = f"leakage hqc-1 {_PROFILES['masked']} --power"
 MASKED_CONTROLS = f"{_MASKED_POWER} --samples 2048 --controls"
 MASKED_POWER = [
-    f"{_MASKED_POWER} --tests decap/key --samples 73728",
+    f"{_MASKED_POWER} --tests decap/key --samples 500000",
     f"{_MASKED_POWER} --tests */fixed --samples 50000",
     MASKED_CONTROLS,
 ]
