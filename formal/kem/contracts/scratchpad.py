@@ -93,8 +93,9 @@ class Scratchpad(Contract):
         return (1 << self.word_bytes) - 1 if self._whole_words else keep
 
     def _fits(self, index: Any, word: Job, job: Job) -> Any:
+        """It leaves room for the next word, if one follows, so the address never wraps round."""
         written = sum(self._written(word["keep"]) >> lane & 1 for lane in range(self.word_bytes))
-        return self._start(job, index) + written <= self._size
+        return self._start(job, index) + written + choose(word["last"], 0, 1) <= self._size
 
     def transactions(self) -> Iterator[tuple[list[str], Callable[[Algebra, Frames], Results]]]:
         yield [JOB, "i"], self.transact
@@ -181,7 +182,7 @@ class Scratchpad(Contract):
         p.invariant(~(hw.flushed & (i.has_job | flushing)))
         p.invariant(
             next_word == (latest["address"] + i.word)[: len(next_word.bits)],
-            self._start(latest, i.word) <= self._size,
+            self._start(latest, i.word) < self._size,
             hw.frontier == (next_word - p.past(i.moves))[: len(next_word.bits)],
             i.word >= p.past(i.moves),
             when=i.has_job,
