@@ -57,7 +57,7 @@ RULES = {
     "formal.logic": "tools",
     "formal.kem formal.kem.contracts": WHOLE_CORE_PROOF,
     "formal.kem.hqc": WHOLE_CORE_PROOF,
-    "formal.kem.mceliece": WHOLE_CORE_PROOF,
+    "formal.kem.mceliece formal.kem.mceliece.keygen": WHOLE_CORE_PROOF,
     "formal.masking": "formal formal.kem formal.logic flow.xc7 gates.masked gates.prim sim* tools",
     "formal.masked": "formal formal.kem* formal.logic gates* kem* mutants tools",
     "formal formal.claims formal.claims.keygen formal.claims.mceliece": BELOW_REPORT,

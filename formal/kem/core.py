@@ -42,8 +42,8 @@ class Core:
     ``markers`` are the declassified bits, each with its label. ``powered_up`` has the registers'
     bits that start high. ``level`` is the one that the proofs hold it at, as in ``Design``.
     ``roms`` has the words of each memory that nothing writes, and ``trimmed`` the depth of each
-    other one that lacks a word for some addresses. ``joined`` has the part of each of the engine's
-    submodules that is proven together with others.
+    other one that lacks a word for some addresses. ``joined`` has the part of each submodule in the
+    engine that is proven together with others, or apart from the one that it lies in.
     """
 
     cells: list[Cell]
@@ -93,8 +93,10 @@ class Core:
         top, _, inside = scope.partition(".")
         if top != "engine" or not inside:
             return SHELL
-        name = inside.partition(".")[0]
-        return SEQUENCER if name in ("schedule", "links") else self.joined.get(name, name)
+        path = inside.split(".")
+        around = (".".join(path[:length]) for length in range(len(path), 0, -1))
+        default = SEQUENCER if path[0] in ("schedule", "links") else path[0]
+        return next((self.joined[name] for name in around if name in self.joined), default)
 
     @cached_property
     def parts(self) -> dict[str, list[Cell]]:

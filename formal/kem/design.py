@@ -20,7 +20,14 @@ from mc_hw.spec.catalog import Parameters
 from .ports import Job
 
 LITERAL_BYTES = 8
-"""In the word that brings a byte of the program."""
+"""In the word that brings a byte of the program, or a gauge."""
+
+Program = Op | str
+"""One under a name is started by the engine itself."""
+
+
+def name_of(program: Program) -> str:
+    return program.name if isinstance(program, Op) else program.upper()
 
 
 def job_of(end: Endpoint) -> dict[str, int]:
@@ -34,7 +41,7 @@ class Level:
     """A parameter set, and its programs for each key slot."""
 
     params: Any
-    slots: Sequence[Mapping[Op, Sequence[Step]]]
+    slots: Sequence[Mapping[Program, Sequence[Step]]]
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,18 @@ class Design(ABC):
         """The byte that a step moves, if that is in the program and comes from no unit."""
         return None
 
+    def gauge(self, step: Step) -> str | None:
+        """The signal that a step copies, if its source is one and no stream."""
+        return None
+
+    def is_at_hand(self, step: Step) -> bool:
+        """That its one word is there as soon as it begins."""
+        return self.literal(step) is not None or self.gauge(step) is not None
+
+    def frames_of(self, program: Program) -> Op | None:
+        """The command whose frames a program takes and gives, if it has any."""
+        return program if isinstance(program, Op) else None
+
     @cached_property
     def levels(self) -> list[Self]:
         """The same core at each of its levels. The first sizes the hardware."""
@@ -108,8 +127,12 @@ class Design(ABC):
         return self._levels[self.level].params
 
     @property
-    def programs(self) -> Mapping[Op, Sequence[Step]]:
+    def programs(self) -> Mapping[Program, Sequence[Step]]:
         return self._levels[self.level].slots[self.slot]
+
+    @property
+    def commands(self) -> list[Op]:
+        return [program for program in self.programs if isinstance(program, Op)]
 
     @property
     def padded(self) -> dict[Op, Rows]:

@@ -5,15 +5,14 @@ It checks that each unit gets frames of the form that its proof assumes, and tha
 
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from mc_hw.kem import Op
 from mc_hw.kem.engine.microcode import Step
 
 from ..logic.word import Word
 from .algebra import Algebra, Touch
-from .contract import Contract, Frame
-from .design import LITERAL_BYTES, job_of
+from .contract import Behaviour, Frame
+from .design import LITERAL_BYTES, Program, job_of, name_of
 from .network import RANDOM, Network
 from .ports import Job, Port
 from .verdicts import Refuted
@@ -32,11 +31,15 @@ class _Word:
 
 @dataclass(frozen=True)
 class Turn:
-    """A frame at a port, and the step during which it was complete."""
+    """A frame at a port, and the step during which it was complete.
+
+    If it has gaps, ``sizes`` are the bytes in each word.
+    """
 
     words: int
     job: Job
     step: int
+    sizes: Sequence[int] = ()
 
 
 class Execution:
@@ -47,9 +50,15 @@ class Execution:
     """
 
     def __init__(
-        self, network: Network, algebra: Algebra, op: Op, inputs: Mapping[str, Sequence[Word]]
+        self,
+        network: Network,
+        algebra: Algebra,
+        program: Program,
+        inputs: Mapping[str, Sequence[Word]],
     ) -> None:
-        self.op, self.program = op, network.design.programs[op]
+        self.name, self.program = name_of(program), network.design.programs[program]
+        self.op, self.wires = network.design.frames_of(program), network.wires(program)
+        self._command = {"op": self.op.value} if self.op else {}
         self.sizes: list[int] = []
         self.turns: dict[Port, list[Turn]] = defaultdict(list)
         self.touches: list[tuple[int, Touch]] = []
@@ -62,17 +71,18 @@ class Execution:
         }
         for name, kept in inputs.items():
             port = RANDOM if name == RANDOM.name else network.shell.ports[name]
-            self._give(port, algebra.words(kept, network.word_bytes(port)), {"op": op.value})
+            self._give(port, algebra.words(kept, network.word_bytes(port)), self._command)
         for index, step in enumerate(self.program):
             self._step = index
             self.sizes.append(self._run(step))
-        self.outputs = {name: self._output(name) for name in network.shell.outputs(op)}
+        outputs = network.shell.outputs(self.op) if self.op else []
+        self.outputs = {name: self._output(name) for name in outputs}
         if left := [port.name for port, queue in self._queues.items() if queue]:
-            raise Refuted(f"{op.name} leaves words at {left[0]}")
+            raise Refuted(f"{self.name} leaves words at {left[0]}")
 
     def _fault(self, what: str) -> Refuted:
         route = " to ".join(end.unit.name for end in self.program[self._step].ends)
-        return Refuted(f"in step {self._step} of {self.op.name}, {route}, {what}")
+        return Refuted(f"in step {self._step} of {self.name}, {route}, {what}")
 
     def _run(self, step: Step) -> int:
         ends, nothing = self._network.ends, Word(self._algebra.circuit, [])
@@ -84,18 +94,29 @@ class Execution:
             return 0
         sink = ends[step.sink.unit.name]
         frame, word_bytes = self._sent(step)
+        self._overhear(step.source.unit.name, frame)
         job = {} if sink.load else job_of(step.sink)
-        closes, bits = bool(job.pop("final", True)), self._network.data_bits(sink.port)
+        closes, bits = bool(job.pop("final", True)), sink.port.data_bits(self._network.core)
         for word in self._resized(frame, word_bytes, sink.port):
             moved = _Word(word.data[:bits], word.size, word.last and closes, job, self._step)
             self._queues[sink.port].append(moved)
         self._settle()
         return sum(word.size for word in frame)
 
+    def _overhear(self, source: str, frame: Sequence[_Word]) -> None:
+        for unit in self._network.units:
+            for port in (port for port in unit.ports.values() if port.overhears == source):
+                if port.job and self._queues[unit.ports[port.job]]:
+                    self._queues[port] += (replace(word, step=self._step) for word in frame)
+
     def _sent(self, step: Step) -> tuple[list[_Word], int]:
         """The frame at a step's source, and the bytes in a word there."""
         if (byte := self._network.design.literal(step)) is not None:
             return [_Word(Word.of(self._algebra.circuit, byte), 1, True)], LITERAL_BYTES
+        if gauge := self._network.design.gauge(step):
+            [value] = self._algebra.read(gauge, 0, 1)
+            self.touches.append((self._step, self._algebra.touches[-1]))
+            return [_Word(value[: 8 * LITERAL_BYTES], LITERAL_BYTES, True)], LITERAL_BYTES
         source = self._network.ends[step.ends[0].unit.name].port
         if (frame := self._pop(source, None)) is None:
             raise self._fault("the source has no frame")
@@ -140,7 +161,7 @@ class Execution:
     def _job(self, port: Port, taken: Mapping[str, Sequence[_Word]]) -> Job:
         return taken[port.job][0].settings if port.job else {}
 
-    def _take(self, unit: Contract, roles: Sequence[str]) -> dict[str, list[_Word]] | None:
+    def _take(self, unit: Behaviour, roles: Sequence[str]) -> dict[str, list[_Word]] | None:
         taken: dict[str, list[_Word]] = {}
         for role in roles:
             port, queue = unit.ports[role], self._queues[unit.ports[role]]
@@ -157,14 +178,20 @@ class Execution:
             self._queues[unit.ports[role]].extendleft(reversed(words))
         return None
 
-    def _frame(self, unit: Contract, role: str, taken: Mapping[str, Sequence[_Word]]) -> Frame:
+    def _frame(self, unit: Behaviour, role: str, taken: Mapping[str, Sequence[_Word]]) -> Frame:
         port, words = unit.ports[role], taken[role]
         settings = words[0].settings if words else {}
         self._check(port, words, self._job(port, taken) or settings)
-        return Frame([word.data for word in words], sum(word.size for word in words), settings)
+        size, data = sum(word.size for word in words), [word.data for word in words]
+        if port.gaps:
+            if size != port.gaps:
+                raise self._fault(f"{port.name} gets {size} bytes, not {port.gaps}")
+            data = _kept(words, self._network.word_bytes(port))
+        return Frame(data, size, settings)
 
     def _check(self, port: Port, words: Sequence[_Word], job: Job) -> None:
-        self.turns[port].append(Turn(len(words), job, self._step))
+        sizes = [word.size for word in words] if port.gaps else ()
+        self.turns[port].append(Turn(len(words), job, self._step, sizes))
         has_keep = port.jobs is None and "keep" in self._fields.get(port, ())
         all_kept = (1 << self._network.word_bytes(port)) - 1 if has_keep else 0
         for index, word in enumerate(words):
@@ -188,14 +215,14 @@ class Execution:
             for end, word in enumerate(data, 1)
         ]
         self.turns[port].append(Turn(count, job, self._step))
-        self._queues[self._network.wires.get(port, port)] += words
+        self._queues[self.wires.get(port, port)] += words
 
     def _output(self, name: str) -> list[Word]:
-        port, job = self._network.shell.ports[name], {"op": self.op.value}
+        port = self._network.shell.ports[name]
         frame = self._pop(port, None)
         if frame is None:
-            raise Refuted(f"{self.op.name} gives no frame on {name}")
-        self._check(port, frame, job)
+            raise Refuted(f"{self.name} gives no frame on {name}")
+        self._check(port, frame, self._command)
         return _kept(frame, self._network.word_bytes(port))
 
 

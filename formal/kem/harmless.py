@@ -65,11 +65,28 @@ def difference(
         twin = p.twin(faulty, part, known)
         found = [(n, w.nonzero) for n, w in _differences(p, twin, part, outputs, live)]
         p.close()
-        cycles = Cycles(p, deadline, None if sound is None else p.start(sound))
-        if sound is None:
-            cycles.assume_invariants()
-        cycles.assume_inputs(0)
-        for net, differs in found:
-            if differs != FALSE and cycles.solver.can_hold(*cycles.at(0, [differs])):
-                return p.core.name_of(net)
+        if not any(differs for _, differs in found):
+            continue
+        for cycles, cycle in _moments(p, sound, wiped, deadline):
+            for net, differs in found:
+                if differs != FALSE and cycles.solver.can_hold(*cycles.at(cycle, [differs])):
+                    return p.core.name_of(net)
     return None
+
+
+def _moments(
+    p: Monitor, sound: _State | None, wiped: Sequence[tuple[_State, _State]], deadline: float
+) -> Iterator[tuple[Cycles, int]]:
+    """The first cycle after the wipe that ends ``sound``, or else all later ones."""
+    depth = p.depths[0]
+    if sound is None:
+        cycles = Cycles(p, deadline)
+        cycles.assume_history(depth)
+        cycles.assume_invariants(depth - 1)
+        yield cycles, depth - 1
+    for state in (state for state, _ in wiped if sound is None or state is sound):
+        cycles = Cycles(p, deadline, p.start(state))
+        for cycle in range(depth if sound is None else 1):
+            cycles.assume_inputs(cycle)
+            if cycle or sound is not None:
+                yield cycles, cycle

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..logic.machine import Machine
-from .contract import Part
+from .contract import Helper, Part
 from .core import SEQUENCER, Core
 from .monitor import Monitor
-from .premises import FORM, NO_WIPE, ONE_DECODING, OPERANDS_STAY, READS_STAY
+from .premises import FORM, NO_WIPE, ONE_DECODING, ONE_KEY, ONE_SUM, OPERANDS_STAY, READS_STAY
 from .verdicts import Refuted
 
 USERS_RULE = "random holds a word until it is taken"
@@ -17,6 +17,8 @@ _CONCLUDED: Mapping[str, tuple[str, ...] | None] = {
     OPERANDS_STAY: ("multiplier",),
     READS_STAY: ("public", "secret", "keys", "text"),
     ONE_DECODING: ("decoder",),
+    ONE_KEY: ("matrix",),
+    ONE_SUM: ("stored_key",),
     NO_WIPE: ("shell",),
     USERS_RULE: ("random", "fixed_weight"),
 }
@@ -39,15 +41,14 @@ def check_premises(machines: Mapping[Part, Machine]) -> None:
     """
     for part, machine in machines.items():
         kinds = ("promise", "requirement") if part.part == SEQUENCER else ("promise",)
-        others = (
-            claim for other, each in machines.items() if other is not part for claim in each.claims
-        )
-        shown = {claim.label for claim in others if claim.kind in kinds}
+        others = [each for other, each in machines.items() if other is not part]
+        shown = {claim.label for each in others for claim in each.claims if claim.kind in kinds}
+        shown |= {progress.label for each in others for progress in each.progress}
         for premise in dict.fromkeys(premise for premise, _ in machine.assumptions):
             concluded = premise in _CONCLUDED and part.part in (_CONCLUDED[premise] or [part.part])
             if not (premise in shown or concluded):
                 raise Refuted(f"{part.part} assumes what nothing shows: {premise}")
-        if not machine.progress:
+        if not (machine.progress or isinstance(part, Helper)):
             raise Refuted(f"nothing shows that {part.part} makes progress")
 
 

@@ -7,7 +7,7 @@ from mc_hw.tools.netlist import Bit, Cell
 from ..logic.cells import evaluate
 from ..logic.gates import FALSE, TRUE
 from ..logic.machine import Access, Ghost, Machine
-from ..logic.word import Number, Word
+from ..logic.word import Number, Word, choose
 from .core import SHELL, Core
 from .verdicts import Refuted
 
@@ -36,6 +36,7 @@ class Monitor(Machine):
             for nets in cell.outputs.values()
             for place, net in enumerate(nets)
         }
+        self._beyond: dict[str, Word] = {}
         self._writers: dict[str, list[Cell]] = {}
         for cell in cells:
             if cell.type == "$memwr_v2":
@@ -47,7 +48,7 @@ class Monitor(Machine):
         It has the same state too, but for the registers that are ``known``.
         """
         twin = Monitor(core, [part])
-        twin.circuit, twin.reads = self.circuit, self.reads
+        twin.circuit, twin.reads, twin._beyond = self.circuit, self.reads, self._beyond
         for ours, theirs in zip(self.core.parts[part], core.parts[part], strict=False):
             inputs = [n for nets in ours.inputs.values() for n in nets if n not in self._drivers]
             twin._bits |= dict(zip(inputs, self.of_nets(inputs).bits, strict=True))
@@ -117,10 +118,22 @@ class Monitor(Machine):
         """A word of a memory."""
         if memory not in self._writers:
             raise LookupError(f"the proof expects a memory {memory} in the part")
-        if memory in self.core.trimmed:
-            raise Refuted(f"{memory} does not have a word for each address")
         ports = self._writers[memory][0].inputs
-        return self.read(memory, self.word(address).low(len(ports["ADDR"])), len(ports["DATA"]))
+        address, width = self.word(address)[: len(ports["ADDR"])], len(ports["DATA"])
+        word = self.read(memory, address.bits, width)
+        if memory not in self.core.trimmed:
+            return word
+        return choose(address < self.core.trimmed[memory], word, self._outside(memory, width))[:width]
+
+    def _outside(self, memory: str, width: int) -> Word:
+        """What a trimmed memory gives where it has no word: anything. No write may go there."""
+        if memory not in self._beyond:
+            self._beyond[memory] = Word.unknown(self.circuit, width)
+            for cell in self._writers[memory]:
+                address, enable = (self.of_nets(cell.inputs[port]) for port in ("ADDR", "EN"))
+                inside = address < self.core.trimmed[memory]
+                self.promise("A memory is written only where it has words", ~enable | inside)
+        return self._beyond[memory]
 
     def close(self) -> None:
         """Translate what drives the registers and memories that have been mentioned, and so on."""
@@ -163,6 +176,10 @@ class Scope:
 
     def __truediv__(self, name: str) -> "Scope":
         return Scope(self._monitor, self._prefix + name)
+
+    def zeroed(self, memory: str) -> None:
+        """The proof uses that the wipe has cleared one of its memories."""
+        self._monitor.zeroed.add(self._prefix + memory)
 
     def __call__(self, memory: str, address: Number) -> Word:
         """A word of one of its memories."""

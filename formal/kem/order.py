@@ -11,8 +11,12 @@ from mc_hw.kem import Op
 from mc_hw.kem.engine.hazards import Hazards
 
 from .algebra import Touch
+from .design import Program
 from .execution import Execution
 from .verdicts import Refuted
+
+# With the programs that they go on to.
+_SETTERS = (Op.KEYGEN, Op.KEYGEN_AHEAD, Op.LOAD_KEY)
 
 
 def _implied(waits: Sequence[Hazards]) -> tuple[list[set[int]], list[set[int]]]:
@@ -35,7 +39,7 @@ def check_order(run: Execution, waits: Sequence[Hazards], scratchpads: Mapping[s
     ended, begun = _implied(waits)
 
     def fault(first: int, second: int, what: str) -> Refuted:
-        return Refuted(f"steps {first} and {second} of {run.op.name} {what}, but may overlap")
+        return Refuted(f"steps {first} and {second} of {run.name} {what}, but may overlap")
 
     for (first, earlier), (second, later) in combinations(enumerate(run.program), 2):
         if first not in ended[second] and (shared := earlier.units & later.units):
@@ -54,7 +58,7 @@ def check_order(run: Execution, waits: Sequence[Hazards], scratchpads: Mapping[s
             raise fault(first, second, f"touch the same words of {a.space}")
 
 
-def check_keys_stay(slots: Sequence[Mapping[Op, Execution]]) -> None:
+def check_keys_stay(slots: Sequence[Mapping[Program, Execution]]) -> None:
     """Only a slot's KEYGEN and LOAD_KEY write what its DECAP reads without having written it."""
     for ours in (runs for runs in slots if Op.DECAP in runs):
         key, written = set[tuple[str, int]](), set[tuple[str, int]]()
@@ -62,9 +66,8 @@ def check_keys_stay(slots: Sequence[Mapping[Op, Execution]]) -> None:
             cells = {(touch.space, cell) for cell in touch.cells}
             written |= cells if touch.writes else set()
             key |= cells - written
-        setters = [ours.get(op) for op in (Op.KEYGEN, Op.LOAD_KEY)]
+        setters = [run for name, run in ours.items() if name in _SETTERS or isinstance(name, str)]
         for run in (run for runs in slots for run in runs.values() if run not in setters):
             for step, touch in run.touches:
                 if touch.writes and any((touch.space, cell) in key for cell in touch.cells):
-                    name = run.op.name
-                    raise Refuted(f"step {step} of {name} overwrites a part of the loaded key")
+                    raise Refuted(f"step {step} of {run.name} overwrites a part of the loaded key")

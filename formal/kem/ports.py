@@ -30,6 +30,10 @@ class Port:
 
     A pulse that names the unit of a ``task`` starts one. What a port gives ``at_once`` depends on
     the part's inputs of the same cycle. A word has ``word_bytes``, or as many as its data needs.
+
+    Any word of a frame with ``gaps`` may keep only its low bytes, and it has that many in all. A
+    ``shared`` stream has several takers. A port that ``overhears`` a source gets a copy of its
+    frame for each job, and has only the rules that its contract gives it.
     """
 
     name: str
@@ -48,6 +52,9 @@ class Port:
     task: str = ""
     at_once: bool = False
     word_bytes: int = 0
+    gaps: int = 0
+    shared: bool = False
+    overhears: str = ""
 
     def length(self, job: Job) -> Any:
         """The words in a frame, if that does not depend on ``last``."""
@@ -71,6 +78,12 @@ class Port:
         fields = {"data" if name in _DATA_NAMES else name: f"{payload}.{name}" for name in members}
         return fields or {"data": payload}
 
+    def data_bits(self, core: Core) -> int:
+        return len(core.nets(self.fields(core)["data"]))
+
+    def bytes_in_a_word(self, core: Core) -> int:
+        return self.word_bytes or -(-self.data_bits(core) // 8)
+
     def is_last(self, index: Any, job: Job) -> Any:
         """That word ``index`` has ``last``, in a frame whose length is known."""
         length = self.length(job)
@@ -84,6 +97,8 @@ class Port:
         length, keep = self.length(job), word.get("keep", all_kept)
         if length is None:
             low_bytes = (keep != 0) & (keep & keep + 1 == 0)
+            if self.gaps:
+                return low_bytes
             kept = choose(word["last"], low_bytes, keep == all_kept) if "keep" in word else True
             ends_in_time = choose(word["last"], True, index + 1 < self.longest)
             return kept & ends_in_time & self.also(index, word, job)
@@ -104,7 +119,10 @@ def size_of(job: Job, word_bytes: int) -> int:
 
 
 class Place(Protocol):
-    """How far a port has come: ``word`` words of the frame have moved. ``job`` is the turn's."""
+    """How far a port has come: ``word`` words of the frame have moved. ``job`` is the turn's.
+
+    In a frame with gaps, it counts bytes instead.
+    """
 
     @property
     def word(self) -> Any: ...

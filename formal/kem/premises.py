@@ -6,6 +6,8 @@ OPERANDS_STAY = "a product's operands are complete, and stay until it has read t
 READS_STAY = "while bytes are read, only a write that began before and no lower touches them"
 # Checked on the programs, in `mceliece.equivalence`.
 ONE_DECODING = "a command decodes at most once, from its ciphertext on, and leaves nothing of that"
+ONE_KEY = "a program has one INVERT or one MULTIPLY, and that follows an INVERT, with all its key"
+ONE_SUM = "a program stores a peer's key or sums its columns, once, and leaves nothing of that"
 # The wipe's proof takes over.
 NO_WIPE = "the command is not ZEROIZE"
 

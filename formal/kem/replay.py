@@ -6,7 +6,6 @@ from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from mc_hw.gates import HashFunction
-from mc_hw.kem import Op
 
 from ..logic.word import Number, Word, join
 from .algebra import Algebra
@@ -58,8 +57,8 @@ def _hash(algebra: Algebra, function: HashFunction, fixed: int, text: Bytes) -> 
     return SimpleNamespace(digest=digest)
 
 
-def replayed(algebra: Algebra, modules: Sequence[Any], replaced: Mapping[str, Any]) -> Any:
-    """The last of ``modules``, with the algebra's hashes and with some functions ``replaced``."""
+def replayed(algebra: Algebra, modules: Sequence[Any], replaced: Mapping[str, Any]) -> list[Any]:
+    """Copies of ``modules``, with the algebra's hashes and with some functions ``replaced``."""
     common = {
         "int": SimpleNamespace(from_bytes=from_bytes),
         "BytesIO": _Reader,
@@ -72,7 +71,7 @@ def replayed(algebra: Algebra, modules: Sequence[Any], replaced: Mapping[str, An
 
 
 def compare(
-    algebra: Algebra, op: Op, outputs: Mapping[str, Sequence[Word]], **expected: Iterable[Word]
+    algebra: Algebra, command: str, outputs: Mapping[str, Sequence[Word]], **expected: Iterable[Word]
 ) -> None:
     """The bytes that a command gives at each port are the ``expected`` terms."""
     for name, given in outputs.items():
@@ -80,7 +79,7 @@ def compare(
         if ours != theirs:
             pairs = enumerate(zip([*ours, None], [*theirs, None], strict=False))
             place = next(place for place, (a, b) in pairs if a != b)
-            raise Refuted(f"byte {place} of {op.name}'s {name} is not the specification's")
+            raise Refuted(f"byte {place} of {command}'s {name} is not the specification's")
 
 
 class _Reader:
@@ -93,8 +92,8 @@ class _Reader:
         return taken
 
 
-def _copied(modules: Sequence[Any], replaced: dict[str, Any]) -> Any:
-    """The last of ``modules``, in a copy of them all whose functions see ``replaced`` names."""
+def _copied(modules: Sequence[Any], replaced: dict[str, Any]) -> list[Any]:
+    """Their functions see ``replaced`` names, and the copies of those before."""
     copies: dict[int, Any] = {}
     for module in modules:
         copies[id(module)] = copy = SimpleNamespace()
@@ -106,4 +105,4 @@ def _copied(modules: Sequence[Any], replaced: dict[str, Any]) -> Any:
                 copies[id(value)] = function
             names[name] = copies.get(id(value), value)
         names |= replaced
-    return copy
+    return [copies[id(module)] for module in modules]

@@ -13,7 +13,7 @@ from itertools import accumulate
 
 from mc_hw.kem.engine.hazards import Hazards
 
-from .contract import Contract
+from .contract import Behaviour
 from .contracts.scratchpad import Scratchpad, final_read
 from .execution import Execution, Turn
 from .flow import Flow
@@ -36,6 +36,7 @@ class _Place:
     def __init__(self, stream: _Stream, turns: Sequence[Turn], jobs: "_Place | None") -> None:
         self.stream, self.turns, self._jobs = stream, turns, jobs
         self._starts = [0, *accumulate(turn.words for turn in turns)]
+        self._offsets = [[0, *accumulate(turn.sizes)] for turn in turns]
 
     @property
     def turn(self) -> int:
@@ -44,7 +45,8 @@ class _Place:
 
     @property
     def word(self) -> int:
-        return self.stream.moved - self._starts[self.turn]
+        word = self.stream.moved - self._starts[self.turn]
+        return self._offsets[self.turn][word] if word and self.turns[self.turn].sizes else word
 
     @property
     def valid(self) -> bool:
@@ -66,8 +68,8 @@ class _Game:
     def __init__(self, network: Network, run: Execution, waits: Sequence[Hazards]) -> None:
         self._network, self._run, self._waits = network, run, waits
         self._places: dict[Port, _Place] = {RANDOM: _Place(_Stream(), run.turns[RANDOM], None)}
-        streams = {taker: _Stream() for taker in network.wires.values()}
-        streams |= {giver: streams[taker] for giver, taker in network.wires.items()}
+        streams = {taker: _Stream() for taker in run.wires.values()}
+        streams |= {giver: streams[taker] for giver, taker in run.wires.items()}
         self._places[RANDOM].stream = streams.get(RANDOM, _Stream())
         self._owes: dict[Port, _Owes] = {RANDOM: lambda: True}
         self._may_end: dict[Port, _Owes] = {}
@@ -75,18 +77,27 @@ class _Game:
             for role, port in part.ports.items():
                 jobs = self._places[part.ports[port.job]] if port.job else None
                 self._places[port] = _Place(streams.get(port, _Stream()), run.turns[port], jobs)
-                if isinstance(part, Contract):
+                if isinstance(part, Behaviour):
                     self._owes[port] = partial(self._unit_owes, part, role)
                     self._may_end[port] = partial(self._unit_may_end, part, role)
         self._begun, self._ended = set[int](), set[int]()
 
-    def _places_of(self, unit: Contract) -> dict[str, _Place]:
+    def _places_of(self, unit: Behaviour) -> dict[str, _Place]:
         return {role: self._places[port] for role, port in unit.ports.items()}
 
-    def _unit_may_end(self, unit: Contract, role: str) -> bool:
-        return bool(unit.may_end(role, self._places_of(unit)))
+    def _unit_may_end(self, unit: Behaviour, role: str) -> bool:
+        return not self._yields(unit) and bool(unit.may_end(role, self._places_of(unit)))
 
-    def _unit_owes(self, unit: Contract, role: str) -> bool:
+    def _yields(self, unit: Behaviour) -> bool:
+        return bool(unit.yields_to) and any(
+            end.unit.name in unit.yields_to and index not in self._ended
+            for index, step in enumerate(self._run.program)
+            for end in step.ends
+        )
+
+    def _unit_owes(self, unit: Behaviour, role: str) -> bool:
+        if self._yields(unit):
+            return False
         places = self._places_of(unit)
         reads = isinstance(unit, Scratchpad) and role in unit.readers
         if reads and self._write_in_the_way(places["i"], places[role]):
@@ -144,7 +155,7 @@ class _Game:
             if load := ends[end.unit.name].load:
                 self._move(load)
         sink = ends[step.sink.unit.name].port
-        if step.source is None or self._network.design.literal(step) is not None:
+        if step.source is None or self._network.design.is_at_hand(step):
             self._places[sink].stream.valid = True
             while not self._takes(sink):
                 yield
@@ -174,13 +185,13 @@ class _Game:
 
     def play(self) -> None:
         players = [self._step(index) for index in range(len(self._run.program))]
-        players += [self._wire(giver, taker) for giver, taker in self._network.wires.items()]
+        players += [self._wire(giver, taker) for giver, taker in self._run.wires.items()]
         while players:
             before = len(players), self._state()
             players = [player for player in players if next(player, player) is None]
             if (len(players), self._state()) == before:
                 stuck = sorted(self._begun - self._ended)
-                raise Refuted(f"{self._run.op.name} may never end: the steps {stuck} wait for ever")
+                raise Refuted(f"{self._run.name} may never end: the steps {stuck} wait for ever")
 
 
 def check_termination(network: Network, run: Execution, waits: Sequence[Hazards]) -> None:

@@ -1,8 +1,10 @@
 """A port under a monitor: its counters, and the rules that bind the parts at its two ends."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Literal
+
+from mc_hw.kem import Op
 
 from ..logic.word import Number, Word, choose, every, join
 from .monitor import Monitor
@@ -32,7 +34,7 @@ class Wires:
 
     @property
     def word_bytes(self) -> int:
-        return self.port.word_bytes or -(-len(self.data.bits) // 8)
+        return self.port.bytes_in_a_word(self._p.core)
 
     @cached_property
     def payload(self) -> Word:
@@ -96,18 +98,32 @@ def finish(p: Monitor, frames: Wires, finished: Word, *, ours: bool) -> None:
     frames.clause("is finished a cycle after its frame", on_time, when=1, ours=ours)
 
 
-def run_rules(p: Monitor, *, ours: Literal["start", "busy"]) -> tuple[Word, Word]:
+def run_rules(
+    p: Monitor, commands: Sequence[Op], *, ours: Literal["start", "busy"]
+) -> tuple[Word, Word]:
     """The rules between the shell's ``start`` and the sequencer's ``busy``. Returns the two."""
     start, busy = p.signal("engine.start"), p.signal("engine.busy")
     started = p.past(start != 0)
     rests = ~p.past(busy) & ~started
-    (p.promise if ours == "start" else p.assume)(
-        "one program starts, and only when none runs", start & start - 1 == 0, rests, when=start
-    )
+    of_shell, alone = p.promise if ours == "start" else p.assume, start
+    if Op.KEYGEN_AHEAD in commands:
+        keygen, ahead = (start[commands.index(op)] for op in (Op.KEYGEN, Op.KEYGEN_AHEAD))
+        alone ^= (keygen & ahead) << commands.index(Op.KEYGEN)
+        is_pending = seed_is_pending(p, commands)
+        of_shell("KEYGEN starts too unless a seed is pending", keygen | is_pending, when=ahead)
+    of_shell("one command starts, and only when none runs", alone & alone - 1 == 0, rests, when=start)
     (p.promise if ours == "busy" else p.assume)(
         "busy rises with a start, and only then", ~started | busy, ~rests | ~busy
     )
     return start, busy
+
+
+def seed_is_pending(p: Monitor, commands: Sequence[Op]) -> Word:
+    """That the command which the engine ran last was KEYGEN_AHEAD."""
+    if "proof.ran_ahead" not in p.names:
+        start = p.signal("engine.start")
+        p.ghost("ran_ahead", 1).set(start[commands.index(Op.KEYGEN_AHEAD)], start)
+    return p.names["proof.ran_ahead"]
 
 
 def chosen_slot(p: Monitor, slots: int, *, ours: bool) -> Word:
@@ -132,7 +148,7 @@ class Watch(Wires):
 
     def __init__(self, p: Monitor, port: Port, tracked: Word, jobs: "Watch | None") -> None:
         super().__init__(p, port)
-        most = port.words if isinstance(port.words, int) else port.longest
+        most = port.gaps or (port.words if isinstance(port.words, int) else port.longest)
         self.word = p.ghost(f"{port.name}.word", 0 if port.jobs else (most - 1).bit_length())
         self.turn = p.ghost(f"{port.name}.turn", TURN_BITS)
         self.tracked_turn = tracked
@@ -145,7 +161,8 @@ class Watch(Wires):
         length = port.length(self.job)
         self.final = self["last"] if length is None else self.word + 1 == length
         self.ends = self.moves & self.final
-        self.word.set(choose(self.final, 0, self.word + 1), self.moves)
+        self.next_word = self.word + (sum(self["keep"]) if port.gaps else 1)
+        self.word.set(choose(self.final, 0, self.next_word), self.moves)
         self.turn.set((self.turn + 1)[:TURN_BITS], self.ends)
         if jobs is not None:
             self._follow(jobs)
@@ -229,6 +246,8 @@ class Watch(Wires):
     @property
     def well_formed(self) -> Word:
         formed = self.fits(self.word, self.fields, self.job)
+        if size := self.port.gaps:
+            formed &= choose(self.final, self.next_word == size, self.next_word < size)
         if self.port.jobs is None and self.settings:
             same = every(self[field] == held for field, held in self.frame_settings.items())
             formed &= (self.word == 0) | same

@@ -18,11 +18,11 @@ from mc_hw.tools.cache import cached, source_digest
 from mc_hw.tools.netlist import Bit
 
 from ..logic import induction
-from .contract import Contract, Part
+from .contract import Behaviour, Part, parts_of
 from .contracts.scratchpad import Scratchpad
 from .contracts.sequencer import Sequencer
 from .core import SEQUENCER, Core
-from .design import Design
+from .design import Design, Program
 from .execution import Execution
 from .ledger import check_markers, check_parts, check_premises
 from .monitor import Monitor
@@ -79,11 +79,11 @@ class WholeCore(ABC, Generic[_Design]):
         self._seconds, self.stages = seconds, list[Stage]()
 
     @abstractmethod
-    def _units(self, design: _Design) -> Iterable[Contract]:
+    def _units(self, design: _Design) -> Iterable[Behaviour]:
         """The contracts of all parts but the shell and the sequencer."""
 
     @abstractmethod
-    def _executions(self, design: _Design, network: Network) -> dict[Op, Execution]:
+    def _executions(self, design: _Design, network: Network) -> dict[Program, Execution]:
         """A run of each program, which has given the specification's bytes."""
 
     @cached_property
@@ -138,7 +138,7 @@ class WholeCore(ABC, Generic[_Design]):
         self._passed("programs", start, cached=False)
         return Sequencer(self.network, sizes[0], self._waits)
 
-    def _runs(self, design: _Design) -> dict[Op, Execution]:
+    def _runs(self, design: _Design) -> dict[Program, Execution]:
         network = Network(design, self.core, self._units(design))
         words = {u.part: u.word_bytes for u in network.units if isinstance(u, Scratchpad)}
         with uncollected():
@@ -151,12 +151,11 @@ class WholeCore(ABC, Generic[_Design]):
     def part(self, name: str) -> Part:
         if name == SEQUENCER:
             return self.sequencer
-        return next(part for part in (self.network.shell, *self.network.units) if part.part == name)
+        return next(part for part in (self.network.shell, *parts_of(self.network.units)) if part.part == name)
 
     @property
     def parts(self) -> list[Part]:
-        units = (unit for unit in self.network.units if not unit.is_glue)
-        return [self.network.shell, self.sequencer, *units]
+        return [self.network.shell, self.sequencer, *parts_of(self.network.units)]
 
     def monitor(self, part: Part, core: Core | None = None) -> Monitor:
         """Of this core, or of one that has a fault planted."""

@@ -6,6 +6,7 @@ command once, with stalls. Every claim must come to apply, and no claim or assum
 
 from collections.abc import Mapping, Sequence
 
+from mc_hw.kem import Op
 from mc_hw.kem.shell.ports import SLOT_OPS
 from mc_hw.tools.netlist import Bit
 
@@ -33,7 +34,9 @@ def _draws(p: Monitor, step: Word) -> Word:
 def _use(p: Monitor, network: Network) -> Word:
     """Drive the core's inputs, all from registers. Returns that the final status has come."""
     last_slot = SLOT_OPS[: network.design.key_slots][-1:]
-    ops = [op.value for op in (*last_slot, *network.design.programs)]
+    commands = network.design.commands
+    again = [op for op in commands if op is Op.KEYGEN_AHEAD]  # with a seed pending
+    ops = [op.value for op in (*last_slot, *commands, *again)]
     noise = p.ghost("noise", 64, _SEED)
     noise.set(noise >> 1 ^ _TAPS & -noise[0])
     mostly = (piece != 0 for piece in noise.pieces(3))

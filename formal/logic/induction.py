@@ -1,4 +1,4 @@
-"""Proves a machine's claims for every cycle: in the first two, and from any cycle to the next."""
+"""Proves a machine's claims for every cycle: in the first few, and from any few to the next."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -34,6 +34,7 @@ class Cycles:
         self.solver = Solver(self.circuit, deadline)
         self._machine = machine
         self._start = {} if start is None else {**machine.initial, **start}
+        self._zeroed = set[str]() if start is None else machine.zeroed
         self._copies: dict[int, dict[int, int]] = {}
         self._first_reads: dict[str, dict[tuple[int, ...], Word]] = {}
 
@@ -48,11 +49,21 @@ class Cycles:
     def assume_inputs(self, cycle: int) -> None:
         self.solver.assume(self.at(cycle, [bit for _, bit in self._machine.assumptions]))
 
-    def assume_invariants(self) -> None:
-        """In the first cycle."""
-        facts = (claim for claim in self._machine.claims if claim.kind != "requirement")
-        self.solver.assume([self.holds(0, claim) for claim in facts])
-        self.solver.assume(self.at(0, self._machine.instances))
+    def assume_invariants(self, cycle: int = 0, depth: int = 1) -> None:
+        """Those that look at least ``depth`` cycles back."""
+        claims = (*self._machine.claims, *self._machine.instances)
+        facts = (claim for claim in claims if claim.kind != "requirement" and claim.depth >= depth)
+        self.solver.assume([self.holds(cycle, claim) for claim in facts])
+
+    def assume_history(self, depth: int) -> None:
+        """All that is known in the last of ``depth`` cycles, but for its own requirements."""
+        claims = self._machine.claims
+        required = [c for c in claims if c.kind == "requirement" and c.depth >= depth]
+        for cycle in range(depth):
+            self.assume_invariants(cycle, depth)
+            self.assume_inputs(cycle)
+            if cycle < depth - 1:
+                self.solver.assume([self.holds(cycle, claim) for claim in required])
 
     def prepare(self, cycle: int, bits: Sequence[int]) -> None:
         """Copy what ``bits`` need from the first cycle forwards, so that no call goes deep."""
@@ -81,7 +92,9 @@ class Cycles:
 
     def _content(self, cycle: int, memory: str, address: Word, width: int) -> Word:
         earlier, key = self._first_reads.setdefault(memory, {}), tuple(address.bits)
-        if key not in earlier:
+        if memory in self._zeroed:
+            earlier[key] = Word(self.circuit, [])
+        elif key not in earlier:
             # Any value, unless the address has been read before.
             value = Word.unknown(self.circuit, width)
             for other, theirs in earlier.items():
@@ -117,20 +130,28 @@ class Cycles:
 
 def _base(machine: Machine, start: Mapping[int, int], deadline: float) -> Iterator[Answer]:
     cycles = Cycles(machine, deadline, start)
-    for kind in ("promise", "requirement"):
-        for claim in (claim for claim in machine.claims if claim.kind == kind):
-            yield cycles.prove(f"{claim.label}, in the first cycle", cycles.holds(0, claim), 1)
-        cycles.assume_inputs(0)
-    for claim in (claim for claim in machine.claims if claim.kind != "requirement"):
-        yield cycles.prove(f"{claim.label}, in the second cycle", cycles.holds(1, claim), 2)
+    for cycle in range(machine.depths[0] + 1):
+        for claim in machine.claims:
+            first = claim.kind == "invariant"
+            if claim.kind != "requirement" and first <= cycle <= claim.depth:
+                yield _early(cycles, claim, cycle)
+        cycles.assume_inputs(cycle)
+        for claim in machine.claims:
+            if claim.kind == "requirement" and cycle < claim.depth:
+                yield _early(cycles, claim, cycle)
 
 
-def _step(machine: Machine, deadline: float) -> Iterator[Answer]:
+def _early(cycles: Cycles, claim: Claim, cycle: int) -> Answer:
+    return cycles.prove(f"{claim.label}, in cycle {cycle}", cycles.holds(cycle, claim), cycle + 1)
+
+
+def _step(machine: Machine, depth: int, deadline: float) -> Iterator[Answer]:
     cycles = Cycles(machine, deadline)
-    cycles.assume_invariants()
-    cycles.assume_inputs(0)
-    for claim in sorted(machine.claims, key=lambda claim: claim.kind != "requirement"):
-        yield cycles.prove(claim.label, cycles.holds(claim.kind != "requirement", claim), 2)
+    cycles.assume_history(depth)
+    claims = (claim for claim in machine.claims if claim.depth == depth)
+    for claim in sorted(claims, key=lambda claim: claim.kind != "requirement"):
+        cycle = depth - (claim.kind == "requirement")
+        yield cycles.prove(claim.label, cycles.holds(cycle, claim), depth + 1)
 
 
 def _settles(machine: Machine, progress: Progress, deadline: float) -> Answer:
@@ -138,12 +159,13 @@ def _settles(machine: Machine, progress: Progress, deadline: float) -> Answer:
     cycles.assume_invariants()
     for cycle in range(end + 1):
         cycles.assume_inputs(cycle)
+        cycles.assume_invariants(cycle, 2)  # one cycle does not imply them for the next
         cycles.solver.assume(cycles.at(cycle, [progress.quiet]))
     cycles.prepare(end, [progress.owed, *progress.rank])
     before, after = (Word(cycles.circuit, cycles.at(cycle, progress.rank)) for cycle in (0, end))
     [owed] = cycles.at(end, [progress.owed])
     stuck = FALSE if owed == FALSE else cycles.circuit.and_(owed, (after >= before).nonzero)
-    return cycles.prove("what is owed comes", stuck ^ 1, end + 1)
+    return cycles.prove(progress.label, stuck ^ 1, end + 1)
 
 
 def answers(
@@ -155,7 +177,8 @@ def answers(
     ``step``, only those first cycles are checked.
     """
     if step:
-        yield from _step(machine, deadline)
+        for depth in machine.depths:
+            yield from _step(machine, depth, deadline)
         yield from (_settles(machine, progress, deadline) for progress in machine.progress)
     for start in starts:
         yield from _base(machine, start, deadline)

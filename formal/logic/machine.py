@@ -3,11 +3,12 @@
 import hashlib
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from .gates import FALSE, Circuit
+from .gates import FALSE, TRUE, Circuit
 from .word import Number, Word, choose
 
 ClaimKind = Literal["invariant", "promise", "requirement"]
@@ -15,12 +16,13 @@ ClaimKind = Literal["invariant", "promise", "requirement"]
 
 @dataclass(frozen=True)
 class Claim:
-    """``holds`` whenever ``when`` does. Both are bits."""
+    """``holds`` whenever ``when`` does. Both are bits. Its proof looks ``depth`` cycles back."""
 
     kind: ClaimKind
     label: str
     when: int
     holds: int
+    depth: int
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Progress:
     owed: int
     cycles: int
     rank: list[int]
+    label: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +71,8 @@ class Ghost(Word):
 class Machine:
     """A variable with a ``next`` bit is state, and may have an ``initial`` one.
 
-    Those of ``reads`` come from a memory. All others are inputs, free in each cycle.
+    Those of ``reads`` come from a memory. All others are inputs, free in each cycle. The memories
+    in ``zeroed`` start with zeros, and the others with anything.
     """
 
     def __init__(self) -> None:
@@ -79,10 +83,26 @@ class Machine:
         self.writes: dict[str, list[Access]] = {}
         self.claims: list[Claim] = []
         self.assumptions: list[tuple[str, int]] = []
-        self.instances: list[int] = []
+        self.instances: list[Claim] = []
+        self.zeroed: set[str] = set()
         self.progress: list[Progress] = []
         self.names: dict[str, Word] = {}
         self._past: dict[tuple[int, ...], Ghost] = {}
+        self._depth = 1
+
+    @property
+    def depths(self) -> list[int]:
+        return sorted({1, *(claim.depth for claim in self.claims)}, reverse=True)
+
+    @contextmanager
+    def looking_back(self, cycles: int) -> Iterator[None]:
+        """The claims made meanwhile follow from so many cycles in which they held.
+
+        That spares the invariants of short pipelines. Claims that look less far back are no help.
+        """
+        before, self._depth = self._depth, cycles
+        yield
+        self._depth = before
 
     def word(self, value: Number) -> Word:
         return Word.of(self.circuit, value)
@@ -132,7 +152,8 @@ class Machine:
         return data
 
     def _claim(self, kind: ClaimKind, label: str, conditions: Any, when: Number) -> None:
-        self.claims += [Claim(kind, label, self.bit(when), self.bit(c)) for c in conditions]
+        for condition in conditions:
+            self.claims.append(Claim(kind, label, self.bit(when), self.bit(condition), self._depth))
 
     def invariant(self, *conditions: Any, when: Number = 1) -> None:
         """A fact about the state that the induction needs, from the second cycle on."""
@@ -142,7 +163,9 @@ class Machine:
     def for_all(self, width: int, holds: Callable[[Word], Any], *instances: Number) -> None:
         """An invariant for every number of ``width`` bits. The proof uses it for ``instances``."""
         self.invariant(holds(self.constant("each", width)))
-        self.instances += [self.bit(holds(self.word(each)[:width])) for each in instances]
+        for each in instances:
+            bit = self.bit(holds(self.word(each)[:width]))
+            self.instances.append(Claim("invariant", "", TRUE, bit, self._depth))
 
     def promise(self, label: str, *conditions: Any, when: Number = 1) -> None:
         """A claim that others may assume: it holds whatever the inputs are in its own cycle."""
@@ -157,9 +180,21 @@ class Machine:
         unless = self.word(when) == 0
         self.assumptions += [(premise, self.bit(unless | (self.word(c) != 0))) for c in conditions]
 
-    def settles(self, *, quiet: Number, owed: Number, cycles: int, rank: Number = 0) -> None:
+    def settles(
+        self,
+        *,
+        quiet: Number,
+        owed: Number,
+        cycles: int,
+        rank: Number = 0,
+        label: str = "what is owed comes",
+    ) -> None:
         bits = [bit for piece in self.word(rank) for bit in piece.bits]
-        self.progress.append(Progress(self.bit(quiet), self.bit(owed), cycles, bits))
+        self.progress.append(Progress(self.bit(quiet), self.bit(owed), cycles, bits, label))
+
+    def awaits(self, label: str) -> None:
+        """Its progress rests on that which another machine ``settles`` under this label."""
+        self.assume(label, 1)
 
     def roots(self) -> Iterator[int]:
         """Every bit that is claimed or assumed."""
@@ -168,7 +203,7 @@ class Machine:
         for progress in self.progress:
             yield from (progress.quiet, progress.owed, *progress.rank)
         yield from (bit for _, bit in self.assumptions)
-        yield from self.instances
+        yield from (instance.holds for instance in self.instances)
 
     def digest(self) -> str:
         """The same for machines that pose the same problem."""
@@ -179,7 +214,8 @@ class Machine:
             self.next,
             self.initial,
             [(a.memory, a.address, a.data, a.enable) for a in accesses],
-            [(claim.kind, claim.when, claim.holds) for claim in self.claims],
+            [(claim.kind, claim.when, claim.holds, claim.depth) for claim in self.claims],
+            sorted(self.zeroed),
             self.assumptions,
             self.instances,
             self.progress,

@@ -73,6 +73,7 @@ def test_the_locator_is_masseys_for_every_short_recurrence(t):
     for sequence in product(range(8), repeat=2 * t):
         sigma, length = berlekamp_massey(GF8, sequence)
         lengths.add(length)
+        assert route.recurrence(GF8, sequence)[1] == (length == t)
         assert length > t or route.locator(GF8, sequence) == sigma
     assert lengths == {*range(2 * t + 1)}
 
@@ -103,7 +104,7 @@ def test_the_route_decodes_every_ciphertext_as_the_specification(field, n, t, ke
 @pytest.mark.parametrize("params", REAL, ids=lambda params: params.name)
 def test_the_route_finds_an_error_at_real_size(params):
     g, support = any_code(params, 0)
-    c0 = route.vector(Random(0).sample(range(params.rows), params.t))
+    c0 = sum(1 << x for x in Random(0).sample(range(params.rows), params.t))
     for word in (c0, c0 & c0 - 1, c0 ^ (1 << params.rows) - 1):
         expected = decode(params, g, support, word)
         assert route.decode(params, g, support, word, halves=True) == expected

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from math import lcm
 
+from mc_hw.tools.netlist import Bit
+
 from ...logic.word import Number, Word, choose, least, some
+from ..core import Core
 from ..design import LITERAL_BYTES
 from ..flow import Flow
 from ..monitor import Monitor, Scope
@@ -16,14 +19,24 @@ CLAIM = "Each step moves one frame from its source to its sink, unchanged"
 
 
 class Literal(Wires):
-    """In place of a source's port: a frame of the one ``byte``, always on offer to one sink."""
+    """In place of a source's port: a word of ``size`` bytes, always on offer to one sink."""
 
-    def __init__(self, p: Monitor, names: tuple[str, str], byte: Number) -> None:
+    def __init__(self, p: Monitor, names: tuple[str, str], word: Number, size: int) -> None:
         link = f"engine.links.{'_to_'.join(names)}"
         self.port, self._p, self.valid = Port(names[0], gives=True), p, p.word(1)
         self.ready = self.moves = p.signal(f"{link}_open") & p.signal(f"{link}__ready")
-        data = p.word(byte)[: 8 * LITERAL_BYTES]
-        self.fields = {"data": data, "keep": p.word(1)[:LITERAL_BYTES], "last": p.word(1)}
+        data, keep = p.word(word)[: 8 * LITERAL_BYTES], p.word((1 << size) - 1)[:LITERAL_BYTES]
+        self.fields = {"data": data, "keep": keep, "last": p.word(1)}
+
+    @property
+    def word_bytes(self) -> int:
+        return LITERAL_BYTES
+
+
+def last_at(core: Core, sink: str, word_bytes: int) -> list[Bit]:
+    """The register before a sink has a ``last``, even where the sink has none."""
+    copies = (core.names.get(f"engine.links.{sink}__payload{n}", []) for n in ("", "#2", "#3"))
+    return next(nets for nets in copies if len(nets) == 9 * word_bytes + 1)[-1:]
 
 
 class Link:
@@ -136,13 +149,9 @@ class Link:
         else:
             self._splitter(links / self._name, made)
 
-        # The sink's register has a `last` even where the sink has none.
-        copies = (f"{self._names[1]}__payload{copy}" for copy in ("", "#2", "#3"))
-        held = next(
-            links[n] for n in copies if n in links and len(links[n].bits) == 9 * flow.sink + 1
-        )
+        last = p.of_nets(last_at(p.core, self._names[1], flow.sink))
         offering = self.active & sink.valid
-        p.invariant(self._framed({"last": held[9 * flow.sink]}, given, flow.sink, 1), when=offering)
+        p.invariant(self._framed({"last": last}, given, flow.sink, 1), when=offering)
         seen = (taken + (source.waited & self.taking)) * flow.source
         p.promise(
             CLAIM,

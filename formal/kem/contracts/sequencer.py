@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from mc_hw.gates.prim.resize import Splitter
-from mc_hw.kem import Op
 from mc_hw.kem.engine.crossbar import Crossbar
 from mc_hw.kem.engine.hazards import Hazards
 from mc_hw.kem.engine.microcode import Step
@@ -12,11 +11,12 @@ from mc_hw.kem.engine.scoreboard import Scoreboard
 from mc_hw.mutants import Mutant
 
 from ...logic.word import Number, Word, choose, every, select, some
+from ..board import Board
 from ..contract import Part
 from ..core import SEQUENCER
-from ..design import job_of
+from ..design import LITERAL_BYTES, Program, job_of
 from ..monitor import Monitor
-from ..network import Network
+from ..network import RANDOM, Network
 from ..task import Task
 from ..watch import Wires, chosen_slot, finish, pace, run_rules
 from .links import Link, Literal
@@ -42,8 +42,8 @@ class Sequencer(Part):
     def __init__(
         self,
         network: Network,
-        sizes: Mapping[Op, Sequence[int]],
-        waits: Mapping[Op, Sequence[Hazards]],
+        sizes: Mapping[Program, Sequence[int]],
+        waits: Mapping[Program, Sequence[Hazards]],
     ) -> None:
         super().__init__(SEQUENCER, {})
         self.network, self.waits = network, waits
@@ -65,29 +65,45 @@ class _Proof:
         self._fresh = hw.active & (p.past(hw.active) ^ -1)
         self._ports = {unit: Wires(p, end.port) for unit, end in self._network.ends.items()}
         self._ports |= self._literals()
-        glue = (unit for unit in self._network.units if unit.is_glue)
+        glue = (unit for unit in self._network.units if not isinstance(unit, Part))
         self._glued = {port.unit for unit in glue for port in unit.ports.values()}
         self._slot = self._copy_of_slot(len(self._network.design.slots))
-        self._links = dict(self._make_links())
-        self._tasks = dict(self._make_tasks())
+        self._board = board = Board(p, self._network.design)
+        self._links = board.links = dict(self._make_links())
+        self._tasks = board.tasks = dict(self._make_tasks())
         for each in self._network.units:
-            each.glue(p, self._tasks)
+            each.glue(p, board)
+        self._share_random()
         owed = [*self._programs(), *(link.owed for link in self._links.values())]
         for unit in self._network.ends:
             self._unit(unit)
         for link in self._links.values():
             link.prove(p.scope("engine.links"), self._closes(link))
-        quiet = every(port.still for port in self._ports.values()) & (p.signal("engine.start") == 0)
+        quiet = every(port.still for port in self._ports.values()) & (self._start == 0)
         quiet &= (hw.begun == p.past(hw.begun)) & (hw.ended == p.past(hw.ended))
         p.settles(quiet=quiet, owed=some(owed), cycles=3)
 
     def _literals(self) -> dict[str, Wires]:
-        """A source that gives the bytes of the program, each in its step."""
+        """A source that gives the bytes of the program, each in its step, and the gauges."""
         words: dict[tuple[str, str], Number] = defaultdict(int)
         for active, step in zip(self._hw.active, self._steps, strict=True):
             if (byte := self._network.design.literal(step)) is not None:
                 words[step.ends[0].unit.name, step.sink.unit.name] |= choose(active, byte, 0)
-        return {names[0]: Literal(self._p, names, word) for names, word in words.items()}
+        sources = {names[0]: Literal(self._p, names, word, 1) for names, word in words.items()}
+        for step in self._steps:
+            if gauge := self._network.design.gauge(step):
+                names = step.ends[0].unit.name, step.sink.unit.name
+                sources[names[0]] = Literal(self._p, names, self._p.signal(gauge), LITERAL_BYTES)
+        return {**sources}
+
+    def _share_random(self) -> None:
+        if takers := [Wires(self._p, port) for port in self._network.drawers]:
+            random = Wires(self._p, RANDOM)
+            self._p.promise(
+                "Each taker of `random` sees its words, and only they take any",
+                *((taker.valid == random.valid) & (taker.data == random.data) for taker in takers),
+                random.ready == some(taker.ready for taker in takers),
+            )
 
     def _copy_of_slot(self, slots: int) -> Word:
         p, chosen = self._p, chosen_slot(self._p, slots, ours=False)
@@ -130,8 +146,11 @@ class _Proof:
     def _programs(self) -> Iterator[Word]:
         """Yields what the scoreboard owes."""
         p, hw, base = self._p, self._hw, 0
-        start, busy = run_rules(p, ours="busy")
-        started = p.ghost("started", len(start.bits))
+        start, busy = run_rules(p, self._network.design.commands, ours="busy")
+        self._board.started = started = p.ghost("started", len(self._contract.waits))
+        for each in self._network.units:
+            start, busy = each.starts(p, self._board, start, busy)
+        self._start = start
         started.set(start, start)
         begun, ended, was_busy = hw.begun, hw.ended, p.past(busy)
         p.invariant(started & started - 1 == 0, hw.running == choose(busy, started, 0))

@@ -14,8 +14,16 @@ def counter(p: Monitor, hw: Scope, name: str, limit: int) -> Word:
     if limit == 1:
         return p.word(0)
     count = hw[name]
-    p.invariant(count < limit, hw[f"{name}_final"] == (count == limit - 1))
+    p.invariant(count < limit, hw[f"{name.removesuffix('#1')}_final"] == (count == limit - 1))
     return count
+
+
+def counted(p: Monitor, hw: Scope, name: str, limit: int, step: Word) -> tuple[Word, Word]:
+    """A count of steps modulo ``limit``, which a ``count_up`` has too, and that it starts anew."""
+    count = p.ghost(name, (limit - 1).bit_length())
+    count.set(choose(count == limit - 1, 0, count + 1), step)
+    p.invariant(counter(p, hw, name, limit) == count)
+    return count, step & (count == limit - 1)
 
 
 def falling(count: Word) -> Word:
@@ -28,6 +36,13 @@ def elements(hw: Scope, name: str, bits: int) -> list[Word]:
     planes = [hw[f"{name}{bit}"] for bit in range(bits)]
     # A signed constant in the hardware leaves some planes with a spare bit on top.
     return [join(element) for element in zip(*planes, strict=False)]
+
+
+def folded(hw: Scope, name: str, bits: int, folds: int) -> list[Word]:
+    """The places of a ``FoldedVector``, in the order of the elements that they have at first."""
+    names = (name, *(f"{name}_behind{stage}_" for stage in range(1, folds)))
+    lanes = zip(*(elements(hw, each, bits) for each in names), strict=False)
+    return [element for lane in lanes for element in lane]
 
 
 def ahead_of(hw: Scope, name: str, cycles: int) -> Word:
@@ -43,6 +58,7 @@ def delay_line(hw: Scope, name: str, cycles: int) -> Iterator[tuple[int, Word]]:
 
 def stored(memory: Scope, address: Number, copy: int = 0) -> Word:
     """A word of a ``WipedMemory``, with the write that waits in its register."""
+    address = Word.of(memory.address.logic, address)[: len(memory.address.bits)]
     old, here = memory(f"copy{copy}", address), memory.address == address
     size = len(old.bits) // len(memory.enable.bits)
     pieces = zip(memory.enable, memory.pending.pieces(size), old.pieces(size), strict=True)

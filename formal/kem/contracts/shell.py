@@ -9,6 +9,7 @@ from mc_hw.kem.shell.framing import FrameCheck
 from mc_hw.kem.shell.ports import SLOT_OPS
 from mc_hw.mutants import Mutant
 
+from ...logic.machine import Ghost
 from ...logic.word import Word, choose, every, select, some
 from ..core import SHELL, Core
 from ..design import Design
@@ -16,7 +17,7 @@ from ..monitor import Monitor
 from ..ports import Port
 from ..premises import NO_WIPE
 from ..verdicts import Refuted
-from ..watch import Wires, chosen_slot, run_rules
+from ..watch import Wires, chosen_slot, run_rules, seed_is_pending
 from ..wipe import AT_REST
 from .shell_ports import ShellPorts
 from .shell_streams import Command, Input, Output
@@ -25,6 +26,7 @@ _COMMANDS = "Each command starts its program once if it can run, and ends with t
 
 _CODES: Mapping[Any, Mapping[int, str]] = {
     Op: dict(enumerate(("NONE", "KEYGEN", "ENCAP", "LOAD_KEY", "DECAP", "ZEROIZE")))
+    | {6: "LOAD_PEER", 7: "ENCAP_PEER", 8: "KEYGEN_AHEAD"}
     | {17: "LEVEL_1", 19: "LEVEL_3", 21: "LEVEL_5"}
     | {24 + slot: f"SLOT_{slot}" for slot in range(8)},
     Status: dict(enumerate(("OK", "BAD_LENGTH", "BAD_PADDING", "NO_KEY", "UNSUPPORTED"))),
@@ -60,7 +62,7 @@ class Shell(ShellPorts):
 
     def watch(self, p: Monitor) -> None:
         self._check_interface(p.core)
-        hw, programs = p.scope(""), self.design.programs
+        hw, programs = p.scope(""), self.design.commands
         cmd, status = Wires(p, Port("cmd")), Wires(p, Port("status", gives=True))
         p.assume(NO_WIPE, ~self._wipes(cmd.data), when=cmd.moves)
         # After a command that wipes, the first cycle already has its status.
@@ -73,6 +75,9 @@ class Shell(ShellPorts):
         op.set(cmd.data, cmd.moves)
         has_program = some(op == each.value for each in programs)
         no_key = (op == Op.DECAP.value) & ~has_key
+        if Op.LOAD_PEER in programs:
+            has_peer = p.ghost("has_peer", 1)
+            no_key |= (op == Op.ENCAP_PEER.value) & ~has_peer
         command = Command(
             op, cmd.moves, p.past(cmd.moves), working, working & has_program & ~no_key
         )
@@ -86,7 +91,10 @@ class Shell(ShellPorts):
             outputs.append(Output(p, self, name, command, inputs, list(outputs)))
         sent = every(each.over for each in outputs)
 
-        loads = command.runs & command.is_one_of([Op.KEYGEN, Op.LOAD_KEY] * (Op.DECAP in programs))
+        loaders = [Op.KEYGEN, Op.KEYGEN_AHEAD, Op.LOAD_KEY] * (Op.DECAP in programs)
+        loads = command.runs & command.is_one_of(loaders)
+        if Op.LOAD_PEER in programs:
+            self._peer(p, command, status, has_peer, ~bad_length & ~bad_padding)
         for number, key in enumerate(keys):
             key.set(~bad_length, loads & status.moves & (slot == number))
         supported = has_program | self._wipes(op) | self._chooses_slot(op)
@@ -99,13 +107,15 @@ class Shell(ShellPorts):
         ):
             verdict = choose(applies, value.value, verdict)
 
-        start, busy = run_rules(p, ours="start")
+        start, busy = run_rules(p, programs, ours="start")
         settling = p.past(cmd.moves, 2)
         engine_rests = ~p.past(busy) & ~p.past(start != 0)
         status.hold(ours=True)
         p.promise(_COMMANDS, cmd.ready == ~working, status.valid | (status.data == 0))
+        draws = self._draws_own_seed(p, command) if Op.KEYGEN_AHEAD in programs else 0
         for bit, each in zip(start, programs, strict=True):
-            p.promise(_COMMANDS, bit == command.first & command.runs & (op == each.value))
+            is_due = (op == each.value) | draws & (each is Op.KEYGEN)
+            p.promise(_COMMANDS, bit == command.first & command.runs & is_due)
         p.promise(
             _COMMANDS,
             working & ~command.first & ~settling & engine_rests & received & sent,
@@ -142,6 +152,25 @@ class Shell(ShellPorts):
         owed = working & ~status.valid & received & every(each.emptied for each in outputs) & ~busy
         owed &= every(~p.past(busy, cycles) for cycles in (1, 2))
         p.settles(quiet=quiet, owed=owed | some(each.owed for each in streams), cycles=10)
+
+    @staticmethod
+    def _peer(p: Monitor, command: Command, status: Wires, has_peer: Ghost, is_good: Word) -> None:
+        """A peer's key is there if the latest LOAD_PEER ended OK."""
+        loads = command.runs & (command.op == Op.LOAD_PEER.value)
+        has_peer.set(is_good, loads & status.moves)
+        p.invariant(
+            p.signal("storing_peer") == loads & ~command.first & ~status.waited,
+            p.signal("peer_stored") == choose(loads & status.waited, is_good, has_peer),
+        )
+
+    def _draws_own_seed(self, p: Monitor, command: Command) -> Word:
+        """KEYGEN_AHEAD does, unless the command before was one too."""
+        is_ahead, follows = command.op == Op.KEYGEN_AHEAD.value, p.ghost("follows_ahead", 1)
+        follows.set(is_ahead, command.accepted)
+        pending = is_ahead & (follows | ~command.first)
+        p.invariant(p.signal("seed_pending") == pending)
+        p.invariant(seed_is_pending(p, self.design.commands), when=pending)
+        return is_ahead & ~follows
 
     def _chooses_slot(self, code: Word) -> Word:
         return some(code == op.value for op in SLOT_OPS[: self.design.key_slots]) | code[:0]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mc_hw.kem import Op
+from mc_hw.kem.shell.ports import LIKE
 
 from ...logic.word import choose, some
 from ..contract import Part
@@ -24,6 +25,11 @@ class ShellPorts(Part):
             "secret_out": {Op.KEYGEN: sizes.secret_key} if design.export_key else {},
             "shared_out": dict.fromkeys((Op.ENCAP, Op.DECAP), sizes.shared_secret),
         }
+        added = {Op.LOAD_PEER: Op.ENCAP, **LIKE}
+        for name, ops in self.sizes.items():
+            for op in (op for op in design.commands if added.get(op) in ops):
+                if name.endswith("_in") == (op is Op.LOAD_PEER):
+                    ops[op] = ops[added[op]]
         built = [name for name, ops in self.sizes.items() if ops.keys() & design.programs.keys()]
         super().__init__(SHELL, {name: self.port(name, "engine.") for name in built})
 
@@ -52,7 +58,7 @@ class ShellPorts(Part):
     def outputs(self, op: Op) -> list[str]:
         return [name for name in self.sizes if name.endswith("_out") and op in self.sizes[name]]
 
-    def before(self, op: Op, output: Port) -> list[Port]:
+    def before(self, op: Op | None, output: Port) -> list[Port]:
         """The ports whose frames must be over before it takes a word at ``output``."""
         ports = [port for name, port in self.ports.items() if op in self.sizes[name]]
         return ports[: ports.index(output)]

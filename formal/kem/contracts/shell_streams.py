@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mc_hw.kem import Op
+from mc_hw.kem.shell.ports import INPUT_OF
 
 from ...logic.word import Word, choose, every, join, some
 from ..design import Rows
@@ -113,10 +114,10 @@ class Input(_Stream):
 
         made, working = fed + engine.valid, command.working
         p.invariant(hw.feeding == self._runs & ~command.first & (made < self._length))
-        ops = [op for op in shell.sizes[name] if op in shell.design.programs]
+        ops = [op for op in shell.design.commands if op in shell.sizes[name] and op in INPUT_OF]
         # It has a frame for each level, unless they are all alike.
         count = len(hw.chosen.bits) // len(ops)
-        chosen = join([command.op == op.value for op in ops], count) << shell.design.level % count
+        chosen = join(list(map(self._has_frame_of, ops)), count) << shell.design.level % count
         p.invariant(
             hw.remaining == self._length - made,
             hw.final == (hw.remaining == 1),
@@ -128,6 +129,10 @@ class Input(_Stream):
         p.invariant(is_open == (made < self._length), when=self._runs & ~self.bad_length)
         p.invariant(fed == 0, ~self.bad_length, ~self.bad_padding, when=command.first)
 
+    def _has_frame_of(self, op: Op) -> Word:
+        """LOAD_PEER has ENCAP's."""
+        return self._command.is_one_of([op, *[Op.LOAD_PEER] * (op is Op.ENCAP)])
+
     def _padding(self, shell: ShellPorts, counted: Word) -> Word:
         """The check of the padding. Returns that its finding is still on its way."""
         p, command, hw = self._p, self._command, self._p.scope(self._name)
@@ -135,7 +140,7 @@ class Input(_Stream):
             p.invariant(~hw.bad_padding)
             return p.word(0)
         found = some(
-            counted & (command.op == op.value) & self._has_padding_set(op, rows, counted)
+            counted & self._has_frame_of(op) & self._has_padding_set(op, rows, counted)
             for op, rows in shell.design.padded.items()
         )
         self.bad_padding = self._flag("bad_padding", found)
@@ -156,7 +161,7 @@ class Input(_Stream):
         column.set(0, command.accepted)
         to_end = rows.size - 1 - column
         p.invariant(column < rows.size, ~command.first | (column == 0))
-        p.invariant(hw.ahead == to_end, when=hw.feeding & (command.op == op.value))
+        p.invariant(hw.ahead == to_end, when=hw.feeding & self._has_frame_of(op))
         return (to_end < size) & (data.pick(to_end % size, 8) >> rows.bits % 8 != 0)
 
 

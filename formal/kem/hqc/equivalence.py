@@ -56,7 +56,7 @@ class AgainstSpecification(ABC):
         random = self._bytes(sum(self._params.encap_requests))
         outputs = self._run(Op.ENCAP, {}, random=random, public_in=key)
         ciphertext, shared = self._spec.encap(key, random)
-        compare(self._algebra, Op.ENCAP, outputs, public_out=ciphertext, shared_out=shared)
+        compare(self._algebra, "ENCAP", outputs, public_out=ciphertext, shared_out=shared)
 
     def _keys(self) -> Iterator[tuple[Bytes, _Memory]]:
         """Each way to come by a secret key, and the memory that it leaves."""
@@ -65,7 +65,7 @@ class AgainstSpecification(ABC):
             random = self._bytes(sum(params.keygen_requests))
             outputs = self._run(Op.KEYGEN, {}, random=random)
             public_key, secret_key = self._spec.keygen(random)
-            compare(self._algebra, Op.KEYGEN, outputs, public_out=public_key, secret_out=secret_key)
+            compare(self._algebra, "KEYGEN", outputs, public_out=public_key, secret_out=secret_key)
             yield secret_key, self._algebra.memory
         if Op.LOAD_KEY in programs:
             size = params.sizes.secret_key
@@ -82,7 +82,7 @@ class AgainstSpecification(ABC):
 
     def _compare_decap(self, outputs: Any, accepts: Word, real: Bytes, rejection: Bytes) -> None:
         chosen = [choose(accepts, a, b) for a, b in zip(real, rejection, strict=True)]
-        compare(self._algebra, Op.DECAP, outputs, shared_out=chosen)
+        compare(self._algebra, "DECAP", outputs, shared_out=chosen)
 
     def _decap(self, key: Bytes, memory: _Memory) -> None:
         """Where u has no padding bit set, and the two Reed-Solomon decoders agree."""
@@ -107,7 +107,7 @@ class AgainstSpecification(ABC):
         ]
         self._compare_decap(outputs, *outcomes[0])
         accepts, _, rejection = outcomes[1]
-        compare(self._algebra, Op.DECAP, {"rejection": outcomes[0][2].values}, rejection=rejection)
+        compare(self._algebra, "DECAP", {"rejection": outcomes[0][2].values}, rejection=rejection)
         padding = text.values[params.ring_bytes - 1] >> 8 - -params.n % 8
         if not algebra.follows_from(~accepts, padding):
             raise Refuted("the specification may accept a ciphertext with padding bits set in u")

@@ -1,4 +1,4 @@
-"""McEliece's FixedWeight, Encode and the steps of Decode, as functions known only by name."""
+"""McEliece's FixedWeight, Encode, and the steps of KeyGen and Decode, as functions known only by name."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,13 +12,32 @@ from .design import WORD_BITS
 
 
 class McElieceAlgebra(Algebra):
-    """``complemented`` says that the latest ciphertext's probes are those of its zeros."""
+    """``complemented`` says that the latest ciphertext's probes are those of its zeros.
 
-    def __init__(self, params: McElieceParameters) -> None:
+    With ``two_banks``, a table is filled in cell 1 of its space, and read in cell 0.
+    """
+
+    def __init__(self, params: McElieceParameters, *, two_banks: bool) -> None:
         super().__init__(params.n, WORD_BITS)
-        self._params = params
+        self._params, self._next = params, int(two_banks)
+        self._routed: dict[Term, list[Word]] = {}
         self.complemented: Any = None
         self._supports: set[tuple[Term, ...]] = set()
+
+    def same(self, ours: Sequence[Number], theirs: Sequence[Number]) -> bool:
+        return list(map(self.term, ours)) == list(map(self.term, theirs))
+
+    def current(self, table: str) -> list[Word]:
+        return self.read(table, 0, 1)[0]
+
+    def fill(self, table: str, words: Sequence[Word]) -> None:
+        self.write(table, self._next, [words])
+
+    def promote(self, table: str) -> None:
+        """What was current is of no further use."""
+        if self._next:
+            self.write(table, 0, [*self.read(table, 1, 1), None])
+            del self.memory[table, 1]
 
     def fixed_weight(self, random: Sequence[Word]) -> list[Word]:
         """The positions from the bytes of a round that is not discarded."""
@@ -36,7 +55,36 @@ class McElieceAlgebra(Algebra):
         return pi
 
     def permutation(self, control_bits: Word) -> list[Word]:
-        return self._permutation("permutation", control_bits)
+        routed = self._routed.get(self.term(control_bits))
+        return routed or self._permutation("permutation", control_bits)
+
+    def control_bits(self, pi: Sequence[Word]) -> Word:
+        """By the axiom about them, ``permutation`` undoes it."""
+        self._check_support(self.support_of(pi))
+        bits = self._result("control_bits", pi, 8 * self._params.control_bytes)
+        self._routed[self.term(bits)] = list(pi)
+        return bits
+
+    def has_repeats(self, random: Word) -> Word:
+        return self._result("has_repeats", [random], 1)
+
+    def traces(self, beta: Sequence[Word]) -> list[Word]:
+        m = self._params.m
+        return self._result("traces", beta, 2 * self._params.t * m).pieces(m)
+
+    def is_inexact(self, sequence: Sequence[Word]) -> Word:
+        return self._result("is_inexact", sequence, 1)
+
+    def pivots(self, g: Sequence[Word], pi: Sequence[Word]) -> tuple[Word, Word]:
+        """That the code's matrix has no systematic or semi-systematic form, and else c."""
+        params = self._params
+        found = self._result("pivots", [*g, *self.support_of(pi)], 1 + params.nu)
+        fixed = Word.of(self.circuit, (1 << params.mu) - 1)
+        return found[0], found >> 1 if params.semi_systematic else fixed
+
+    def public_key(self, g: Sequence[Word], pi: Sequence[Word]) -> list[Word]:
+        size = self._params.sizes.public_key
+        return self._result("public_key", [*g, *self.support_of(pi)], 8 * size).pieces(8)
 
     def field_ordering(self, random: Word) -> list[Word]:
         return self._permutation("field_ordering", random)

@@ -1,26 +1,25 @@
 """The contract of the XOR of two confirmations, which is logic in the crossbar."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from mc_hw.kem.mceliece.engine import McElieceEngine
 from mc_hw.mutants import Mutant
 from mc_hw.spec.mceliece.parameters import HASH_BYTES
 
 from ..algebra import Algebra
-from ..contract import Contract, Frames, Patience, Results, Watches
+from ..board import Board
+from ..contract import Behaviour, Frames, Results
 from ..core import SEQUENCER
-from ..monitor import Monitor, Scope
+from ..monitor import Monitor
 from ..ports import Need, Place, Port
-from ..task import Task
 from ..watch import Wires
 from .design import ELEMENT_BYTES
 
 _INPUTS = ("computed", "claimed")
 
 
-class Comparison(Contract):
+class Comparison(Behaviour):
     claim = "Each word is the XOR of two, which move when it does"
-    is_glue = True
     mutants = (Mutant(McElieceEngine._add_comparison, "^ claimed.payload", "& ~claimed.payload"),)
 
     def __init__(self) -> None:
@@ -41,7 +40,7 @@ class Comparison(Contract):
         else:
             yield from (Need(each, at.word + 1, offered=True) for each in _INPUTS)
 
-    def glue(self, p: Monitor, tasks: Mapping[str, Task]) -> None:
+    def glue(self, p: Monitor, board: Board) -> None:
         computed, claimed, mismatch = (Wires(p, port) for port in self.ports.values())
         p.promise(
             self.claim,
@@ -50,6 +49,3 @@ class Comparison(Contract):
             computed.moves == mismatch.moves,
             claimed.moves == mismatch.moves,
         )
-
-    def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
-        raise TypeError("glue is proven with the sequencer")

@@ -1,50 +1,58 @@
 """The contract of the submodules that share the key's tables and a running syndrome."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from mc_hw.gates.goppa.columns import Powers
+from mc_hw.gates.goppa.columns import Chunks, Powers
 from mc_hw.gates.goppa.double_syndrome import DoubleSyndrome
 from mc_hw.gates.goppa.evaluator import PolynomialEvaluator
 from mc_hw.gates.goppa.wide_evaluator import WideEvaluator
 from mc_hw.gates.prim.sieve import Sieve
+from mc_hw.kem import Op
 from mc_hw.kem.mceliece.ciphertext_bits import EveryBit, FewerBits
 from mc_hw.kem.mceliece.complement import Complement
+from mc_hw.kem.mceliece.point_demux import PointDemux
 from mc_hw.kem.mceliece.root_finder import RootFinder
 from mc_hw.kem.mceliece.support_tables import SupportTables
 from mc_hw.mutants import Mutant
 
 from ...logic.word import Word, choose, join, least
+from ..board import Board
 from ..contract import Contract, Frames, Patience, Results, Watches
 from ..monitor import Monitor, Scope
 from ..ports import Need, Place, Port, whole
-from ..task import Task
 from .algebra import McElieceAlgebra
 from .ciphertext_bits import COUNTED_BITS, SIFTED_BITS, every_bit, fewer_bits
 from .design import ELEMENT_BYTES, McElieceDesign
 from .exchange import exchanges
+from .keygen.asked import COME, Asked
+from .keygen.columns import give_columns
 from .roots import list_roots
 from .scan import Scan
-from .signals import DECODER
 from .sums import Sums
-from .tables import fill_order, fill_weights, walk
+from .tables import Entry, fill_order, fill_weights
+from .walk import Walk, walk
 from .wide_scan import WideScan
 from .wiring import Tasks, wiring
 
 HELD = "held sums"
 """The space of the sums that the next walk adds to."""
 
+_OF_A_SEARCH = ("errors", "root_terms", "missing")
 _AT_MOST_T_ROOTS = "A monic polynomial of degree t has at most t roots in a field (Lagrange)"
 _MUTANTS = (
-    Mutant(
-        SupportTables._build, "positions.write.data.eq(place)", "positions.write.data.eq(index)"
-    ),
-    Mutant(SupportTables._walk, "weights.read.en.eq(pipe.advance)", "weights.read.en.eq(1)"),
+    Mutant(PointDemux._build, "eq(self.i.payload)", "eq(self.i.payload.as_value() | 1)"),
     Mutant(
         Powers._build,
         "gf.square(field, matrix[0])",
         "gf.square(field, matrix[0] | (matrix[0] == 0))",
     ),
+)
+_OF_DECAP = (
+    Mutant(
+        SupportTables._build, "positions.write.data.eq(place)", "positions.write.data.eq(index)"
+    ),
+    Mutant(SupportTables._walk, "weights.read.en.eq(pipe.advance)", "weights.read.en.eq(1)"),
     Mutant(DoubleSyndrome._accumulate, "gate(hold, first)", "gate(hold | (first == 5), first)"),
     Mutant(Sieve._build, "spent.eq(left == 2)", "spent.eq(left <= 3)"),
     Mutant(RootFinder._build, "position < params.n", "position < params.n - 1"),
@@ -57,6 +65,8 @@ _OF_EVERY_BIT = Mutant(
     EveryBit._build, "bit_select(position[:3], 1)", "bit_select(position[:2], 1)"
 )
 _OF_EXCHANGE = Mutant(SupportTables._exchange, "filled + pivots[0]", "filled + pivots[:2].any()")
+_OF_BANKS = Mutant(SupportTables._walk, "Cat(point, bank)", "Cat(point, ~bank)")
+_OF_FOLDS = Mutant(Chunks._give_columns, "m.If(coming & final)", "m.If(coming)")
 _OF_WIDE_SCAN = Mutant(WideEvaluator._build, "Mux(at_zero, 1,", "Mux(at_zero, 0,")
 _OF_SCAN = Mutant(PolynomialEvaluator._build, "gate(~at_zero & final_chunk,", "gate(final_chunk,")
 
@@ -66,20 +76,29 @@ class Decoder(Contract):
 
     claim = (
         "The tables have the support, its inverse and 1 / g; each walk gives the sums of its "
-        "probes; and a search gives the positions of σ's roots"
+        "probes, their columns or π; and a search gives the positions of σ's roots"
     )
-    axioms = (_AT_MOST_T_ROOTS,)
 
     def __init__(self, design: McElieceDesign) -> None:
-        self._params, config = design.params, design.config
-        self._folds, self._halves = config.folds, config.half_syndrome
-        is_wide = config.wide_search and config.folds == 1
+        self._design, self._params, config = design, design.params, design.config
+        self._decodes, self._generates = (op in design.programs for op in (Op.DECAP, Op.KEYGEN))
+        self._folds, self._halves = config.folds, config.half_syndrome and self._decodes
+        is_wide = config.wide_search and config.folds == 1 and self._decodes
         self._scan = WideScan(design.params) if is_wide else Scan(design.params, config.folds)
-        self.mutants = (*_MUTANTS, _OF_WIDE_SCAN if is_wide else _OF_SCAN)
-        self.mutants += _OF_HALVES if self._halves else (_OF_EVERY_BIT,)
-        self._exchanges = bool(design.jobs("exchange"))
-        self.mutants += (_OF_EXCHANGE,) * self._exchanges
-        super().__init__(DECODER, dict(self._ports(design)))
+        self._exchanges, self._lists = (bool(design.jobs(n)) for n in ("exchange", "list_order"))
+        self.axioms = (_AT_MOST_T_ROOTS,) * self._decodes
+        self.mutants = (
+            *_MUTANTS,
+            _OF_WIDE_SCAN if is_wide else _OF_SCAN,
+            *(*_OF_DECAP, *(_OF_HALVES if self._halves else [_OF_EVERY_BIT])) * self._decodes,
+            *[_OF_EXCHANGE] * self._exchanges,
+            *[_OF_BANKS] * design.has_two_banks,
+            *[_OF_FOLDS] * (self._generates and config.folds > 1),
+        )
+        of_decap = ["roots", "syndrome", "ciphertext_bits", *["complement"] * self._halves]
+        self.modules = ["tables", "evaluator", "links.point_demux"]
+        self.modules += of_decap if self._decodes else ["powers"]
+        super().__init__("decoder", dict(self._ports(design)))
 
     def _ports(self, design: McElieceDesign) -> Iterator[tuple[str, Port]]:
         params, rows = self._params, self._params.rows
@@ -102,12 +121,17 @@ class Decoder(Contract):
         yield port("promote", jobs=[{}])
         yield task("polynomial")
         yield port("polynomial", job="polynomial_job", words=params.t, word_bytes=ELEMENT_BYTES)
-        yield port("errors", "roots", **of_search(params.t))
-        yield port("root_terms", **of_search(params.t))
-        yield port("missing", "weight", "roots.missing", word_bytes=ELEMENT_BYTES, **of_search(1))
         if self._exchanges:
             yield task("exchange")
             yield port("exchange", job="exchange_job", words=1)
+        if self._lists:
+            yield task("list_order", unit="list_order")
+            yield port("listed", "", "control_bits.i", gives=True, job="list_order_job", words=params.q)
+        if not self._decodes:
+            return
+        yield port("errors", "roots", **of_search(params.t))
+        yield port("root_terms", **of_search(params.t))
+        yield port("missing", "weight", "roots.missing", word_bytes=ELEMENT_BYTES, **of_search(1))
         yield task("terms")
         yield port("terms", job="terms_job", longest=rows)
         yield port(
@@ -127,33 +151,41 @@ class Decoder(Contract):
 
     def transactions(self) -> Iterator[tuple[list[str], Callable[[Any, Frames], Results]]]:
         yield ["order"], self._order
-        yield ["promote"], lambda *_: {}  # there is one set of tables
+        yield ["promote"], self._promote
         yield ["polynomial_job", "polynomial"], self._polynomial
         if self._exchanges:
             yield ["exchange_job", "exchange"], self._exchange
-        yield ["terms_job", "terms"], self.transact
+        if self._lists:
+            yield ["list_order_job"], lambda algebra, _: {"listed": algebra.current("order")}
         if self._halves:
             yield ["all_ones_job"], self._all_ones
-        yield ["counted"] * self._halves + ["received"], self._probes
+        if self._decodes:
+            yield ["terms_job", "terms"], self.transact
+            yield ["counted"] * self._halves + ["received"], self._probes
 
     def _order(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
-        algebra.write("order", 0, [frames["order"].words])
+        algebra.fill("order", frames["order"].words)
+        return {}
+
+    def _promote(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
+        for table in ("order", "weights"):
+            algebra.promote(table)
         return {}
 
     def _exchange(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
-        [pi], [pivots] = algebra.read("order", 0, 1), frames["exchange"].words
-        algebra.write("order", 0, [algebra.exchange(pi, pivots)])
+        [pivots] = frames["exchange"].words
+        algebra.write("order", 0, [algebra.exchange(algebra.current("order"), pivots)])
         return {}
 
     @staticmethod
     def _support(algebra: McElieceAlgebra) -> list[Word]:
-        return algebra.support_of(algebra.read("order", 0, 1)[0])
+        return algebra.support_of(algebra.current("order"))
 
     def _polynomial(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
         coefficients, m = frames["polynomial"].words, self._params.m
         if not frames["polynomial_job"].settings["roots"]:
-            algebra.write("weights", 0, [coefficients])
-            return {"errors": [], "root_terms": [], "missing": []}
+            algebra.fill("weights", coefficients)
+            return {role: [] for role in _OF_A_SEARCH if self._decodes}
         probes = algebra.errors(self._support(algebra), coefficients)
         missing = algebra.any_set(~probe[m] for probe in probes)
         return {"errors": [p[:m] for p in probes], "root_terms": probes, "missing": [missing]}
@@ -188,7 +220,8 @@ class Decoder(Contract):
     def needs(self, role: str, at: Place) -> Iterator[Need]:
         causes = {
             "polynomial": [whole("polynomial_job")],
-            **{each: [whole("polynomial")] for each in ("errors", "root_terms", "missing")},
+            **{each: [whole("polynomial")] for each in _OF_A_SEARCH},
+            "listed": [whole("list_order_job")],
             "terms": [whole("terms_job"), whole("sums", turn=-1)],
             "exchange": [whole("exchange_job")],
             "sums": [whole("terms")],
@@ -207,15 +240,18 @@ class Decoder(Contract):
         return {
             "polynomial_job": [whole("polynomial", turn=-1)],
             "exchange_job": [whole("exchange", turn=-1)],
+            "list_order_job": [whole("listed", turn=-1)],
             "terms_job": [whole("terms", turn=-1), whole("sums", turn=-2)],
         }.get(role, [])
 
-    def glue(self, p: Monitor, tasks: Mapping[str, Task]) -> None:
-        wiring(p, self.ports, tasks)
+    def glue(self, p: Monitor, board: Board) -> None:
+        wiring(p, self._design, self.ports, board)
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> list[Patience]:
-        params, engine, tasks = self._params, p.scope("engine"), wiring(p, self.ports, {})
-        for unit, task in (("polynomial", tasks.polynomial), ("terms", tasks.terms)):
+        params, engine, board = self._params, p.scope("engine"), Board(p, self._design)
+        tasks = wiring(p, self._design, self.ports, board)
+        fed = {"polynomial": tasks.polynomial, "terms": tasks.terms, "exchange": tasks.exchange}
+        for unit, task in ((unit, task) for unit, task in fed.items() if task):
             job, frames = ports[f"{unit}_job"], ports[unit]
             p.invariant(job.lead(frames) == task.under_way & ~task.fed)
             before = job.split(p.past(job.payload))
@@ -225,9 +261,6 @@ class Decoder(Contract):
         tables = engine / "tables"
         patiences, swaps = [Patience(0, roles=["order", "promote"])], None
         if exchange := tasks.exchange:
-            p.invariant(
-                ports["exchange_job"].lead(ports["exchange"]) == exchange.under_way & ~exchange.fed
-            )
             swaps = exchanges(p, tables, params, exchange, ports["exchange"])
             patiences += [
                 Patience(1, join(swaps.rank), ["exchange"], {"exchange_job": exchange.under_way})
@@ -235,6 +268,22 @@ class Decoder(Contract):
         support, positions = fill_order(p, tables, ports["order"], tasks, swaps)
         weights, weighing = fill_weights(p, tables, params, tasks, scanned)
         scanning = self._scan.prove(p, engine / "evaluator", ports["polynomial"], tasks, scanned)
+        walking = walk(p, tables, params, ports.get("terms"), tasks, support, weights)
+        listing: list[Word] = []
+        if self._decodes:
+            listing, others = self._decode(p, ports, tasks, walking, positions, scanned)
+            patiences += others
+        if self._generates:
+            patiences += self._generate(p, ports, board, tasks, walking)
+        roles = ["polynomial", *_OF_A_SEARCH * self._decodes]
+        under_way = {"polynomial_job": tasks.polynomial.under_way}
+        return [*patiences, Patience(3, join([*listing, *weighing, *scanning]), roles, under_way)]
+
+    def _decode(
+        self, p: Monitor, ports: Watches, tasks: Tasks, walking: Walk, positions: Entry, scanned: Word
+    ) -> tuple[list[Word], list[Patience]]:
+        """Returns the rank of the roots too."""
+        params, engine = self._params, p.scope("engine")
         listing = list_roots(
             p,
             engine / "roots",
@@ -245,33 +294,40 @@ class Decoder(Contract):
             offsets=self._scan.offsets,
             positions=positions,
         )
-
-        walking = walk(p, tables, params.rows, ports["terms"], tasks, support, weights)
         sums = Sums(p, engine / "syndrome", params, self._folds)
         sums.deliver(ports["sums"], ports["terms_job"], tasks, walking, engine)
         sifting = (fewer_bits if self._halves else every_bit)(
             p, engine / "ciphertext_bits", ports, params
         )
-
-        walks: dict[str, Word] = {"terms_job": tasks.terms.under_way}
+        walks = {"terms_job": tasks.under_way(tasks.terms)}
         walks |= {"all_ones_job": tasks.summing_ones} if self._halves else {}
-        return [
-            *patiences,
-            Patience(
-                3,
-                join([*listing, *weighing, *scanning]),
-                ["polynomial", "errors", "root_terms", "missing"],
-                {"polynomial_job": tasks.polynomial.under_way},
-            ),
+        return listing, [
             Patience(2, join([*sums.rank, *walking.rank]), ["terms", "sums"], walks),
             Patience(1, join(sifting), ["counted"] * self._halves + ["received", "received_terms"]),
         ]
+
+    def _generate(
+        self, p: Monitor, ports: Watches, board: Board, tasks: Tasks, walking: Walk
+    ) -> list[Patience]:
+        asked = Asked(p, board, self._params, self._folds, ours="gives")
+        left = choose(walking.of("left", "right"), walking.left, 0)
+        hw = p.scope("engine.syndrome" if self._decodes else "engine.powers")
+        rank = join([*give_columns(p, hw, self._params, self._folds, asked, left=left), *walking.rank])
+        p.settles(quiet=~(asked.comes | asked.left | asked.right), owed=asked.owed, cycles=1, rank=rank, label=COME)
+        if not tasks.listing:
+            return []
+        job, listed, under_way = ports["list_order_job"], ports["listed"], tasks.listing.under_way
+        p.invariant(job.lead(listed) == under_way, under_way == walking.of("list_order"))
+        p.invariant(listed.word == walking.given, when=under_way)
+        point = p.signal("engine.tables.points.payload.point")
+        p.promise("π is the support with its bits reversed", listed.data == join(list(point)[::-1]))
+        return [Patience(1, join(walking.rank), ["listed"], {"list_order_job": under_way})]
 
     @staticmethod
     def _scanned(p: Monitor, engine: Scope, tasks: Tasks) -> Word:
         """That the evaluator has given the final word of the latest task."""
         scanned = p.ghost("scanned", 1)
-        for stream in (engine / "tables.values", engine / "roots.zeros"):
+        for stream in [engine / "tables.values", *[engine / "roots.zeros"] * bool(tasks.terms)]:
             scanned.set(1, stream.valid & stream["payload.last"])
         scanned.set(0, tasks.polynomial.job.valid)
         p.invariant(tasks.polynomial.fed, when=scanned & tasks.polynomial.under_way)

@@ -1,40 +1,51 @@
 """Shows that the programs give the bytes of ``mc_hw.spec.mceliece``, whose own code runs."""
 
 import math
-from collections.abc import Iterator, Mapping
-from functools import partial
-from types import SimpleNamespace
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mc_hw.kem import Op
-from mc_hw.spec.mceliece import kem, key_generation
+from mc_hw.kem.mceliece.program import ATTEMPT, FINISH, FINISH_AHEAD
+from mc_hw.spec.mceliece.parameters import SEED_BYTES
 
 from ...logic.gates import FALSE
 from ...logic.solver import Solver
 from ...logic.word import Word, branches, join
+from ..design import Program
 from ..execution import Execution
-from ..network import Network
-from ..replay import Bytes, compare, replayed
+from ..network import RANDOM, Network
+from ..replay import Bytes, compare
 from ..verdicts import Refuted
-from . import route
 from .algebra import McElieceAlgebra
 from .decoder import HELD
-from .design import ELEMENT_BYTES, McElieceDesign
+from .design import McElieceDesign
+from .keygen.matrix import SINGULAR
+from .locator import INEXACT
+from .sorter import REPEATS
+from .specification import Specification
+from .stored_key import PEER_KEY
+
+_Memory = Mapping[tuple[str, int], Any]
 
 
 class Equivalence:
-    """``executions`` has a run of each program, from a memory that has no more than the key."""
+    """``executions`` has a run of each program, from a memory that has no more than it needs."""
 
     def __init__(self, design: McElieceDesign, network: Network) -> None:
         self._design, self._network, self._params = design, network, design.params
-        self._algebra = McElieceAlgebra(design.params)
-        self._discarded = self._bytes(2 * design.params.tau)
-        self._spec = self._specification()
-        self.executions: dict[Op, Execution] = {}
+        self._algebra = McElieceAlgebra(design.params, two_banks=design.has_two_banks)
+        self._spec = Specification(design, self._algebra)
+        self.executions: dict[Program, Execution] = {}
         if Op.ENCAP in design.programs:
             self._encap()
+        if Op.KEYGEN in design.programs:
+            self._keygen()
         if Op.DECAP in design.programs:
-            self._decap()
+            key = self._bytes(design.sizes.secret_key)
+            self._decap(self._run(Op.LOAD_KEY, {}, secret_in=key), key)
+        for run in self.executions.values():
+            _check_one_decoding(run)
+            _check_once(run)
 
     def _bytes(self, size: int) -> Bytes:
         return self._row(8 * size)
@@ -43,85 +54,103 @@ class Equivalence:
         """Without padding bits set: the shell refuses any other."""
         return Bytes(self._algebra, self._algebra.unknown(bits).pieces(8))
 
-    def _specification(self) -> Any:
-        """With the algebra's functions as primitives, and with the core's way to Decode."""
-        algebra, params = self._algebra, self._params
-
-        def fixed_weight(_: object, random: Bytes) -> list[Word] | None:
-            if len(random) != 2 * params.tau:
-                raise Refuted(f"a round has {2 * params.tau} bytes, not {len(random)}")
-            fails = list(map(algebra.term, random)) == list(map(algebra.term, self._discarded))
-            return None if fails else algebra.fixed_weight(random.values)
-
-        def encode(_: object, public_key: Bytes, e: Word) -> Bytes:
-            return Bytes(algebra, algebra.encode(join(public_key.values, 8), e))
-
-        def elements(_: object, packed: Bytes) -> list[Word]:
-            return [word[: params.m] for word in join(packed.values, 8).pieces(8 * ELEMENT_BYTES)]
-
-        def of_algebra(*names: str) -> dict[str, Any]:
-            return {n: lambda _, *others, n=n: getattr(algebra, n)(*others) for n in names}
-
-        steps = of_algebra("has_more_ones", "set_bits", "sums", "locator", "errors")
-        decode = replayed(algebra, [route], {**steps, "vector": algebra.sparse}).decode
-        primitives = {
-            "bytes": partial(Bytes, algebra),
-            "fixed_weight": fixed_weight,
-            "_vector": algebra.sparse,
-            "encode": encode,
-            "elements": elements,
-            "permutation": lambda bits, _: algebra.permutation(bits),
-            "field_ordering": lambda random: (algebra.field_ordering(join(random.values, 8)), None),
-            "struct": SimpleNamespace(unpack=_unpack),
-            "decode": partial(decode, halves=self._design.config.half_syndrome),
-        }
-        return replayed(
-            algebra, [key_generation, kem], primitives | of_algebra("support_of", "exchange")
-        )
-
-    def _run(self, op: Op, memory: Mapping[Any, Any], **inputs: Bytes) -> dict[str, list[Word]]:
-        """Each command finds no sums held, and must leave none."""
+    def _run(self, program: Program, memory: _Memory, **inputs: Bytes) -> _Memory:
+        """Returns the memory that it leaves. Each finds no sums held, and must leave none."""
         algebra, nothing = self._algebra, [0] * 2 * self._params.t
         algebra.memory = {**memory, (HELD, 0): nothing}
         frames = {name: text.values for name, text in inputs.items()}
-        self.executions[op] = run = Execution(self._network, algebra, op, frames)
+        self.executions[program] = run = Execution(self._network, algebra, program, frames)
         if any(map(algebra.term, algebra.memory[HELD, 0])):
-            raise Refuted(f"{op.name} leaves sums for the next command")
+            raise Refuted(f"{run.name} leaves sums for the next command")
         run.touches = [(step, touch) for step, touch in run.touches if touch.space != HELD]
-        _check_one_decoding(run)
-        return run.outputs
+        return algebra.memory
+
+    def _compare(self, program: Program, **expected: Iterable[Word]) -> None:
+        run = self.executions[program]
+        compare(self._algebra, run.name, run.outputs, **expected)
 
     def _encap(self) -> None:
         """The program sees only the round that is kept: FixedWeight keeps the others to itself."""
         params, kept = self._params, self._bytes(2 * self._params.tau)
         rows = (self._row(params.columns) for _ in range(params.rows))
         key = Bytes(self._algebra, [byte for row in rows for byte in row])
-        outputs = self._run(Op.ENCAP, {}, random=kept, public_in=key)
-        for random in (kept, self._discarded + kept):
-            ciphertext, shared = self._spec.encap(params, key, random)
-            compare(self._algebra, Op.ENCAP, outputs, public_out=ciphertext, shared_out=shared)
+        self._run(Op.ENCAP, {}, random=kept, public_in=key)
+        if Op.LOAD_PEER in self._design.programs:
+            stored = self._run(Op.LOAD_PEER, {}, public_in=key)[PEER_KEY, 0]
+            self._run(Op.ENCAP_PEER, {(PEER_KEY, 0): stored}, random=kept)
+        for random in (kept, self._spec.discarded + kept):
+            ciphertext, shared = self._spec.kem.encap(params, key, random)
+            for op in self.executions.keys() & {Op.ENCAP, Op.ENCAP_PEER}:
+                self._compare(op, public_out=ciphertext, shared_out=shared)
 
-    def _decap(self) -> None:
+    def _decap(self, memory: _Memory, key: Bytes) -> None:
         """On each path through the specification, the core's choice is that path's secret."""
-        params, sizes = self._params, self._design.sizes
-        key, text = self._bytes(sizes.secret_key), self._row(params.rows)
-        text += self._bytes(sizes.ciphertext - len(text))
-        self._run(Op.LOAD_KEY, {}, secret_in=key)
-        ours = join(self._run(Op.DECAP, self._algebra.memory, public_in=text)["shared_out"], 8)
+        params, text = self._params, self._row(self._params.rows)
+        text += self._bytes(self._design.sizes.ciphertext - len(text))
+        self._run(Op.DECAP, memory, public_in=text)
+        ours = join(self.executions[Op.DECAP].outputs["shared_out"], 8)
         solver = Solver(self._algebra.circuit, math.inf)
-        for path, secret in branches(lambda: self._spec.decap(params, key, text)):
+        for path, secret in branches(lambda: self._spec.kem.decap(params, key, text)):
             differences = (ours ^ join(secret.values, 8)).bits
             if len(secret) * 8 != len(ours.bits) or any(
                 bit != FALSE and solver.can_hold(path.nonzero, bit) for bit in differences
             ):
                 raise Refuted("DECAP's shared_out is not the specification's")
 
+    def _prepared(self, seed: Bytes) -> _Memory:
+        """The loop's invariant: what KEYGEN's first program leaves for the attempt from a seed."""
+        memory = self._run(Op.KEYGEN, {}, random=seed)
+        return {cell: value for cell, value in memory.items() if cell[0] != RANDOM.name}
 
-def _unpack(layout: str, packed: Bytes) -> Iterator[Bytes]:
-    """As ``struct.unpack``, for a layout of strings of bytes."""
-    for size in map(int, layout.split("s")[:-1]):
-        yield packed[:size]
-        packed = packed[size:]
+    def _check_prepared(self, name: str, memory: _Memory, seed: Bytes) -> None:
+        """That it has all of that. No program reads a cell that it was not given."""
+
+        def terms(value: Any) -> Any:
+            return list(map(terms, value)) if isinstance(value, list) else self._algebra.term(value)
+
+        for cell, value in self._prepared(seed).items():
+            if cell not in memory or terms(memory[cell]) != terms(value):
+                raise Refuted(f"{name} does not leave place {cell[1]} of {cell[0]} for the next attempt")
+
+    def _attempt(self, memory: _Memory, seed: Bytes) -> _Memory:
+        """It fails just if the specification's does, and then the next seed's turn has come."""
+        after = self._run(ATTEMPT, memory)
+        flaws = memory if self._design.config.look_ahead else after
+        fails = flaws[REPEATS, 0] | flaws[INEXACT, 0] | after[SINGULAR, 0]
+        solver = Solver(self._algebra.circuit, math.inf)
+        for path, attempt in branches(lambda: self._spec.keys.prepare(self._params, seed)):
+            if solver.can_hold(path.nonzero, (fails != isinstance(attempt, str)).nonzero):
+                raise Refuted("ATTEMPT does not fail just when the specification's does")
+        self._check_prepared("ATTEMPT", after, self._spec.keys.expand(self._params, seed).next_seed)
+        return after
+
+    def _finish(self, program: Program, memory: _Memory, seeds: list[Bytes]) -> _Memory:
+        """After the attempt from the last of ``seeds``, the first that has succeeded."""
+        memory = self._run(program, memory)
+        for failed in range(len(seeds)):
+            public_key, secret_key = self._spec.keygen(seeds[failed:])
+            secret_key = secret_key[: self._design.sizes.secret_key]
+            self._compare(program, public_out=public_key, secret_out=secret_key)
+        if Op.DECAP in self._design.programs:
+            self._decap(memory, secret_key)
+        return memory
+
+    def _keygen(self) -> None:
+        """One attempt stands for all: any seed's leads to the same state as KEYGEN with the next."""
+        first = self._bytes(SEED_BYTES)
+        seeds = [first, self._spec.keys.expand(self._params, first).next_seed]
+        prepared = self._prepared(seeds[-1])
+        self._finish(FINISH, self._attempt(prepared, seeds[-1]), seeds)
+        if Op.KEYGEN_AHEAD not in self._design.programs:
+            return
+        newer = self._bytes(SEED_BYTES)
+        drawn = self._run(Op.KEYGEN_AHEAD, prepared, random=newer)
+        self._check_prepared("KEYGEN_AHEAD", drawn, seeds[-1])
+        kept = {cell: value for cell, value in drawn.items() if cell not in prepared}
+        after = self._attempt({**prepared, **kept}, seeds[-1])
+        if any(after[cell] is not value for cell, value in kept.items()):
+            raise Refuted("ATTEMPT overwrites the seed of the next call")
+        self._check_prepared("FINISH_AHEAD", self._finish(FINISH_AHEAD, after, seeds), newer)
 
 
 def _check_one_decoding(run: Execution) -> None:
@@ -133,6 +162,16 @@ def _check_one_decoding(run: Execution) -> None:
     walks = [step.ends[0].unit.name for step in run.program if step.sink.unit.name == "terms"]
     is_single = all(sinks.count(unit) <= 1 for unit in ("polynomial", "counted", "received"))
     if not is_single or walks not in ([], ["received_terms", "root_terms"]):
-        raise Refuted(f"{run.op.name} does not decode once, from its ciphertext on")
-    if walks and "all_ones" in sinks:
-        raise Refuted(f"{run.op.name} sums all ones while it decodes")
+        raise Refuted(f"{run.name} does not decode once, from its ciphertext on")
+    if walks and {"all_ones", "invert", "multiply", "list_order"} & {*sinks}:
+        raise Refuted(f"{run.name} has another walk while it decodes")
+
+
+def _check_once(run: Execution) -> None:
+    """The premises ``ONE_KEY`` and ``ONE_SUM``, and that a program has one attempt's flaws."""
+    sinks = [step.sink.unit.name for step in run.program]
+    for group in (["invert", "multiply"], ["peer_key", "peer_columns"], ["unsorted"], ["sequence"]):
+        if sum(map(sinks.count, group)) > 1:
+            raise Refuted(f"{run.name} has more than one step with {' or '.join(group)}")
+    if "peer_key" in sinks and run.op is not Op.LOAD_PEER:
+        raise Refuted(f"{run.name} overwrites the peer's key")

@@ -10,7 +10,7 @@ from mc_hw.spec import McElieceParameters
 
 from ...logic.word import Word, choose, join, some
 from ..contract import Contract, Frames, Patience, Results, Watches, follows
-from ..contracts.shapes import ahead_of, counter, elements, stored
+from ..contracts.shapes import ahead_of, counted, counter, elements, stored
 from ..monitor import Monitor, Scope
 from ..ports import Need, Place, Port, whole
 from ..watch import Watch
@@ -63,12 +63,12 @@ class FixedWeight(Contract):
         Mutant(ReplayBuffer._build, "read.en.eq(pipe.advance)", "read.en.eq(1)"),
     )
 
-    def __init__(self, params: McElieceParameters) -> None:
+    def __init__(self, params: McElieceParameters, *, shared: bool) -> None:
         self._params, name = params, "engine.fixed_weight"
         self._words = -(-params.tau // _DRAWS_IN_A_WORD)
         ports = {
             "cmd": Port(f"{name}.cmd", unit="fixed_weight_cmd", jobs=[{}]),
-            "i": Port(f"{name}.i", words=self._words),
+            "i": Port(f"{name}.i", words=self._words, shared=shared),
             "o": Port(f"{name}.o", gives=True, unit="fixed_weight", words=params.t),
         }
         super().__init__("fixed_weight", ports)
@@ -122,8 +122,7 @@ class FixedWeight(Contract):
     def _draws(self, p: Monitor, hw: Scope, i: Watch) -> tuple[Word, Word]:
         """The number of the round's next draw, and that draw. The hardware only sets the pace."""
         params = self._params
-        drawn, held = p.ghost("drawn", (params.tau - 1).bit_length()), p.ghost("held", 64)
-        drawn.set(choose(drawn == params.tau - 1, 0, drawn + 1), hw.step)
+        (drawn, _), held = counted(p, hw, "drawn", params.tau, hw.step), p.ghost("held", 64)
         held.set(i.data, i.moves)
         word, lane = divmod(drawn, _DRAWS_IN_A_WORD)
         p.require("each word gives its draws in turn", i.moves == hw.step & (lane == 0))
@@ -132,7 +131,6 @@ class FixedWeight(Contract):
 
         begun = word + (lane != 0)
         p.invariant(
-            counter(p, hw, "drawn", params.tau) == drawn,
             i.word == choose(begun == self._words, 0, begun),
             hw.fresh == p.past(hw.step),
         )

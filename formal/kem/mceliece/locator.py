@@ -6,17 +6,30 @@ from mc_hw.spec import McElieceParameters
 
 from ...logic.word import Word, choose, join, select
 from ..contract import FrameByFrame, Frames, Patience, Results, Watches, follows
-from ..contracts.shapes import counter, elements, falling
+from ..contracts.shapes import counted, counter, elements, falling
 from ..monitor import Monitor, Scope
 from ..ports import Port, whole
-from ..watch import Watch
+from ..watch import Watch, Wires
 from .algebra import McElieceAlgebra
 from .design import ELEMENT_BYTES
 from .field import product, squared, with_digits
 from .route import THEOREM
 
+INEXACT = "inexact"
+"""The space that says of the latest recurrence that its length is not t."""
+
 _HARDWARE = berlekamp_massey.BerlekampMassey
 _STEPS = "The cells change only by the steps of the algorithm"
+
+
+def is_solving(p: Monitor, *, ours: bool) -> Word:
+    """That it has had a frame, whose result has not left. Only then does it offer any."""
+    i, o = (Wires(p, Port(f"engine.{name}")) for name in ("sequence", "recurrence"))
+    has_frame = p.ghost("has_frame", 1)
+    has_frame.set(0, o.moves & o["last"])
+    has_frame.set(1, i.moves & i["last"])
+    o.clause("comes between its frame and the next", has_frame, when=o.valid, ours=ours)
+    return has_frame
 
 
 class BerlekampMassey(FrameByFrame):
@@ -33,9 +46,9 @@ class BerlekampMassey(FrameByFrame):
 
     def __init__(self, params: McElieceParameters, digit_bits: int) -> None:
         self._field, self._t, self._digit_bits = params.field, params.t, digit_bits
-        self._phases, name = max(2, -(-params.m // digit_bits)), "engine.berlekamp_massey"
+        self._phases = max(2, -(-params.m // digit_bits))
         ports = {
-            "i": Port(f"{name}.i", unit="sequence", words=2 * params.t, word_bytes=ELEMENT_BYTES),
+            "i": Port("engine.sequence", unit="sequence", words=2 * params.t, word_bytes=ELEMENT_BYTES),
             "o": Port(
                 "engine.recurrence",
                 gives=True,
@@ -47,50 +60,44 @@ class BerlekampMassey(FrameByFrame):
         super().__init__("berlekamp_massey", ports)
 
     def transact(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
+        algebra.write(INEXACT, 0, [algebra.is_inexact(frames["i"].words)])
         return {"o": algebra.locator(frames["i"].words)}
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
         i, o, t, m = ports["i"], ports["o"], self._t, self._field.bits
         leaving = hw.sending | hw.valid_in1 | o.valid
         before = [hw.closing, hw.primed, hw.solving, hw.settled, hw.inverting]
-        phase = self._count(p, hw, "phase", self._phases, hw.solving, hw.solving)
-        commits = hw.solving & (phase == self._phases - 1)
-        iteration = self._count(p, hw, "iteration", 2 * t, commits, hw.solving)
-        turn = self._count(p, hw, "turn", 2 * m - 2, hw.inverting, hw.inverting)
+        phase, commits = counted(p, hw, "phase", self._phases, hw.solving)
+        iteration, solved = counted(p, hw, "iteration", 2 * t, commits)
+        turn, inverted = counted(p, hw, "turn", 2 * m - 2, hw.inverting)
+        p.invariant(hw.solving | (phase == 0) & (iteration == 0), hw.inverting | (turn == 0))
         p.invariant(
             hw.loading + sum(before) + leaving == 1,
             i.lead(o) == ~hw.loading,
+            is_solving(p, ours=True) == ~hw.loading,
             counter(p, hw, "loaded", 2 * t) == i.word,
             hw.closing == p.past(i.ends),
             hw.primed == p.past(i.ends, 2),
         )
         p.invariant(i.word == 0, when=~hw.loading)
-        solved, inverted = commits & (iteration == 2 * t - 1), hw.inverting & (turn == 2 * m - 3)
         p.becomes("it iterates 2t times", hw.solving, hw.primed | hw.solving & ~solved)
         p.becomes("it squares m - 1 times", hw.inverting, hw.settled | hw.inverting & ~inverted)
         p.becomes("it inverts after the iterations", hw.settled, solved)
         p.promise("it sends after the inversion", p.past(inverted), when=leaving & ~p.past(leaving))
 
         cells = elements(hw, "cell", m)
-        self._cells(p, hw, i, cells, phase, iteration)
+        self._cells(p, hw, i, cells, (phase, iteration), commits)
         self._send(p, hw, o, cells, turn)
         follows(p, o, ports, whole("i"))
         counts = [falling(count) for count in (turn, phase, iteration)]
         order = [*counts[0], *before[:2:-1], *counts[1], *counts[2], *before[2::-1]]
         return Patience(3, rank=join(order))
 
-    @staticmethod
-    def _count(p: Monitor, hw: Scope, name: str, limit: int, step: Word, during: Word) -> Word:
-        count = p.ghost(name, (limit - 1).bit_length())
-        count.set(choose(count == limit - 1, 0, count + 1), step)
-        p.invariant(counter(p, hw, name, limit) == count, during | (count == 0))
-        return count
-
-    def _scalars(self, p: Monitor, hw: Scope, lowest: Word, phase: Word) -> tuple[Word, Word]:
+    def _scalars(self, p: Monitor, hw: Scope, lowest: Word, phase: Word, commits: Word) -> tuple[Word, Word]:
         """γ, and that this iteration lengthens the recurrence."""
         slack_bits, t = len(hw.slack.bits), self._t
         gamma, held = p.ghost("gamma", self._field.bits, 1), p.ghost("slack", slack_bits)
-        slack, commits = held.signed(slack_bits), hw.solving & (phase == self._phases - 1)
+        slack = held.signed(slack_bits)
         lengthens = (lowest != 0) & (slack >= 0)
         next_gamma = choose(lengthens, lowest, gamma)
         next_slack = choose(lengthens, -1 - slack, slack + 1)[:slack_bits]
@@ -109,6 +116,9 @@ class BerlekampMassey(FrameByFrame):
         if "lengthening" in hw:
             p.invariant(hw.lengthening == lengthens, when=judged)
         p.invariant(hw.slack == 0, hw.gamma == 1, when=hw.loading | hw.closing | hw.primed)
+        p.invariant(hw.slack == held, when=~(hw.loading | hw.closing | hw.primed | hw.solving))
+        is_exact = hw["o.payload.exact"] == (slack == 0)
+        p.promise("It says whether the length is just t", is_exact, when=hw["o.valid"])
         bits = self._digit_bits * self._phases
         for number in range(self._phases):
             shift, now = number * self._digit_bits, hw.solving & (phase == number)
@@ -120,12 +130,17 @@ class BerlekampMassey(FrameByFrame):
         return gamma, lengthens
 
     def _cells(
-        self, p: Monitor, hw: Scope, i: Watch, cells: list[Word], phase: Word, iteration: Word
+        self,
+        p: Monitor,
+        hw: Scope,
+        i: Watch,
+        cells: list[Word],
+        counts: tuple[Word, Word],
+        commits: Word,
     ) -> None:
-        field, t, m = self._field, self._t, self._field.bits
-        gamma, lengthens = self._scalars(p, hw, cells[0], phase)
+        field, t, m, (phase, iteration) = self._field, self._t, self._field.bits, counts
+        gamma, lengthens = self._scalars(p, hw, cells[0], phase, commits)
         shifts, incoming = p.past(i.moves | hw.closing), p.past(choose(i.moves, i.data, hw.closing))
-        commits = hw.solving & (phase == self._phases - 1)
         p.invariant(
             hw.incoming == incoming,
             hw.committing == shifts | commits,

@@ -61,9 +61,9 @@ def list_roots(
         pushed < t, index == choose(scanned & ~sieve.closed, t, sieve.given), when=tasks.search
     )
     p.invariant(tasks.search, scanned, when=sieve.closed)
-    p.invariant(positions.gives(p.past(hw.lookup), hw.position), when=due[-2][0])
+    p.invariant(positions.gives(p.past(hw.lookup), hw.position, tasks.bank), when=due[-2][0])
     claim = "a root's position is that in the table"
-    p.promise(claim, positions.gives(p.past(hw.lookup, 2), hw.found), when=valid)
+    p.promise(claim, positions.gives(p.past(hw.lookup, 2), hw.found, tasks.bank), when=valid)
 
     is_error = real & (hw.found < params.n)
     number, probe = p.index("tracked_root", t), p.ghost("root_probe", params.m + 1)

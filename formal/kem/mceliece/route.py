@@ -10,6 +10,7 @@ from operator import or_, xor
 
 from mc_hw.spec import Field, McElieceParameters
 from mc_hw.spec.mceliece.decoding import double_syndrome, evaluate
+from mc_hw.spec.mceliece.kem import _vector
 
 THEOREM = (
     "If 2t elements have a recurrence of length t or less, as the syndromes of up to t positions "
@@ -37,8 +38,11 @@ def sums(
     return double_syndrome(params.field, g, support, word)
 
 
-def locator(field: Field, sequence: Sequence[int]) -> list[int]:
-    """σ. One row has the discrepancies to come, and above them the connection polynomial."""
+def recurrence(field: Field, sequence: Sequence[int]) -> tuple[list[int], bool]:
+    """Its polynomial, and that its length is just t.
+
+    One row has the discrepancies to come, and above them the connection polynomial.
+    """
     t = len(sequence) // 2
     cells, thetas, gamma, slack = [*sequence, 1], [*sequence, 1], 1, 0
     for spent in reversed(range(2 * t)):
@@ -48,7 +52,12 @@ def locator(field: Field, sequence: Sequence[int]) -> list[int]:
             thetas, gamma, slack = above, discrepancy, -1 - slack
         else:
             slack += 1
-    return [field.multiply(cells[t - degree], field.inverse(cells[0])) for degree in range(t)]
+    factor = field.inverse(cells[0])
+    return [field.multiply(cells[t - degree], factor) for degree in range(t)], slack == 0
+
+
+def locator(field: Field, sequence: Sequence[int]) -> list[int]:
+    return recurrence(field, sequence)[0]
 
 
 def errors(params: McElieceParameters, support: Sequence[int], sigma: Sequence[int]) -> list[int]:
@@ -56,10 +65,6 @@ def errors(params: McElieceParameters, support: Sequence[int], sigma: Sequence[i
     values = evaluate(params.field, sigma, support)
     real = [x | params.q for x, value in enumerate(values) if value == 0]
     return real + [0] * (params.t - len(real))
-
-
-def vector(positions: Sequence[int]) -> int:
-    return reduce(or_, (1 << position for position in positions))
 
 
 def decode(
@@ -78,4 +83,4 @@ def decode(
     found = errors(params, support, locator(params.field, syndrome))
     differences = map(xor, syndrome, sums(params, g, support, found))
     is_wrong = reduce(or_, [*differences, *(probe >> m ^ 1 for probe in found)])
-    return None if is_wrong else vector([probe % params.q for probe in found])
+    return None if is_wrong else _vector([probe % params.q for probe in found])

@@ -9,7 +9,7 @@ from mc_hw.gates.gf.arithmetic import primitive
 from mc_hw.spec import Field, McElieceParameters
 
 from ...logic.word import Word, choose
-from ..contracts.shapes import counter, elements, falling
+from ..contracts.shapes import counted, falling, folded
 from ..monitor import Monitor, Scope
 from ..verdicts import Refuted
 from ..watch import Watch
@@ -61,35 +61,24 @@ class Scan:
         params, folds, chien = self._params, self._folds, self._chien
         if len({params.field.power(chien.alpha, n) for n in range(1, params.q)}) != params.q - 1:
             raise Refuted("the search does not try each element once")
-        scanning, number = p.ghost("scanning", 1), p.ghost("step", params.m)
-        chunk, loaded = (
-            p.ghost(n, (size - 1).bit_length())
-            for n, size in (("chunk", folds), ("loaded", self._size))
-        )
-        filling, final, at_zero = loaded >= params.t, chunk == folds - 1, number == params.q - 1
-        loads, ends = i.moves | filling, scanning & final & at_zero
-        loaded.set(choose(loaded == self._size - 1, 0, loaded + 1), loads)
-        scanning.set(1, loads & (loaded == self._size - 1))
+        scanning = p.ghost("scanning", 1)
+        filling = hw.loaded >= params.t
+        loads = i.moves | filling
+        loaded, is_loaded = counted(p, hw, "loaded", self._size, loads)
+        chunk, steps = counted(p, hw, "chunk", folds, scanning)
+        number, ends = counted(p, hw, "scanned", params.q, steps)
+        final, at_zero = chunk == folds - 1, number == params.q - 1
+        scanning.set(1, is_loaded)
         scanning.set(0, ends)
-        chunk.set(choose(final, 0, chunk + 1), scanning)
-        number.set(choose(at_zero, 0, number + 1), scanning & final)
-        p.invariant(
-            hw.scanning == scanning,
-            counter(p, hw, "loaded", self._size) == loaded,
-            counter(p, hw, "chunk", folds) == chunk,
-            counter(p, hw, "scanned", params.q) == number,
-            i.word == choose(filling, 0, loaded),
-        )
+        p.invariant(hw.scanning == scanning, i.word == choose(filling, 0, loaded))
         p.invariant(chunk == 0, number == 0, when=~scanning)
         p.invariant(loaded == 0, when=scanning)
 
-        names = ("term", *(f"term_behind{stage}_" for stage in range(1, folds)))
-        stages = [elements(hw, name, params.m) for name in names]
-        terms = [stages[index % folds][index // folds] for index in range(self._size)]
+        terms = folded(hw, "term", params.m, folds)[: self._size]
         shifted = [*terms[1:], choose(filling, 0, i.data)]
         for term, turned, new in zip(terms, chien.turned(terms), shifted, strict=True):
             p.becomes(_TERMS, term, choose(scanning, turned, choose(loads, new, term)))
-        self._values(p, hw, stages[0], scanning & final & ~at_zero, chunk, at_zero)
+        self._values(p, hw, terms[::folds], scanning & final & ~at_zero, chunk, at_zero)
 
         flight = [(hw.valid_in1, hw.zero), (hw.valid, hw.last)]
         p.becomes(_VALUES, hw.valid_in1, scanning & final)

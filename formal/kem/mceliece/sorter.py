@@ -1,20 +1,21 @@
 """The sorter's contract."""
 
-from collections.abc import Mapping
-
 from mc_hw.gates.permute import sorter
 from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters
 
 from ...logic.word import Word, join
+from ..board import Board
 from ..contract import FrameByFrame, Frames, Patience, Results, Watches, follows
 from ..contracts.shapes import counter, falling
 from ..monitor import Monitor, Scope
 from ..ports import Port, whole
-from ..task import Task
 from ..watch import Wires
 from .algebra import McElieceAlgebra
 from .merger import KEY_BITS, Merger, precedes
+
+REPEATS = "repeats"
+"""The space that says of the latest frame that two neighbours left with one key."""
 
 
 class Sorter(FrameByFrame):
@@ -38,7 +39,9 @@ class Sorter(FrameByFrame):
         super().__init__("sorter", ports)
 
     def transact(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
-        return {"o": algebra.field_ordering(join(frames["i"].words, KEY_BITS))}
+        keys = join(frames["i"].words, KEY_BITS)
+        algebra.write(REPEATS, 0, [algebra.has_repeats(keys)])
+        return {"o": algebra.field_ordering(keys)}
 
     def _numbered(self, p: Monitor, *, ours: bool) -> Word:
         """The crossbar gives each key its place as its value."""
@@ -52,7 +55,7 @@ class Sorter(FrameByFrame):
         )
         return place
 
-    def glue(self, p: Monitor, tasks: Mapping[str, Task]) -> None:
+    def glue(self, p: Monitor, board: Board) -> None:
         count = counter(p, p.scope("engine.links"), "unsorted_index", 1 << self._bits)
         p.invariant(count == self._numbered(p, ours=True))
 

@@ -3,16 +3,15 @@
 from mc_hw.spec import McElieceParameters
 
 from ...logic.word import Word, choose, select, some
-from ..contracts.shapes import ahead_of, counter, elements, falling, stored
+from ..contracts.shapes import ahead_of, counter, falling, folded, stored
 from ..monitor import Monitor, Scope
 from ..premises import ONE_DECODING
 from ..watch import Watch
-from .field import product, squared
-from .lemmas import check_powers
-from .tables import Walk
+from .chunks import CHUNKS, Chunks
+from .field import squared
+from .walk import Walk
 from .wiring import Tasks
 
-_CHUNKS = "A point's chunks are those of its power, and of its weight² times its low powers"
 _CLAIM = "Sum j is that of weight² · point^j, over this walk and those that it was held from"
 
 
@@ -21,10 +20,9 @@ class Sums:
 
     def __init__(self, p: Monitor, hw: Scope, params: McElieceParameters, folds: int) -> None:
         self._p, self._hw, self._params = p, hw, params
-        self._chunks, self._lanes = 2 * folds, -(-params.t // folds)
-        self._size = self._chunks * self._lanes
-        self._latency = (self._lanes - 1).bit_length() + 1
-        self._moves = hw["i.valid"] & hw["i.ready"]
+        self._chunks, self._moves = 2 * folds, hw["i.valid"] & hw["i.ready"]
+        self._powers = Chunks(p, hw, params, folds, "sum", count=2 * folds, start=self._taken(1))
+        self._size = self._chunks * self._powers.lanes
         self.number = p.index("tracked_sum", 2 * params.t)
         self.total = p.ghost("total", params.m)
         self._ask()
@@ -33,53 +31,25 @@ class Sums:
     def _taken(self, age: int) -> Word:
         return self._p.past(self._moves, age)
 
-    def _chunk_after(self, age: int) -> Word:
-        """The number of the chunk at a place that a point's first chunk reaches at ``age``."""
-        return self._p.word(some(choose(self._taken(age + n), n, 0) for n in range(self._chunks)))
-
     def _ask(self) -> None:
-        p, hw, field, chunks = self._p, self._hw, self._params.field, self._chunks
-        for age in range(1, self._latency + chunks + 2):
-            p.invariant(
-                *(~self._taken(n) for n in range(max(1, age - chunks + 1), age)),
-                when=self._taken(age),
-            )
+        p, hw, chunks = self._p, self._hw, self._chunks
         resting = some(self._taken(age) for age in range(1, chunks))
         p.invariant(
             hw.resting == resting,
-            counter(p, hw, "rest", chunks - 1) == choose(resting, self._chunk_after(1), 0),
-            counter(p, hw, "sum_chunk", chunks) == self._chunk_after(1),
+            counter(p, hw, "rest", chunks - 1) == choose(resting, self._powers.number(0), 0),
             hw.taken == self._taken(1),
         )
-        for age in range(2, self._latency + 3):
-            coming = ahead_of(hw, "sum_coming", self._latency + 2 - age)
-            p.invariant(coming == some(self._taken(age + n) for n in range(chunks)))
-        point, weight = hw["i.payload.point"], hw["i.payload.weight"]
-        p.becomes(_CHUNKS, hw.taken_point, point)
-        p.becomes(_CHUNKS, hw.taken_weight, squared(field, weight))
-        stride = squared(field, hw.taken_point, chunks.bit_length() - 1)
-        steps = [
-            (hw.point, hw.taken_point, hw.point),
-            (hw.weight, hw.taken_weight, product(field, hw.weight, hw.point)),
-        ]
-        if self._lanes > 1:  # a single lane has only the power 0
-            steps.append((hw.stride, stride, hw.stride))
-        for register, first, later in steps:
-            p.becomes(_CHUNKS, register, first, when=self._taken(1))
-            p.becomes(_CHUNKS, register, later, when=self._chunk_after(1) != 0)
-        planes = hw["powers.column.payload"].pieces(self._lanes)
-        self._column = [
-            Word(p.circuit, [plane.bits[n] for plane in planes]) for n in range(self._lanes)
-        ]
-        base = hw.stride if self._lanes > 1 else hw.point
-        check_powers(p, field, base, hw.weight, self._column, self._latency)
+        p.invariant(~self._taken(chunks) | ~resting)
+        p.becomes(CHUNKS, hw.taken_point, hw["i.payload.point"])
+        p.becomes(CHUNKS, hw.taken_weight, squared(self._params.field, hw["i.payload.weight"]))
+        self._powers.step(hw.taken_point, hw.taken_weight)
 
     def _add_up(self) -> None:
         p, hw, t, chunks = self._p, self._hw, self._params.t, self._chunks
-        first, total = self._latency + 2, self.total
+        first, total = self._powers.latency + 2, self.total
         lane, chunk = divmod(self.number, chunks)
         is_ours = select(chunk, [self._taken(first + n) for n in range(chunks)])
-        total.set(total ^ select(lane, self._column), is_ours)
+        total.set(total ^ select(lane, self._powers.column), is_ours)
 
         self.ends = self._moves & hw["i.payload.last"]
         ending = [p.past(self.ends, age) for age in range(1, first + chunks)]
@@ -95,17 +65,13 @@ class Sums:
         p.invariant(*(~self._taken(age) for age in range(1, first + chunks)), when=hw.sending)
         self.owing = some(ending) | hw["o.valid"]
 
-        self.holds = holds = p.ghost("holds", 1)
+        holds = p.ghost("holds", 1)
         holds.set(hw["i.payload.hold"], self.ends)
         step = hw.sending & (hw["o.ready"] | ~hw["o.valid"])
         total.set(0, step & (sent == self._size - 1) & ~holds)
-        stages = [
-            elements(hw, name, self._params.m)
-            for name in ("sum", *(f"sum_behind{n}_" for n in range(1, chunks)))
-        ]
-        in_order = [stages[index % chunks][index // chunks] for index in range(self._size)]
+        in_order = folded(hw, "sum", self._params.m, chunks)
         passed = sent > self.number
-        adding = self.number - chunk + (chunk - self._chunk_after(first)) % chunks
+        adding = self.number - chunk + (chunk - self._powers.number(first - 1)) % chunks
         index = choose(hw.sending, self.number - sent + (self._size & -passed), adding)
         p.invariant(hw.hold == holds, select(index, in_order) == choose(passed & ~holds, 0, total))
         resting = [self._taken(age) for age in reversed(range(1, chunks))]
@@ -114,7 +80,12 @@ class Sums:
     def deliver(self, o: Watch, job: Watch, tasks: Tasks, walk: Walk, engine: Scope) -> None:
         """To the port ``o``, which has a frame for each of the terms' ``job``."""
         p, hw, ones = self._p, self._hw, tasks.summing_ones
-        held = tasks.terms.under_way & job.latest_job["hold"]
+        is_open, others = walk.of("terms", "all_ones"), tasks.matrix | tasks.under_way(tasks.listing)
+        if "left" in tasks.sources:
+            p.assume(ONE_DECODING, ~o.has_job, when=others | tasks.sources["left"].starts)
+        for age in range(1, self._powers.latency + self._chunks + 2):
+            p.invariant(is_open | self.owing, when=self._taken(age))
+        held = tasks.under_way(tasks.terms) & job.latest_job["hold"]
         p.require(
             "the sums are held if the job says so", hw["i.payload.hold"] == held, when=self.ends
         )
@@ -122,7 +93,7 @@ class Sums:
         is_tracked = o.valid & (o.word == self.number)
         if tasks.all_ones is None:
             p.invariant(
-                job.lead(o) == walk.open + self.owing, o.word == choose(o.valid, self.sent, 0)
+                job.lead(o) == is_open + self.owing, o.word == choose(o.valid, self.sent, 0)
             )
             p.promise(_CLAIM, o.data == self.total, when=is_tracked)
             return
@@ -131,12 +102,14 @@ class Sums:
         leaving, index = o.valid & o.final, counter(p, complement, "index", 2 * t)
         p.invariant(
             index == choose(hw["o.valid"], self.sent, 0),
-            job.lead(o) == choose(ones, 0, walk.open + self.owing) + leaving,
+            job.lead(o) == choose(ones, 0, is_open + self.owing) + leaving,
             choose(leaving, 0, o.word + o.valid) == choose(ones, 0, index),
         )
-        p.invariant(walk.open + self.owing == 1, ~o.valid, p.past(tasks.all_ones.on), when=ones)
+        p.invariant(ones, when=walk.of("all_ones"))
+        p.invariant(~walk.of("terms"), ~tasks.under_way(tasks.terms), when=ones)
+        p.invariant(is_open + self.owing == 1, ~o.valid, p.past(tasks.all_ones.on), when=ones)
         p.invariant(~p.past(job["hold"]), when=ones)
-        p.invariant(~self.owing, ~walk.open, when=p.past(tasks.all_ones.on) & ~ones)
+        p.invariant(~self.owing, ~is_open, when=p.past(tasks.all_ones.on) & ~ones)
 
         passes = hw["o.valid"] & hw["o.ready"] & (index == self.number)
         result, one = (p.ghost(name, self._params.m) for name in ("result", "one"))

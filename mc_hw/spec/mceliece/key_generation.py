@@ -3,7 +3,9 @@
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from hashlib import shake_256
+from operator import add
 
 from ...checks import check_size
 from . import vectors as vectors
@@ -178,4 +180,4 @@ def keygen(params: str | McElieceParameters, random: bytes) -> tuple[bytes, byte
         control_bits(attempt.pi).to_bytes(params.control_bytes, "little"),
         attempt.s,
     )
-    return _public_key(params, _parity_checks(params, attempt.g, attempt.pi)), b"".join(fields)
+    return _public_key(params, _parity_checks(params, attempt.g, attempt.pi)), reduce(add, fields)

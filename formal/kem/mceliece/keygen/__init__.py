@@ -1,0 +1,1 @@
+"""The contracts of what only Classic McEliece's KEYGEN has, and plain models of its routes."""
