@@ -6,7 +6,7 @@ from ..logic.machine import Machine
 from .contract import Helper, Part
 from .core import SEQUENCER, Core
 from .monitor import Monitor
-from .premises import FORM, NO_WIPE, ONE_DECODING, ONE_KEY, ONE_SUM, OPERANDS_STAY, READS_STAY
+from .premises import FORM, G_FIRST, NO_WIPE, ONE_DECODING, ONE_KEY, ONE_SUM, OPERANDS_STAY, READS_STAY
 from .verdicts import Refuted
 
 USERS_RULE = "random holds a word until it is taken"
@@ -18,6 +18,7 @@ _CONCLUDED: Mapping[str, tuple[str, ...] | None] = {
     READS_STAY: ("public", "secret", "keys", "text"),
     ONE_DECODING: ("decoder",),
     ONE_KEY: ("matrix",),
+    G_FIRST: (SEQUENCER,),
     ONE_SUM: ("stored_key",),
     NO_WIPE: ("shell",),
     USERS_RULE: ("random", "fixed_weight"),

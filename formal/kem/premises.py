@@ -7,6 +7,7 @@ READS_STAY = "while bytes are read, only a write that began before and no lower 
 # Checked on the programs, in `mceliece.equivalence`.
 ONE_DECODING = "a command decodes at most once, from its ciphertext on, and leaves nothing of that"
 ONE_KEY = "a program has one INVERT or one MULTIPLY, and that follows an INVERT, with all its key"
+G_FIRST = "the step that weighs g has all of it from the step that it reads behind"
 ONE_SUM = "a program stores a peer's key or sums its columns, once, and leaves nothing of that"
 # The wipe's proof takes over.
 NO_WIPE = "the command is not ZEROIZE"

@@ -88,13 +88,14 @@ class Line:
         return choose(age == depth, hw.o, stored(hw / "ring", hw.tail + (depth - 1) - age))
 
     def delays(self, word: Word) -> None:
-        """The invariant of one that moves in each cycle, and so has the past of ``word``."""
+        """The invariant of a long one that moves in each cycle, and so has the past of ``word``."""
         p, depth = self._p, self._depth
-        if "tail" in self._hw:
-            self._hw.zeroed("ring.copy0")
-        pasts = [0, *(p.past(word, age) for age in range(1, depth + 1))]
+        hw, pasts = self._hw, [p.past(word, age) for age in range(1, depth + 1)]
+        hw.zeroed("ring.copy0")
+        p.invariant(hw.o == pasts[-1])
 
-        def holds(age: Word) -> Word:
-            return (age == 0) | (age > depth) | (self.at(age) == select(age, pasts))
+        def holds(address: Word) -> Word:
+            older = (hw.tail + (depth - 2) - address)[: len(address.bits)]
+            return (older >= depth - 1) | (stored(hw / "ring", address) == select(older, pasts))
 
-        p.for_all(depth.bit_length(), holds, depth - 1, depth)
+        p.for_all(len(hw.tail.bits), holds, hw.tail)

@@ -32,7 +32,7 @@ class Chunks:
         self.lanes = -(-params.t // folds)
         self.latency = latency = (self.lanes - 1).bit_length() + 1
         for age in range(1, latency + 2 * count + 1):
-            sooner = (~p.past(start, n) for n in range(max(1, age - count + 1), age))
+            sooner = (~p.past(start, n) for n in range(max(0, age - count + 1), age))
             p.invariant(*sooner, when=p.past(start, age))
         p.invariant(counter(p, hw, f"{name}_chunk", count) == self.number(0))
         for age in range(1, latency + 2):
@@ -59,6 +59,7 @@ class Chunks:
             steps.append((hw.stride, stride, hw.stride))
         for register, first, later in steps:
             p.becomes(CHUNKS, register, first, when=self._start)
-            p.becomes(CHUNKS, register, later, when=self.number(0) != 0)
+            if self._count > 1:
+                p.becomes(CHUNKS, register, later, when=self.number(0) != 0)
         base = hw.stride if self.lanes > 1 else p.ghost("unused", field.bits)
         check_powers(p, field, base, hw.weight, self.column, self.latency)

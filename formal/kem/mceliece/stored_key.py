@@ -129,9 +129,9 @@ class StoredKey(Contract):
         with p.looking_back(_ADDS + 1):
             is_still = ~p.word(some(p.past(key.valid, age) for age in range(1, _ADDS + 3)))
             p.promise(self.claim, ~adds, when=~p.past(fetched, _ADDS - 1))
-            p.promise(self.claim, adds == (position == row), when=is_ours & (position < params.rows))
-            is_read = is_ours & (position == params.rows + column) & (row < params.rows)
-            p.promise(self.claim, adds == entry, when=is_read & is_still)
+            is_read = (position == params.rows + column) & (row < params.rows) & is_still
+            in_identity = (position >= params.rows) | (adds == (position == row))
+            p.promise(self.claim, in_identity, ~is_read | (adds == entry), when=is_ours)
         p.promise(self.claim, is_still, when=is_ours)
         for age in range(1, _ADDS + 1):
             writing = some(p.past(key.valid, n) for n in range(1, age + 3))

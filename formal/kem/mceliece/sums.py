@@ -39,7 +39,6 @@ class Sums:
             counter(p, hw, "rest", chunks - 1) == choose(resting, self._powers.number(0), 0),
             hw.taken == self._taken(1),
         )
-        p.invariant(~self._taken(chunks) | ~resting)
         p.becomes(CHUNKS, hw.taken_point, hw["i.payload.point"])
         p.becomes(CHUNKS, hw.taken_weight, squared(self._params.field, hw["i.payload.weight"]))
         self._powers.step(hw.taken_point, hw.taken_weight)

@@ -26,6 +26,7 @@ def give_columns(
         p.promise(_CLAIM, column == hw["powers.column.payload"])
         return flight[::-1]
 
+    p.invariant(*(p.past(asked.comes, age) == p.past(flight[-1], age) for age in range(1, folds)))
     collected, newest = counter(p, hw, "collected", folds), hw["powers.column.payload"]
     p.invariant(collected == chunks.number(first))
     for age in range(1, folds):

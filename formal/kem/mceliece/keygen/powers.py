@@ -83,8 +83,12 @@ class PowerSequence(FrameByFrame):
         p.invariant(chunk == 0, index == 0, when=~hw.running)
         p.invariant(round_ == 0, when=hw.loading | has_all)
         p.invariant(~hw.owed, when=(index == t - 1) & (chunk != 0))
-        p.invariant(p.past(shifts), when=chunk)
-        p.invariant(p.past(shifts, 2), when=chunk > 1)
+        for age, flag in enumerate(raising):
+            p.invariant(p.past(chunk, age) == 0, when=flag)
+        for age in range(1, _LAG + 1):
+            earlier, has_moved = p.past(chunk, age), p.past(shifts, age)
+            following = choose(has_moved & (earlier != self._folds - 1), earlier + 1, 0)
+            p.invariant(p.past(chunk, age - 1) == following, has_moved | (earlier == 0))
         for name, flags in (("stored", settling), ("raised", raising)):
             p.invariant(join([hw[f"{name}_in2"], hw[f"{name}_in1"], hw[name]]) == join(flags))
 
@@ -94,19 +98,21 @@ class PowerSequence(FrameByFrame):
             earlier = "unloading" if name == "leaving" else f"{name}_in1"
             if name in hw:
                 p.invariant(hw[earlier] == p.past(value), hw[name] == p.past(value, _LAG))
+        for age in range(_LAG):
+            is_same = p.past(lagging[-1], age) == p.past(lagging[-1], age + 1)
+            p.invariant(is_same, when=p.past(chunk, age))
         p.invariant(~hw.loading, ~has_all | raising[0], when=p.past(shifts))
         for age in range(1, _LAG + 1):
             is_late = hw.running & unloads | some(settling[:age])
             p.invariant(is_late, when=p.past(lagging[-1], age))
         p.invariant(~hw.running | unloads, when=p.past(hw["factor.write.en"]))
-        power, top = self._multiply(p, hw, step, chunk)
+        power, top = self._multiply(p, hw, step)
         self._factor(p, hw, i, step, index=index, top=top, unloads=unloads)
-        p.require(self.claim, step.chunk == 0, when=raising[-1])
         self._send(p, hw, o, power, raised=raising[-1])
         follows(p, o, ports, whole("i"))
         return Patience(5, rank=join([*falling(chunk), *falling(index), *falling(round_), ~has_all]))
 
-    def _multiply(self, p: Monitor, hw: Scope, step: _Step, ahead: Word) -> tuple[list[Word], Word]:
+    def _multiply(self, p: Monitor, hw: Scope, step: _Step) -> tuple[list[Word], Word]:
         """Returns the power, and the product's highest coefficient."""
         params, folds, m, t = self._params, self._folds, self._params.m, self._params.t
         product, before = ([p.ghost(n, m) for _ in range(t)] for n in ("product", "before"))
@@ -122,6 +128,7 @@ class PowerSequence(FrameByFrame):
             lane, chunk = divmod(degree, folds)
             is_due = step.adds & (turned == chunk)
             total = raised[degree] ^ mapped(multiples, front[lane])
+            p.invariant(old[degree] == product[degree], when=turned <= chunk)
             before[degree].set(old[degree])
             product[degree].set(choose(step.copies, 0, total), is_due)
             power[degree].set(total, is_due & step.copies)
@@ -133,11 +140,10 @@ class PowerSequence(FrameByFrame):
                 lane, chunk = divmod(degree, folds)
                 places = [ring[lane * folds + (chunk - turn) % folds] for turn in range(folds)]
                 p.promise(_HORNER, select(turned, places) == value)
-        p.invariant(turned == step.chunk, step.adds | (turned == 0), ~step.adds | ~hw.loading)
+        p.invariant(turned == step.chunk, ~step.adds | ~hw.loading)
         p.invariant(step.adds | ~step.copies, p.past(hw.shifting) | ~hw.copying_in1)
-        following = choose(step.adds & (turned != folds - 1), turned + 1, 0)
-        p.invariant(p.past(ahead) == following, p.past(hw.shifting) | (following == 0))
         if folds > 1:
+            p.invariant(step.unloads == p.past(step.unloads), when=turned)
             p.invariant(hw.top == top, when=turned)
             for lane, passed in enumerate(elements(hw, "passed", m)[: -(-t // folds)]):
                 p.invariant(

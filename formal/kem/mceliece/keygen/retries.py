@@ -16,6 +16,7 @@ from ...core import SEQUENCER
 from ...design import Program
 from ...monitor import Monitor
 from ...ports import Need, Place
+from ...premises import G_FIRST
 from ...watch import seed_is_pending
 from ..design import McElieceDesign
 from ..locator import is_solving
@@ -112,7 +113,7 @@ class Retries(Behaviour):
         is_first.set(entry["payload.last"], moves)
         p.invariant(hw.previous == earlier | ~is_first << len(key.bits))
         flaw = moves & ~is_first & (key == earlier) | g.valid & ~g["payload.exact"]
-        self._solves_in_its_steps(p, board)
+        solving = self._solves_in_its_steps(p, board)
 
         seen, before = p.ghost("seen", 1), p.ghost("seen_before", 1)
         seen.set(seen | flaw)
@@ -132,6 +133,9 @@ class Retries(Behaviour):
             p.invariant(hw.next_flawed == before, ~hw.flaw, ~seen, when=in_attempt & ~is_past)
             p.invariant(hw.flawed == before, waiting == seen, when=in_attempt & is_past)
             return before
+        is_solved = board.any("ended", "sequence", ATTEMPT) & ~solving
+        p.assume(G_FIRST, is_solved, when=board.any("ended", "polynomial", ATTEMPT))
+        p.invariant(is_solved, when=board.any("begun", "promote", ATTEMPT))
         p.invariant(~seen, when=around)
         p.invariant(waiting == seen, when=in_attempt & ~is_past)
         p.invariant(hw.flawed == seen, ~waiting, when=in_attempt & is_past)
@@ -139,13 +143,15 @@ class Retries(Behaviour):
         return seen
 
     @staticmethod
-    def _solves_in_its_steps(p: Monitor, board: Board) -> None:
+    def _solves_in_its_steps(p: Monitor, board: Board) -> Word:
         """Berlekamp-Massey has a frame from the end of one step until the next has taken it."""
         links = (link for (source, _), link in board.links.items() if source == "recurrence")
         taking = some(link.taking for link in links)
         pairs = zip(board.steps("sequence"), board.steps("recurrence"), strict=True)
         flags = board.flags
         has = (flags.ended[fed] & (~flags.begun[read] | flags.active[read] & taking) for fed, read in pairs)
-        p.invariant(is_solving(p, ours=False) == some(has))
+        solving = is_solving(p, ours=False)
+        p.invariant(solving == some(has))
         for fed, read in zip(board.steps("sequence"), board.steps("recurrence"), strict=True):
             p.invariant(flags.ended[fed], when=flags.begun[read] & ~(flags.active[read] & taking))
+        return solving

@@ -29,6 +29,5 @@ def switch_table(p: Monitor, hw: Scope, gap: Word, *, side: int) -> None:
         p.for_all(bits - 1, lambda row, bank=bank: ~parity(bank("copy0", row)), bank["reads.0.addr"])  # type: ignore[misc]
         p.invariant(~parity(bank.pending), ~parity(bank["reads.0.data"]))
 
-    is_fresh = visited & ~p.word(some(p.past(switches, age) for age in range(1, _LANDS + 1)))
-    p.promise(_CLAIM, hw.own == entry, when=is_fresh & (point == place))
-    p.promise(_CLAIM, hw.partner[:bits] == entry, when=is_fresh & (point ^ gap == place))
+    is_fresh = switches & ~p.word(some(p.past(switches, age) for age in range(1, _LANDS + 1)))
+    p.promise(_CLAIM, choose(point == place, hw.own, hw.partner[:bits]) == entry, when=is_fresh)

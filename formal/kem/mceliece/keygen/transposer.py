@@ -128,6 +128,7 @@ class Transposer:
         taken = p.ghost("joined", (params.rows * params.row_bytes).bit_length())
         moves, offset = hw["o.valid"] & hw["o.ready"], taken[:]
         taken.set(choose(hw["o.payload.last"], 0, taken + sum(hw["o.payload.keep"])), moves)
+        p.invariant(taken < params.rows * params.row_bytes)
         has_all = joins(p, joiner, o, params.rows * params.row_bytes, taken)
         flags = [p.ghost("is_tracked", 1) for _ in range(2)]
         for flag, source in zip(flags, (flags[1], step & ours), strict=True):
