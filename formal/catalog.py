@@ -230,23 +230,13 @@ def _generic_for(core: CoreChoice) -> Iterator[Proof]:
         yield reed_solomon.field_proof(cast(HQCParameters, core.params))
 
 
-def _without_keygen(core: CoreChoice) -> CoreChoice:
-    return replace(core, ops=(Op.ENCAP, Op.DECAP), peer_key=False, batch=False)
-
-
 def catalog(chosen: Sequence[CoreChoice], *, generic: bool = True) -> list[Proof]:
-    """The proofs about the ``chosen`` cores and their parts, and with ``generic`` of any part.
-
-    That also takes each McEliece core without its KEYGEN, which has a proof as a whole.
-    """
+    """The proofs about the ``chosen`` cores and their parts, and with ``generic`` of any part."""
     if generic:
         proofs = [proof for family in _FAMILIES for proof in family.proofs()]
     else:
         proofs = [proof for core in chosen for proof in _generic_for(core)]
     proofs += [proof for core in chosen for proof in _named_for(core)]
-    if generic:
-        lesser = (_without_keygen(core) for core in chosen if core.scheme == MCELIECE_SCHEME)
-        proofs += [p for core in lesser for p in _named_for(core) if _part_of(p) == "kem"]
     named = {proof.name: proof for proof in proofs}
     return sorted(named.values(), key=lambda proof: (proof.kind, proof.name))
 

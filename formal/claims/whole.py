@@ -12,7 +12,7 @@ from mc_hw.mutants import Mutant
 from mc_hw.spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme
 from mc_hw.workers import ELABORATING
 
-from ..kem.contract import Contract
+from ..kem.contract import Behaviour, Part, parts_of
 from ..kem.contracts.sequencer import Sequencer
 from ..kem.contracts.shell import Shell
 from ..kem.core import SEQUENCER
@@ -50,7 +50,7 @@ def whole_core(choice: CoreChoice, seconds: float, mutant: Mutant | None = None)
         [level.params for level in design.levels],
         design.width,
         design.export_key,
-        set(design.programs) - ({Op.LOAD_PEER, *LIKE} if choice.additions else set()),
+        set(design.commands) - ({Op.LOAD_PEER, *LIKE} if choice.additions else set()),
         design.key_slots,
     )
     sets = [choice.at(level).params for level in reversed(choice.each_level)]
@@ -91,9 +91,14 @@ def _check_wipe(
     return whole.stages
 
 
-def mutants_of_parts(design: Design, units: Iterable[Contract]) -> dict[Mutant, str]:
+def mutants_of_parts(design: Design, units: Iterable[Behaviour]) -> dict[Mutant, str]:
     """Each with the part whose proof must catch it."""
-    mutants = {mutant: part.part for part in (Shell(design), *units) for mutant in part.mutants}
+    units = list(units)
+    parts = (Shell(design), *parts_of(units))
+    mutants = {mutant: part.part for part in parts for mutant in part.mutants}
+    for unit in units:
+        of_glue = (*unit.glue_mutants, *(() if isinstance(unit, Part) else unit.mutants))
+        mutants |= dict.fromkeys(of_glue, SEQUENCER)
     return mutants | dict.fromkeys(Sequencer.mutants, SEQUENCER)
 
 
@@ -101,7 +106,7 @@ def kem_proof(
     choice: CoreChoice,
     name: str,
     *,
-    units: Iterable[Contract],
+    units: Iterable[Behaviour],
     exceptions: Iterable[str],
     mutants: Callable[[CoreChoice], Mutants],
 ) -> Proof:
@@ -125,13 +130,12 @@ def kem_proof(
     )
 
 
-def wipe_proofs(choice: CoreChoice, *, has_kem_proof: bool) -> Iterator[Proof]:
+def wipe_proofs(choice: CoreChoice) -> Iterator[Proof]:
     has_key = Op.DECAP in choice.ops
     causes = {
         "reset": ("power-up, or one cycle of reset in any state", RESET_MUTANTS),
         "zeroize": ("ZEROIZE" + " or a choice of level" * bool(choice.levels), ZEROIZE_MUTANTS),
     }
-    shown = "as `kem/SET` shows" if has_kem_proof else "which no proof shows for this core"
     for cause, (words, mutants) in causes.items():
         yield Proof(
             name=f"wipe/{cause}/{choice.params.name}",
@@ -139,7 +143,7 @@ def wipe_proofs(choice: CoreChoice, *, has_kem_proof: bool) -> Iterator[Proof]:
             claim=f"After {words}, every register has one fixed value and every memory is zero",
             config=choice.options,
             method=Direct(partial(_check_wipe, choice, cause)),
-            assumptions=(f"the shell is at rest when it takes a command, {shown}",)
+            assumptions=("the shell is at rest when it takes a command, as `kem/SET` shows",)
             * (cause == "zeroize"),
             mutants=tuple(m for m in mutants if has_key or "key_loaded" not in m.old),
         )

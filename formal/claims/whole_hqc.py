@@ -119,4 +119,4 @@ def proofs_for(choice: CoreChoice) -> Iterator[Proof]:
         exceptions=_exceptions(design),
         mutants=_mutants,
     )
-    yield from wipe_proofs(choice, has_kem_proof=True)
+    yield from wipe_proofs(choice)

@@ -6,7 +6,16 @@ from ..logic.machine import Machine
 from .contract import Helper, Part
 from .core import SEQUENCER, Core
 from .monitor import Monitor
-from .premises import FORM, G_FIRST, NO_WIPE, ONE_DECODING, ONE_KEY, ONE_SUM, OPERANDS_STAY, READS_STAY
+from .premises import (
+    FORM,
+    G_FIRST,
+    NO_WIPE,
+    ONE_DECODING,
+    ONE_KEY,
+    ONE_SUM,
+    OPERANDS_STAY,
+    READS_STAY,
+)
 from .verdicts import Refuted
 
 USERS_RULE = "random holds a word until it is taken"

@@ -123,7 +123,9 @@ class Monitor(Machine):
         word = self.read(memory, address.bits, width)
         if memory not in self.core.trimmed:
             return word
-        return choose(address < self.core.trimmed[memory], word, self._outside(memory, width))[:width]
+        return choose(address < self.core.trimmed[memory], word, self._outside(memory, width))[
+            :width
+        ]
 
     def _outside(self, memory: str, width: int) -> Word:
         """What a trimmed memory gives where it has no word: anything. No write may go there."""

@@ -48,7 +48,9 @@ class Network:
                     loose.append(port)
         if missing := used - self.ends.keys():
             raise Refuted(f"no contract has the unit {min(missing)}")
-        self.drawers = {port: unit for unit in self.units for port in unit.ports.values() if port.shared}
+        self.drawers = {
+            port: unit for unit in self.units for port in unit.ports.values() if port.shared
+        }
         loose += [RANDOM] * (design.draws_random and not self.drawers)
         self._wires = {port: self._taker(port, loose) for port in loose if port.gives}
         if unfed := {port for port in loose if not port.gives} - {*self._wires.values()}:

@@ -71,7 +71,10 @@ def replayed(algebra: Algebra, modules: Sequence[Any], replaced: Mapping[str, An
 
 
 def compare(
-    algebra: Algebra, command: str, outputs: Mapping[str, Sequence[Word]], **expected: Iterable[Word]
+    algebra: Algebra,
+    command: str,
+    outputs: Mapping[str, Sequence[Word]],
+    **expected: Iterable[Word],
 ) -> None:
     """The bytes that a command gives at each port are the ``expected`` terms."""
     for name, given in outputs.items():

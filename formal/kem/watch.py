@@ -111,7 +111,9 @@ def run_rules(
         alone ^= (keygen & ahead) << commands.index(Op.KEYGEN)
         is_pending = seed_is_pending(p, commands)
         of_shell("KEYGEN starts too unless a seed is pending", keygen | is_pending, when=ahead)
-    of_shell("one command starts, and only when none runs", alone & alone - 1 == 0, rests, when=start)
+    of_shell(
+        "one command starts, and only when none runs", alone & alone - 1 == 0, rests, when=start
+    )
     (p.promise if ours == "busy" else p.assume)(
         "busy rises with a start, and only then", ~started | busy, ~rests | ~busy
     )

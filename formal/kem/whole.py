@@ -151,7 +151,11 @@ class WholeCore(ABC, Generic[_Design]):
     def part(self, name: str) -> Part:
         if name == SEQUENCER:
             return self.sequencer
-        return next(part for part in (self.network.shell, *parts_of(self.network.units)) if part.part == name)
+        return next(
+            part
+            for part in (self.network.shell, *parts_of(self.network.units))
+            if part.part == name
+        )
 
     @property
     def parts(self) -> list[Part]:

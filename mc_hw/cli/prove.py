@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from ..kem.choice import CoreChoice
-from ..spec.schemes import HQC_SCHEME
 from ..tools.cluster import Cluster
 from ..tools.programs import abc, z3
 from .common import (
@@ -35,9 +34,6 @@ def _check_coverage_usage(choice: CoreChoice | None) -> None:
         raise BadInput("--coverage needs --set, such as --set hqc-1")
     if choice.masked:
         raise BadInput("--coverage does not take the profile masked; --mutants does")
-    mceliece = import_module("mc_hw.formal.kem.mceliece.whole")
-    if choice.scheme is not HQC_SCHEME and not mceliece.is_covered(choice):
-        raise BadInput("--coverage needs a McEliece core without KEYGEN and --peer-key")
     others = {
         "pattern": "GLOB",
         "only_list": "--list",

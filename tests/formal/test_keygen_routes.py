@@ -6,9 +6,9 @@ from random import Random
 from types import SimpleNamespace
 
 import pytest
-
 from mc_hw.formal.claims.toys import MCELIECE_TOY
 from mc_hw.formal.kem.mceliece.keygen import control_route, matrix_route, polynomial_route
+
 from mc_hw.spec import PARAMETER_SETS, Field
 from mc_hw.spec.mceliece import benes, key_generation
 
@@ -85,7 +85,8 @@ def test_every_left_matrix_gives_the_specifications_verdict_and_key(rows, mu, sp
 
 
 @pytest.mark.parametrize(
-    ("params", "block"), [(TOY, 8), pytest.param(PARAMETER_SETS["mceliece348864f"], 64, marks=exhaustive)]
+    ("params", "block"),
+    [(TOY, 8), pytest.param(PARAMETER_SETS["mceliece348864f"], 64, marks=exhaustive)],
 )
 def test_the_route_gives_the_specifications_public_key(params, block):
     public_key, secret_key = key_generation.keygen(params, bytes(32))

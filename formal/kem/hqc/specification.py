@@ -31,7 +31,9 @@ class Specification:
             "rs_decode": lambda _, symbols: Bytes(algebra, algebra.rs_decode(symbols)),
             "rm_decode": lambda _, block: algebra.rm_decode(block),
         }
-        *_, copy = replayed(algebra, [codes, samplers, ring, v5, round4, kem], primitives | replaced)
+        *_, copy = replayed(
+            algebra, [codes, samplers, ring, v5, round4, kem], primitives | replaced
+        )
         self.keygen, self.encap, self.decap = (
             partial(getattr(copy, name), params) for name in ("keygen", "encap", "decap")
         )

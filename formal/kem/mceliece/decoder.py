@@ -126,7 +126,9 @@ class Decoder(Contract):
             yield port("exchange", job="exchange_job", words=1)
         if self._lists:
             yield task("list_order", unit="list_order")
-            yield port("listed", "", "control_bits.i", gives=True, job="list_order_job", words=params.q)
+            yield port(
+                "listed", "", "control_bits.i", gives=True, job="list_order_job", words=params.q
+            )
         if not self._decodes:
             return
         yield port("errors", "roots", **of_search(params.t))
@@ -280,7 +282,13 @@ class Decoder(Contract):
         return [*patiences, Patience(3, join([*listing, *weighing, *scanning]), roles, under_way)]
 
     def _decode(
-        self, p: Monitor, ports: Watches, tasks: Tasks, walking: Walk, positions: Entry, scanned: Word
+        self,
+        p: Monitor,
+        ports: Watches,
+        tasks: Tasks,
+        walking: Walk,
+        positions: Entry,
+        scanned: Word,
     ) -> tuple[list[Word], list[Patience]]:
         """Returns the rank of the roots too."""
         params, engine = self._params, p.scope("engine")
@@ -312,8 +320,16 @@ class Decoder(Contract):
         asked = Asked(p, board, self._params, self._folds, ours="gives")
         left = choose(walking.of("left", "right"), walking.left, 0)
         hw = p.scope("engine.syndrome" if self._decodes else "engine.powers")
-        rank = join([*give_columns(p, hw, self._params, self._folds, asked, left=left), *walking.rank])
-        p.settles(quiet=~(asked.comes | asked.left | asked.right), owed=asked.owed, cycles=1, rank=rank, label=COME)
+        rank = join(
+            [*give_columns(p, hw, self._params, self._folds, asked, left=left), *walking.rank]
+        )
+        p.settles(
+            quiet=~(asked.comes | asked.left | asked.right),
+            owed=asked.owed,
+            cycles=1,
+            rank=rank,
+            label=COME,
+        )
         if not tasks.listing:
             return []
         job, listed, under_way = ports["list_order_job"], ports["listed"], tasks.listing.under_way

@@ -110,7 +110,9 @@ class Equivalence:
 
         for cell, value in self._prepared(seed).items():
             if cell not in memory or terms(memory[cell]) != terms(value):
-                raise Refuted(f"{name} does not leave place {cell[1]} of {cell[0]} for the next attempt")
+                raise Refuted(
+                    f"{name} does not leave place {cell[1]} of {cell[0]} for the next attempt"
+                )
 
     def _attempt(self, memory: _Memory, seed: Bytes) -> _Memory:
         """It fails just if the specification's does, and then the next seed's turn has come."""

@@ -48,7 +48,9 @@ class BerlekampMassey(FrameByFrame):
         self._field, self._t, self._digit_bits = params.field, params.t, digit_bits
         self._phases = max(2, -(-params.m // digit_bits))
         ports = {
-            "i": Port("engine.sequence", unit="sequence", words=2 * params.t, word_bytes=ELEMENT_BYTES),
+            "i": Port(
+                "engine.sequence", unit="sequence", words=2 * params.t, word_bytes=ELEMENT_BYTES
+            ),
             "o": Port(
                 "engine.recurrence",
                 gives=True,
@@ -93,7 +95,9 @@ class BerlekampMassey(FrameByFrame):
         order = [*counts[0], *before[:2:-1], *counts[1], *counts[2], *before[2::-1]]
         return Patience(3, rank=join(order))
 
-    def _scalars(self, p: Monitor, hw: Scope, lowest: Word, phase: Word, commits: Word) -> tuple[Word, Word]:
+    def _scalars(
+        self, p: Monitor, hw: Scope, lowest: Word, phase: Word, commits: Word
+    ) -> tuple[Word, Word]:
         """γ, and that this iteration lengthens the recurrence."""
         slack_bits, t = len(hw.slack.bits), self._t
         gamma, held = p.ghost("gamma", self._field.bits, 1), p.ghost("slack", slack_bits)

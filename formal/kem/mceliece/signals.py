@@ -66,13 +66,19 @@ class _Finder:
             ("recurrence", "recurrence", "berlekamp_massey.o", m),
         ):
             if unit in self._units:
-                data, last = self._nets(f"{port}.payload")[:bits], self._nets(f"{port}.payload.last")
+                data, last = (
+                    self._nets(f"{port}.payload")[:bits],
+                    self._nets(f"{port}.payload.last"),
+                )
                 yield from self._stream(name, port, data=data, last=last)
 
     def names(self) -> _Names:
         nets, units = self._nets, self._units
         yield from (*self._sinks(), *self._vectors())
-        for unit, job in (("polynomial", {"roots": "finding_roots"}), ("terms", {"hold": "holding"})):
+        for unit, job in (
+            ("polynomial", {"roots": "finding_roots"}),
+            ("terms", {"hold": "holding"}),
+        ):
             yield from self._task(unit, **job) if unit in units else ()
         for unit in (unit for unit in _TASKS if unit in units):
             yield from self._task(unit)

@@ -44,17 +44,25 @@ class StoredKey(Contract):
         self._banks = banks = next(n for n in (32, 16, 8) if bits % n == 0 and bits >= 3 * n)
         self._row_words, self._group = bits // banks, -(-min(params.rows, _SLAB) // banks)
         self._slabs, name = -(-params.rows // _SLAB), "engine.stored_key"
-        words, keep = -(-params.rows // banks), (2 << (params.syndrome_bytes - 1) % (banks // 8)) - 1
+        words, keep = (
+            -(-params.rows // banks),
+            (2 << (params.syndrome_bytes - 1) % (banks // 8)) - 1,
+        )
         ports = {
             "key_job": Port("engine.peer_key_job", jobs=[{}], pulse=True, task="peer_key"),
             "key": Port(
-                "engine.peer_key", unit="peer_key", job="key_job", words=params.rows * self._row_words
+                "engine.peer_key",
+                unit="peer_key",
+                job="key_job",
+                words=params.rows * self._row_words,
             ),
             "asked": Port("engine.peer_columns", unit="peer_columns", jobs=[{}]),
             "positions": Port(
                 f"{name}.positions", job="asked", words=params.t, overhears="fixed_weight"
             ),
-            "o": Port(f"{name}.o", gives=True, unit="peer_sum", job="asked", words=words, keep=keep),
+            "o": Port(
+                f"{name}.o", gives=True, unit="peer_sum", job="asked", words=words, keep=keep
+            ),
         }
         super().__init__("stored_key", ports)
 
@@ -88,7 +96,8 @@ class StoredKey(Contract):
         )
         p.promise(
             "The stored key overhears the positions of ENCAP_PEER, and no others",
-            hw["stored_key.positions.valid"] == drawn.moves & flags.active[step] & flags.ended[asks],
+            hw["stored_key.positions.valid"]
+            == drawn.moves & flags.active[step] & flags.ended[asks],
             hw["stored_key.positions.payload"] == drawn.data,
             ~(drawn.moves & flags.active[asks]),
         )
@@ -188,8 +197,9 @@ class StoredKey(Contract):
     def _list(self, p: Monitor, hw: Scope, o: Watch, heard: Word) -> tuple[Word, list[Word]]:
         """Each slab takes the positions in turn. Returns the slab of a step, and the rank."""
         t, hears = self._params.t, hw["positions.valid"]
-        index, ends = counted(p, hw, "index", t, hw.step)
-        slab, is_over = counted(p, hw, "slab", self._slabs, ends)
+        with p.looking_back(_ADDS + 1):
+            index, ends = counted(p, hw, "index", t, hw.step)
+            slab, is_over = counted(p, hw, "slab", self._slabs, ends)
         self._is_listing = is_listing = p.ghost("is_listing", 1)
         is_listing.set(0, is_over)
         is_listing.set(1, p.signal("engine.peer_columns.valid"))
@@ -240,7 +250,10 @@ class StoredKey(Contract):
             sent >= 0,
         )
         part = hw.part if group > 1 else p.word(0)
-        p.invariant(made == choose(sent == self._slabs, length, sent * group + part), hw.sending | (part == 0))
+        p.invariant(
+            made == choose(sent == self._slabs, length, sent * group + part),
+            hw.sending | (part == 0),
+        )
         p.invariant(made < length, when=hw.due)
 
         total = p.ghost("total", 1)
@@ -250,9 +263,12 @@ class StoredKey(Contract):
         adding = stepped - sum(ending[:_ADDS])
         for age in range(1, _ADDS + 1):
             is_same = p.past(slab, age) == stepped - sum(ending[:age])
-            p.invariant(is_same, when=p.past(hw.step, age))
+            p.invariant(is_same, self._is_listing | some(ending[:age]), when=p.past(hw.step, age))
             p.invariant(p.past(hw.step, age), when=ending[age - 1])
-            p.invariant(p.past(hw.step & (slab == own_slab), age) == p.past(hw.step, age) & (p.past(slab, age) == own_slab))
+            p.invariant(
+                p.past(hw.step & (slab == own_slab), age)
+                == p.past(hw.step, age) & (p.past(slab, age) == own_slab)
+            )
         p.invariant(~total, when=o.has_job & (adding < own_slab))
         p.invariant(hw.partial.pick(bit) == total, when=o.has_job & (adding == own_slab))
         p.invariant(~hw.partial.pick(bit), when=~o.has_job | (adding == self._slabs))

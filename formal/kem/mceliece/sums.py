@@ -79,7 +79,10 @@ class Sums:
     def deliver(self, o: Watch, job: Watch, tasks: Tasks, walk: Walk, engine: Scope) -> None:
         """To the port ``o``, which has a frame for each of the terms' ``job``."""
         p, hw, ones = self._p, self._hw, tasks.summing_ones
-        is_open, others = walk.of("terms", "all_ones"), tasks.matrix | tasks.under_way(tasks.listing)
+        is_open, others = (
+            walk.of("terms", "all_ones"),
+            tasks.matrix | tasks.under_way(tasks.listing),
+        )
         if "left" in tasks.sources:
             p.assume(ONE_DECODING, ~o.has_job, when=others | tasks.sources["left"].starts)
         for age in range(1, self._powers.latency + self._chunks + 2):

@@ -118,5 +118,3 @@ def fill_weights(
     else:
         p.invariant(~tasks.weighing, ~hw["weights.enable"], when=tasks.walking)
     return entry, ends[::-1]
-
-

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from mc_hw.spec import McElieceParameters
 
-from ...logic.word import Number, Word, choose, join, select, some
-from ..contracts.shapes import falling
+from ...logic.word import Word, choose, join, select, some
+from ..contracts.shapes import ahead_of, falling
 from ..monitor import Monitor, Scope
 from ..watch import Watch
 from .tables import Entry
@@ -43,14 +43,14 @@ def walk(
     spans = [source.span or range(params.rows) for source in sources.values()]
     longest = max(map(len, spans))
     is_open, kind = p.ghost("open", 1), p.ghost("source", len(sources).bit_length(), len(sources))
-    is_open.set(0, moves & points["payload.last"])
-    is_open.set(1, starts)
     for number, source in enumerate(sources.values()):
         kind.set(number, source.starts)
     is_from = {name: kind == number for number, name in enumerate(sources)}
     spanning = ~is_from.get("terms", p.word(0))
     first, length = (select(kind, map(of, spans)) for of in (min, len))
-    routes = (some(is_from[n] for n in sources if sources[n].consumer == c) for c in consumers(sources))
+    routes = (
+        some(is_from[n] for n in sources if sources[n].consumer == c) for c in consumers(sources)
+    )
     p.invariant(p.signal("engine.links.point_demux.route") == join(list(routes)))
     p.invariant(kind < len(sources), when=is_open)
 
@@ -70,6 +70,8 @@ def walk(
     at_end = cursor + 1 == first + length
     issued = choose(spanning, choose(walking, cursor + 1 - first, length), taken)
     closed = choose(spanning, ~walking | at_end, tasks.terms.fed if tasks.terms else 0)
+    is_open.set(0, moves & closed & (given + 1 == issued))
+    is_open.set(1, starts)
     if has_spans:
         p.invariant(spanning, is_open, hw.end + 1 == first + length, when=walking)
         p.invariant(cursor >= first, cursor <= hw.end, when=walking)
@@ -85,33 +87,30 @@ def walk(
 
     point, weight = points["payload.point"], points["payload.weight"]
     weighed = weights.gives(point, weight, tasks.bank)
-    stages: list[tuple[Word, Number, Word]] = [
-        (points.valid, hw.last, is_point(point) & choose(real, weighed, weight == 0)),
+    stages = [
+        (points.valid, is_point(point) & choose(real, weighed, weight == 0)),
         (
             hw.valid_in1,
-            hw.last_in1,
             is_point(hw.points_in1)
             & (hw.weighty == real)
             & weights.gives(hw.points_in1, hw["weights.reads.0.data"], tasks.bank),
         ),
-        (hw.valid_in2, hw.last_in2, is_point(hw.point) & (hw.weighty_in1 == real)),
-        (
-            hw.valid_in3,
-            hw.last_in3,
-            is_point(hw["support.reads.0.data"]) & (hw.weighty_in2 == real),
-        ),
+        (hw.valid_in2, is_point(hw.point) & (hw.weighty_in1 == real)),
+        (hw.valid_in3, is_point(hw["support.reads.0.data"]) & (hw.weighty_in2 == real)),
         (
             walking | hw.probe[0],
-            choose(walking, at_end, hw.probe[2]),
             (choose(walking, cursor, hw.probed_position) == position)
             & (walking | hw.probe[1] == real),
         ),
-        (skid["o.valid"], skid["o.payload"][m + 1], is_probe(skid["o.payload"])),
-        (~skid.spare_free, skid.spare[m + 1], is_probe(skid.spare)),
+        (skid["o.valid"], is_probe(skid["o.payload"])),
+        (~skid.spare_free, is_probe(skid.spare)),
     ]
+    # The columns have no use for `last`.
+    lasts = [ahead_of(hw, "last", n) if terms or tasks.listing else None for n in range(4)]
+    lasts += [choose(walking, at_end, hw.probe[2]), skid["o.payload"][m + 1], skid.spare[m + 1]]
     index: Word = given
-    for valid, last, is_right in stages:
-        p.invariant(is_open, last == closed & (index + 1 == issued), when=valid)
+    for (valid, is_right), last in zip(stages, lasts, strict=True):
+        p.invariant(is_open, last is None or last == closed & (index + 1 == issued), when=valid)
         p.invariant(is_right, when=valid & (index == number))
         index += valid
     p.invariant(skid["o.valid"] | skid.spare_free)
@@ -120,7 +119,7 @@ def walk(
     if tasks.terms:
         p.invariant(tasks.terms.under_way == ~spanning & (is_open | tasks.closing))
         p.invariant(tasks.terms.fed | tasks.summing_ones, when=tasks.closing)
-    p.promise(_CLAIM, stages[0][2], when=points.valid & (given == number))
-    rank = [*(valid for valid, _, _ in stages), *(falling(cursor) & -walking)[:m], walking]
+    p.promise(_CLAIM, stages[0][1], when=points.valid & (given == number))
+    rank = [*(valid for valid, _ in stages), *(falling(cursor) & -walking)[:m], walking]
     opens = {name: is_open & flag for name, flag in is_from.items()}
     return Walk(opens, given, length - given, rank)

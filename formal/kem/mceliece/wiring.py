@@ -99,10 +99,15 @@ def wiring(p: Monitor, design: McElieceDesign, ports: Mapping[str, Port], board:
 
     units = ("polynomial", "terms", "all_ones", "exchange", "list_order")
     found = {unit: task(unit) for unit in units if f"{unit}_job" in ports}
-    polynomial, (terms, all_ones, exchange, listing) = found["polynomial"], map(found.get, units[1:])
+    polynomial, (terms, all_ones, exchange, listing) = (
+        found["polynomial"],
+        map(found.get, units[1:]),
+    )
 
     def ends(consumer: str) -> Word:
-        return hw[f"{consumer}.i.valid"] & hw[f"{consumer}.i.ready"] & hw["tables.points.payload.last"]
+        return (
+            hw[f"{consumer}.i.valid"] & hw[f"{consumer}.i.ready"] & hw["tables.points.payload.last"]
+        )
 
     promote = Wires(p, ports["promote"]).valid
     bank = p.ghost("bank", int(design.has_two_banks))
@@ -125,7 +130,11 @@ def wiring(p: Monitor, design: McElieceDesign, ports: Mapping[str, Port], board:
     clause = p.promise if ours else p.assume
     clause(_WIRED, *_joints(p, tasks), hw["tables.promote"] == promote if bank.bits else 1)
     if listing:
-        clause(_WIRED, listing.finished == ends("control_bits"), listing.on == board.during("list_order"))
+        clause(
+            _WIRED,
+            listing.finished == ends("control_bits"),
+            listing.on == board.during("list_order"),
+        )
     order = Wires(p, ports["order"])
     for when, conditions in _turns(p, board, tasks, order.valid, promote):
         clause(_IN_TURN, *conditions, when=when)
@@ -160,7 +169,9 @@ def _joints(p: Monitor, tasks: Tasks) -> list[Word]:
         joints.append(hw["evaluator.search"] == searching)
         joints.append(hw["roots.zeros.payload"] == hw["evaluator.zeros.payload"])
     else:
-        word = join([values["payload.value"] == 0, *values["payload.point"], values["payload.last"]])
+        word = join(
+            [values["payload.value"] == 0, *values["payload.point"], values["payload.last"]]
+        )
         joints.append(hw["roots.zeros.valid"] == values.valid & searching)
         joints.append(hw["roots.zeros.payload"] == word)
     if tasks.all_ones:
@@ -175,7 +186,8 @@ def _turns(
     """When something is on, and what is then not. The matrix counts for a cycle longer."""
     polynomial, nothing = tasks.polynomial, p.word(0)
     terms, all_ones, exchange, listing = (
-        task.on if task else nothing for task in (tasks.terms, tasks.all_ones, tasks.exchange, tasks.listing)
+        task.on if task else nothing
+        for task in (tasks.terms, tasks.all_ones, tasks.exchange, tasks.listing)
     )
     matrix = board.during("invert", "multiply") | tasks.matrix
     weighs, searches = (polynomial.on & (polynomial.job["roots"] == flag) for flag in (0, 1))

@@ -30,7 +30,10 @@ class Asked:
         self.left, self.right, self.comes = hw.wants_left, hw.wants_right, hw["columns.valid"]
         self.owed = owed = p.ghost("owed", params.n.bit_length())
         owed.set((owed - 1)[: len(owed.bits)], self.comes)
-        owed.set(choose(self.left, params.rows + params.spare_columns, params.columns), self.left | self.right)
+        owed.set(
+            choose(self.left, params.rows + params.spare_columns, params.columns),
+            self.left | self.right,
+        )
         of_matrix, of_tables = (p.promise, p.assume) if ours == "asks" else (p.assume, p.promise)
         of_matrix(_ASKS, hw.invert, ~self.right, when=self.left)
         of_matrix(_ASKS, has_room(p, board), owed == 0, when=self.right)

@@ -80,14 +80,17 @@ class ControlBits(FrameByFrame):
         level.set(level + 1, phase.go("copy", "settle"))  # type: ignore[attr-defined]
         level.set(0, phase.go("send", "load", o.ends))  # type: ignore[attr-defined]
         turn.set(choose(is_final_turn, 0, turn + 1), phase("walk"))  # type: ignore[attr-defined]
-        gap = choose(phase("settle"), (1 << level) >> 1, choose(phase("load"), 0, 1 << level))[:bits]
+        gap = choose(phase("settle"), (1 << level) >> 1, choose(phase("load"), 0, 1 << level))[
+            :bits
+        ]
 
         def during(name: str) -> Word:
             return choose(phase(name), phase.clock, 0)
 
         p.invariant(
             hw.gap == gap,
-            join([hw.loading, hw.walking, hw.copying]) == join([phase(n) for n in ("load", "walk", "copy")]),
+            join([hw.loading, hw.walking, hw.copying])
+            == join([phase(n) for n in ("load", "walk", "copy")]),
             counter(p, hw, "point", q) == during("load"),
             i.word == during("load"),
             counter(p, hw, "turn", _LAP) == turn,
@@ -110,7 +113,9 @@ class ControlBits(FrameByFrame):
         for table, side, at, entry in ((inverse, 0, image, point), (pi, 1, point, image)):
             switch_table(p, table, gap, side=side)
             p.promise(_LOADS, table.load == p.past(i.moves))
-            p.promise(_LOADS, table.point[:bits] == at, table.entry[:bits] == entry, when=table.load)
+            p.promise(
+                _LOADS, table.point[:bits] == at, table.entry[:bits] == entry, when=table.load
+            )
             loading = some(p.past(table.load, age) for age in range(4))
             p.promise(_LOADS, ~p.word(loading), when=table.visit)
 
@@ -120,7 +125,9 @@ class ControlBits(FrameByFrame):
         p.promise(_STEPS, inverse.point[:bits] == walk.x, when=inverse.visit)
         p.promise(_STEPS, pi.point == inverse.partner, when=pi.visit)
         before = Walk(*(p.past(each, _LAP - 1) for each in walk))
-        after = before.after(pi.partner[:bits], p.past(hw.unset, 2), gap, width=width, words=self._words)
+        after = before.after(
+            pi.partner[:bits], p.past(hw.unset, 2), gap, width=width, words=self._words
+        )
         goes = p.past(phase("walk"), _LAP - 1)
         p.becomes(_STEPS, walk.active, goes & after.active)
         p.becomes(_STEPS, walk.cursor, choose(goes, after.cursor, 0)[:bits])
@@ -134,16 +141,23 @@ class ControlBits(FrameByFrame):
         is_set.set(0, phase("load", "copy"))
         flag = stored(hw / "flags", word).pick(lane)
         p.invariant(flag == p.past(is_set), when=phase("walk", "drain"))
-        p.invariant(~flag, ~is_set, when=phase("settle") | phase("load", "copy") & (phase.clock > word))
+        p.invariant(
+            ~flag, ~is_set, when=phase("settle") | phase("load", "copy") & (phase.clock > word)
+        )
         ours = p.past(lanes_of(turn, gap, width), 2).pick(lane)
         looks = p.past(phase("walk") & (walk.cursor == word), 2)
         others = p.past(sets, 3) | p.past(sets, 4)  # no other walk sets this one's switches
-        p.promise(_FLAGS, hw.unset.pick(lane) == ours & ~p.past(is_set), when=looks & ~(ours & others))
+        p.promise(
+            _FLAGS, hw.unset.pick(lane) == ours & ~p.past(is_set), when=looks & ~(ours & others)
+        )
 
     def _record(self, p: Monitor, hw: Scope, o: Watch, phase: Phases, level: Word) -> None:
         """One bit, from its switch to its word. The innermost layer is a tail."""
         bits, words, clock = self._bits, self._words, phase.clock
-        layer, switch = p.index("tracked_layer", 2 * bits - 1), p.constant("tracked_switch", bits - 1)
+        layer, switch = (
+            p.index("tracked_layer", 2 * bits - 1),
+            p.constant("tracked_switch", bits - 1),
+        )
         is_tail, (word, lane) = layer >= bits - 1, divmod(switch, self._width)
         own = choose(is_tail, 2 * bits - 2 - layer, layer)
         inverse, pi = hw / "walks.inverse", hw / "walks.pi"

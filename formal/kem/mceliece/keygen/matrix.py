@@ -48,7 +48,9 @@ class Matrix(Contract):
         Mutant(PivotTracker._build, "gate(~finder.clear,", "gate(~self.begin,"),
         Mutant(PivotTracker._judge, "% self._block + 1)", "% self._block)"),
         Mutant(transposer.Transposer._build, "waiting <= self._overlap", "waiting <= 2"),
-        Mutant(transposer.Transposer._build, "gate(self.i.valid, self.i.payload)", "self.i.payload"),
+        Mutant(
+            transposer.Transposer._build, "gate(self.i.valid, self.i.payload)", "self.i.payload"
+        ),
     )
     yields_to = ("list_order",)
 
@@ -69,7 +71,9 @@ class Matrix(Contract):
             for unit in _TASKS
         }
         size, word_bytes = params.sizes.public_key, shape.block // 8
-        ports["key"] = joined_port("engine.key_joiner", size, word_bytes, unit="key", job="multiply")
+        ports["key"] = joined_port(
+            "engine.key_joiner", size, word_bytes, unit="key", job="multiply"
+        )
         super().__init__("matrix", ports)
 
     def transactions(self) -> Iterator[tuple[list[str], Callable[[Any, Frames], Results]]]:
@@ -100,24 +104,39 @@ class Matrix(Contract):
         return [whole("key", turn=-1)] if role == "multiply" else []
 
     def _wiring(self, p: Monitor, board: Board, tasks: list[Task], *, ours: bool) -> None:
-        clause, hw, lists = p.promise if ours else p.assume, p.scope("engine"), board.during("list_order")
+        clause, hw, lists = (
+            p.promise if ours else p.assume,
+            p.scope("engine"),
+            board.during("list_order"),
+        )
         for unit, task in zip(_TASKS, tasks, strict=True):
             clause(_WIRED, task.on == board.during(unit), hw[f"matrix.{unit}"] == task.job.valid)
         clause(_WIRED, ~(tasks[0].on & tasks[1].on))
         has_room = p.past(hw["transposer.room"]) & ~p.past(lists, 2)
         clause(_WIRED, hw["matrix.room"] == has_room, when=tasks[1].under_way)
-        clause(_WIRED, tasks[0].finished == hw["matrix.inverted"], tasks[1].finished == hw["matrix.multiplied"])
+        clause(
+            _WIRED,
+            tasks[0].finished == hw["matrix.inverted"],
+            tasks[1].finished == hw["matrix.multiplied"],
+        )
         if ours and "links.list_order_active" in hw:
             p.invariant(hw["links.list_order_active"] == p.past(lists))
         listed_first(p, board, ours=ours)
         is_listed = ~(tasks[1].ends & lists)
-        (p.assume if ours else p.require)("MULTIPLY ends after the order has been listed", is_listed)
+        (p.assume if ours else p.require)(
+            "MULTIPLY ends after the order has been listed", is_listed
+        )
 
     def glue(self, p: Monitor, board: Board) -> None:
         self._wiring(p, board, [board.tasks[unit] for unit in _TASKS], ours=True)
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
-        params, shape, board, key = self._design.params, self._shape, Board(p, self._design), ports["key"]
+        params, shape, board, key = (
+            self._design.params,
+            self._shape,
+            Board(p, self._design),
+            ports["key"],
+        )
         lists = board.during("list_order")
         with p.looking_back(_DEPTH):
             tasks = [Task(p, Wires(p, self.ports[unit]), None, ours="finished") for unit in _TASKS]

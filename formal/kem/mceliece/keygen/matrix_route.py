@@ -39,7 +39,11 @@ def columns(params: McElieceParameters, g: Sequence[int], support: Sequence[int]
     for point in support:
         value = reduce(lambda total, each: field.multiply(total, point) ^ each, g[::-1], 1)
         terms = (field.multiply(field.inverse(value), field.power(point, j)) for j in range(len(g)))
-        bits = ((term >> b & 1) << b * len(g) + j for j, term in enumerate(terms) for b in range(field.bits))
+        bits = (
+            (term >> b & 1) << b * len(g) + j
+            for j, term in enumerate(terms)
+            for b in range(field.bits)
+        )
         found.append(sum(bits))
     return found
 
@@ -49,7 +53,9 @@ def passed(stage: int, pivot: Any, row: Any) -> Any:
     return choose(row >> stage & 1, row ^ pivot ^ pivot & 1 << stage, row)
 
 
-def _search(held: dict[int, int], row: int, block: int, *, is_candidate: bool) -> tuple[int, int | None]:
+def _search(
+    held: dict[int, int], row: int, block: int, *, is_candidate: bool
+) -> tuple[int, int | None]:
     """A row in terms of the pivots ``held``, or else the stage that keeps it as one."""
     for stage in range(block):
         if stage in held:
@@ -110,5 +116,7 @@ def multiply(
         selection = [(where == band) << bit for where, bit in places]
         gathered = [_sum(selection, inverse.words[word]) for word in inverse.order]
         products = [_sum(gathered, column) for column in right]
-        rows += [sum((each >> bit & 1) << x for x, each in enumerate(products)) for bit in range(block)]
+        rows += [
+            sum((each >> bit & 1) << x for x, each in enumerate(products)) for bit in range(block)
+        ]
     return rows[: params.rows]

@@ -94,7 +94,9 @@ class PowerSequence(FrameByFrame):
 
         lagging = (shifts, chunk, shifts & (index == t - 1) & raises, shifts & unloads)
         step = _Step(*(p.past(each, _LAG) for each in lagging))
-        for name, value in zip(("adding", "added_chunk", "copying", "leaving"), lagging, strict=True):
+        for name, value in zip(
+            ("adding", "added_chunk", "copying", "leaving"), lagging, strict=True
+        ):
             earlier = "unloading" if name == "leaving" else f"{name}_in1"
             if name in hw:
                 p.invariant(hw[earlier] == p.past(value), hw[name] == p.past(value, _LAG))
@@ -110,7 +112,9 @@ class PowerSequence(FrameByFrame):
         self._factor(p, hw, i, step, index=index, top=top, unloads=unloads)
         self._send(p, hw, o, power, raised=raising[-1])
         follows(p, o, ports, whole("i"))
-        return Patience(5, rank=join([*falling(chunk), *falling(index), *falling(round_), ~has_all]))
+        return Patience(
+            5, rank=join([*falling(chunk), *falling(index), *falling(round_), ~has_all])
+        )
 
     def _multiply(self, p: Monitor, hw: Scope, step: _Step) -> tuple[list[Word], Word]:
         """Returns the power, and the product's highest coefficient."""
@@ -161,7 +165,9 @@ class PowerSequence(FrameByFrame):
         p.invariant(hw.added_index_in1 == p.past(index), hw.added_index == p.past(index, _LAG))
         squares = Access(step.unloads & (step.chunk == 0), p.past(index, _LAG), top)
         writes(p, _FACTOR, memory, Access(i.moves, params.t - 1 - i.word, i.data), squares)
-        scalar = choose(p.past(hw.shifting & unloads), 0, reads(p, _FACTOR, memory, Access(reads_it, index)))
+        scalar = choose(
+            p.past(hw.shifting & unloads), 0, reads(p, _FACTOR, memory, Access(reads_it, index))
+        )
         p.require(_FACTOR, ~is_written(p, memory), ~hw.unloading, when=reads_it)
         for bit in range(params.m):
             p.becomes(_FACTOR, hw[f"scalar{bit}"], scaled(params.field, scalar, 1 << bit))

@@ -23,7 +23,9 @@ from ..locator import is_solving
 
 _PREPARING = (Op.KEYGEN, ATTEMPT, FINISH_AHEAD)
 _BUILD = RetryController._build
-_OF_LOOKING_AHEAD = Mutant(_BUILD, "(flawed | self.singular)", "(flawed | next_flawed | self.singular)")
+_OF_LOOKING_AHEAD = Mutant(
+    _BUILD, "(flawed | self.singular)", "(flawed | next_flawed | self.singular)"
+)
 _OF_A_BATCH = Mutant(_BUILD, "m.If(self.finish_ahead)", "m.If(self.finish)")
 
 
@@ -94,7 +96,10 @@ class Retries(Behaviour):
         p.invariant(~p.past(runs), ~p.past(start != 0) | p.past(ahead), when=waits)
         p.invariant(hw.in_batch == in_batch, hw.undrawn == (is_on(Op.KEYGEN) & in_batch | waits))
         if self._batch:
-            p.invariant(seed_is_pending(p, self._design.commands) == in_batch, when=hw.preparing | hw.attempting)
+            p.invariant(
+                seed_is_pending(p, self._design.commands) == in_batch,
+                when=hw.preparing | hw.attempting,
+            )
             is_pending = seed_is_pending(p, self._design.commands) & ~hw.attempting
             resumes = waits | ~hw.preparing & is_pending
             p.invariant(flag(board.started, FINISH_AHEAD), in_batch, when=resumes)
@@ -103,9 +108,15 @@ class Retries(Behaviour):
             p.invariant(~in_batch)
         return inner, runs
 
-    def _flaws(self, p: Monitor, board: Board, prepares: Word, attempts: Word, in_batch: Word) -> Word:
+    def _flaws(
+        self, p: Monitor, board: Board, prepares: Word, attempts: Word, in_batch: Word
+    ) -> Word:
         """That the attempt which runs, or ran last, has one."""
-        names, hw, engine = list(self._design.programs), p.scope("engine.links.retries"), p.scope("engine")
+        names, hw, engine = (
+            list(self._design.programs),
+            p.scope("engine.links.retries"),
+            p.scope("engine"),
+        )
         entry, g = engine / "sorter.o", engine / "berlekamp_massey.o"
         moves, key = entry.valid & entry.ready, entry["payload.key"]
         earlier, is_first = p.ghost("earlier", len(key.bits)), p.ghost("is_first", 1, 1)
@@ -129,7 +140,9 @@ class Retries(Behaviour):
         p.invariant(~hw.flaw, when=~board.flags.busy)
         if self._design.config.look_ahead:
             for flag in ("begun", "ended"):
-                p.invariant(board.any(flag, "promote", ATTEMPT), when=board.any(flag, "sequence", ATTEMPT))
+                p.invariant(
+                    board.any(flag, "promote", ATTEMPT), when=board.any(flag, "sequence", ATTEMPT)
+                )
             p.invariant(hw.next_flawed == before, ~hw.flaw, ~seen, when=in_attempt & ~is_past)
             p.invariant(hw.flawed == before, waiting == seen, when=in_attempt & is_past)
             return before
@@ -149,7 +162,10 @@ class Retries(Behaviour):
         taking = some(link.taking for link in links)
         pairs = zip(board.steps("sequence"), board.steps("recurrence"), strict=True)
         flags = board.flags
-        has = (flags.ended[fed] & (~flags.begun[read] | flags.active[read] & taking) for fed, read in pairs)
+        has = (
+            flags.ended[fed] & (~flags.begun[read] | flags.active[read] & taking)
+            for fed, read in pairs
+        )
         solving = is_solving(p, ours=False)
         p.invariant(solving == some(has))
         for fed, read in zip(board.steps("sequence"), board.steps("recurrence"), strict=True):

@@ -56,7 +56,9 @@ class Schedule:
         }
         self.phase = phase = Phases(p, lengths, max(lengths.values()))
         self.index, self.chunk = divmod(phase.clock[:], folds)
-        self.column_chunk = p.word(some(choose(p.past(asked.comes, n), n, 0) for n in range(1, folds)))
+        self.column_chunk = p.word(
+            some(choose(p.past(asked.comes, n), n, 0) for n in range(1, folds))
+        )
         self.arrives = asked.comes | (self.column_chunk != 0)
         self.panel, self.bands = (p.ghost(n, self.panels.bit_length()) for n in ("panel", "bands"))
         self.streaming = p.ghost("streaming", 1)
@@ -118,7 +120,8 @@ class Schedule:
         p.invariant(
             hw.fsm_state == some(choose(phase(*names), n, 0) for n, names in enumerate(_STATES)),
             hw["$signal"] == choose(walks, self.index, 0),  # the index, which has no name
-            hw.final_index == walks & (self.index + 1 == choose(by_column, params.rows, self.words)),
+            hw.final_index
+            == walks & (self.index + 1 == choose(by_column, params.rows, self.words)),
             counter(p, hw, "chunk", folds) == choose(walks, self.chunk, 0),
             counter(p, hw, "column_chunk", folds) == self.column_chunk,
             counter(p, hw, "column", params.columns) == self.given,
@@ -130,7 +133,9 @@ class Schedule:
             panel <= panels,
             bands <= panels,
         )
-        for flag, name in zip(("loading", "sweeping", "selecting", "gathering"), _WALKS, strict=True):
+        for flag, name in zip(
+            ("loading", "sweeping", "selecting", "gathering"), _WALKS, strict=True
+        ):
             p.invariant(hw[flag] == phase(name))
         for behind, flag in delay_line(hw, "drained", DRAIN):
             after = phase("search", "drain", "selected", "gathered")
@@ -148,7 +153,9 @@ class Schedule:
         passing = sum(p.past(self.passes, age) for age in range(1, 5))
         begun = self.given + passing + (self.column_chunk != 0)
         loaded = self.index + (self.chunk != 0)
-        owed = choose(phase("load"), self.words - loaded, choose(self.streaming, params.columns - begun, 0))
+        owed = choose(
+            phase("load"), self.words - loaded, choose(self.streaming, params.columns - begun, 0)
+        )
         p.invariant(asked.owed == owed, self.streaming | (self.given + passing == 0))
         p.invariant(self.column_chunk == choose(phase("load"), self.chunk, 0), when=~self.streaming)
 

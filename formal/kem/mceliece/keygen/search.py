@@ -36,7 +36,7 @@ class Search:
             hw.closing == closing,
             counter(p, hw, "unit", block) == choose(closing, phase.clock - DRAIN, 0),
         )
-        p.invariant(hw.left == self.left, when=p.past(1) & (~phase("idle") | (panel != 0)))
+        p.invariant(hw.left == self.left, when=(panel != 0) | ~phase("idle") & ~schedule.finishing)
         self._rows(closing)
         self._order()
 
@@ -91,7 +91,9 @@ class Search:
             Access(finder.kept, first + finder.column, self._out),
         )
         since = phase.clock - (_ENTERS + shape.block + 1) - at.panel % shape.folds
-        p.invariant(survivors * shape.folds < choose(since > 0, since, 0) + shape.folds, when=phase("sweep"))
+        p.invariant(
+            survivors * shape.folds < choose(since > 0, since, 0) + shape.folds, when=phase("sweep")
+        )
         is_behind = ~phase("sweep") | (survivors < at.index)
         p.require("A survivor takes a place that the sweep has left", is_behind, when=survives)
 
@@ -121,7 +123,9 @@ class Search:
             Access(p.past(self._valid), p.past(self._out) & in_range, p.past(finder.terms)),
             Access(p.past(self._is_unit), found & in_range, p.past(finder.terms ^ own)),
         )
-        self.terms = reads(p, _TERMS, terms, Access(p.past(phase("sweep"), 2), self.word & in_range))
+        self.terms = reads(
+            p, _TERMS, terms, Access(p.past(phase("sweep"), 2), self.word & in_range)
+        )
         p.require(_TERMS, ~is_written(p, terms), when=phase.at("sweep", 0))
         self._judge(survives)
 
@@ -140,6 +144,10 @@ class Search:
             ghost.set(0, at.begins)
         window = (1 << (params.nu if params.semi_systematic else params.mu)) - 1
         self.pivots = p.signal("engine.matrix.pivots")
-        p.promise(_VERDICT, p.signal("engine.matrix.failed") == failed, self.pivots == window ^ skipped)
+        p.promise(
+            _VERDICT, p.signal("engine.matrix.failed") == failed, self.pivots == window ^ skipped
+        )
         is_open = at.phase("load", "sweep", "search") & ~at.finishing
-        p.require("The verdict stands once INVERT has ended", is_open, when=p.past(lacks | survives))
+        p.require(
+            "The verdict stands once INVERT has ended", is_open, when=p.past(lacks | survives)
+        )

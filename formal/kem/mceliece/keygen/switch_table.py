@@ -26,7 +26,9 @@ def switch_table(p: Monitor, hw: Scope, gap: Word, *, side: int) -> None:
     p.invariant(choose(parity(place), odd, even)[:bits] == entry)
     for bank in banks:
         bank.zeroed("copy0")
-        p.for_all(bits - 1, lambda row, bank=bank: ~parity(bank("copy0", row)), bank["reads.0.addr"])  # type: ignore[misc]
+        p.for_all(
+            bits - 1, lambda row, bank=bank: ~parity(bank("copy0", row)), bank["reads.0.addr"]
+        )  # type: ignore[misc]
         p.invariant(~parity(bank.pending), ~parity(bank["reads.0.data"]))
 
     is_fresh = switches & ~p.word(some(p.past(switches, age) for age in range(1, _LANDS + 1)))

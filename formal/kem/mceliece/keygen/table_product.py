@@ -71,7 +71,9 @@ class Fill:
 class TableProduct(Helper):
     claim = "A product is the sum of the entries that the vector's bits name, and a total of those"
     mutants = (
-        Mutant(_HARDWARE._sequence, "count ^ count >> 1", "count ^ count >> 1 & 0b11011 ^ count >> 4"),
+        Mutant(
+            _HARDWARE._sequence, "count ^ count >> 1", "count ^ count >> 1 & 0b11011 ^ count >> 4"
+        ),
         Mutant(_HARDWARE._sequence, "& (count < n)", "& (count < n - 1)"),
         Mutant(_HARDWARE._build, "gate(continues, self.total)", "gate(~continues, self.total)"),
     )
@@ -127,13 +129,17 @@ class TableProduct(Helper):
         group, wraps = counted(p, hw, "group", len(sizes), ends)
         chunk, _ = counted(p, hw, "chunk#1", shape.folds, wraps)
         elapsed = chunk * sum(sizes) + group * sizes[0] + count
-        p.invariant(hw.filling == counts, hw["count"] == count, elapsed == choose(counts, fill.clock, 0))
+        p.invariant(
+            hw.filling == counts, hw["count"] == count, elapsed == choose(counts, fill.clock, 0)
+        )
         p.invariant(count < sizes[-1], when=group == len(sizes) - 1)
 
         chunk_asked = p.past(hw.row_chunk, FETCH)
         # A mask has a bit for each row in a sum. One that is `stray` has what was not asked for.
         asked = p.word(1) << (p.past(hw.row, FETCH) | chunk_asked * shape.block)
-        masks = [self._mask(p, hw, way, asked, ~p.past(fill.asks, FETCH)) for way in range(shape.ways)]
+        masks = [
+            self._mask(p, hw, way, asked, ~p.past(fill.asks, FETCH)) for way in range(shape.ways)
+        ]
         for table, width in enumerate(shape.widths):
             number, way = divmod(table, shape.ways)
             (mask, stray, first), lag = masks[way], FETCH + 2 + way

@@ -65,7 +65,11 @@ class Transposer:
         if overlap:
             self._first_half.set(hw.half, begins)
         self._squares()
-        self.rank = [*self._send(o, begins, bands), *falling(taken)[: len(taken.bits)] & -hw.flushing, hw.flushing]
+        self.rank = [
+            *self._send(o, begins, bands),
+            *falling(taken)[: len(taken.bits)] & -hw.flushing,
+            hw.flushing,
+        ]
 
     def _place(self, level: int) -> tuple[Word, Word]:
         """The bit's word and lane, after so many levels have exchanged a bit of each."""

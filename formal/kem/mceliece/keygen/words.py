@@ -36,7 +36,9 @@ class Words:
         self._banks = [hw / f"bank{tile}" for tile in range(shape.tiles)]
         self._staging = at.words + -at.words % shape.block
         self._words = join([bank["reads.0.data"] for bank in self._banks], shape.block)
-        panels = hw["columns.payload"][: shape.block * shape.tiles * shape.folds].pieces(shape.block)
+        panels = hw["columns.payload"][: shape.block * shape.tiles * shape.folds].pieces(
+            shape.block
+        )
         chunks = [join(panels[chunk :: shape.folds], shape.block) for chunk in range(shape.folds)]
         self._column = select(at.column_chunk, chunks)
         self._read()
@@ -52,7 +54,9 @@ class Words:
         row, chunk = tables.row, tables.row_chunk
         pivots, staged = (at.fill.asks & phase("fill_pivots"), at.fill.asks & ~phase("fill_pivots"))
         accesses = (
-            Access(p.past(phase("sweep", "gather"), lag), self._address(word, p.past(at.chunk, lag))),
+            Access(
+                p.past(phase("sweep", "gather"), lag), self._address(word, p.past(at.chunk, lag))
+            ),
             Access(p.past(pivots, lag), self._address(word, p.past(chunk, lag))),
             Access(
                 p.past(staged, lag),
@@ -128,7 +132,9 @@ class Words:
         is_candidate = loads | p.past(at.index < self._search.left, FETCH)
         fresh = select(tile, [bank["write.data"] for bank in self._banks])
         i, enters = hw / "search.i", p.past(loads & (at.chunk == 0) | is_swept, 2)
-        number = choose(loads, at.index, word)[: len(self._banks[0]["write.addr"].bits) - (folds - 1).bit_length()]
+        number = choose(loads, at.index, word)[
+            : len(self._banks[0]["write.addr"].bits) - (folds - 1).bit_length()
+        ]
         p.promise(_SEARCHED, i.valid == enters)
         p.promise(
             _SEARCHED,
