@@ -84,7 +84,7 @@ class Helper(Part):
         self.modules = modules
 
 
-class Behaviour(Piece, ABC):
+class Behaviour(Piece):
     """A unit, as programs see it. A port that brings jobs comes before those that depend on it.
 
     One that is no ``Contract`` lies in the sequencer's cells, and has all its claims in ``glue``.
@@ -95,17 +95,18 @@ class Behaviour(Piece, ABC):
     yields_to: tuple[str, ...] = ()
     """It owes nothing until the program's steps with these units are over."""
 
-    @abstractmethod
     def transact(self, algebra: Any, frames: Frames) -> Results:
         """One turn: the words that it gives for the frames that it takes, in an ``Algebra``."""
+        return {}
 
     def transactions(self) -> Iterator[tuple[list[str], Callable[[Any, Frames], Results]]]:
         """The inputs that have their turns together, with what it makes of them."""
-        yield [role for role, port in self.ports.items() if not port.gives], self.transact
+        if inputs := [role for role, port in self.ports.items() if not port.gives]:
+            yield inputs, self.transact
 
-    @abstractmethod
     def needs(self, role: str, at: Place) -> Iterable[Need]:
         """All that it may wait for, before it offers or takes the next word at a port."""
+        return ()
 
     def needs_to_end(self, role: str) -> Iterable[Need]:
         """All that a task may wait for, from the place of its job once that has moved."""

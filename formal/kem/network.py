@@ -66,7 +66,7 @@ class Network:
         ]
         if len(takers) > 1:
             raise Refuted(f"{takers[0].name} and {takers[1].name} both take from `random`")
-        return self._wires | {RANDOM: taker for taker in takers}
+        return self._wires | dict(zip([RANDOM], takers, strict=False))
 
     def _taker(self, giver: Port, ports: list[Port]) -> Port:
         """The port whose every signal is the same net as one of ``giver``."""

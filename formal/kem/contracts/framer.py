@@ -25,13 +25,24 @@ class Framer(Contract):
         ),
     )
 
-    def __init__(self, design: Design, part: str, *, width: int = 64, **of_input: bool) -> None:
-        """Its input may be ``asked`` or ``shared``."""
+    def __init__(
+        self,
+        design: Design,
+        part: str,
+        *,
+        width: int = 64,
+        asked: bool = False,
+        shared: bool = False,
+    ) -> None:
         name, self._width, self._skews = f"engine.{part}", width, design.skews(part)
         ports = {
             JOB: Port(name, jobs=design.jobs(part), pulse=True),
             "i": Port(
-                f"{name}.i", job=JOB, words=lambda job: job["words"] - job["ends_held"], **of_input
+                f"{name}.i",
+                job=JOB,
+                words=lambda job: job["words"] - job["ends_held"],
+                asked=asked,
+                shared=shared,
             ),
             "o": Port(
                 f"{name}.o",

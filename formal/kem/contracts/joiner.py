@@ -19,9 +19,11 @@ MUTANTS = (
 )
 
 
-def joined_port(name: str, size: int, word_bytes: int, **others: str) -> Port:
+def joined_port(
+    name: str, size: int, word_bytes: int, unit: str = "", job: str | None = None
+) -> Port:
     words, keep = -(-size // word_bytes), (2 << (size - 1) % word_bytes) - 1
-    return Port(f"{name}.o", gives=True, words=words, keep=keep, **others)  # type: ignore[arg-type]
+    return Port(f"{name}.o", gives=True, words=words, keep=keep, unit=unit, job=job)
 
 
 def joins(p: Monitor, hw: Scope, o: Watch, size: int, taken: Word) -> Word:

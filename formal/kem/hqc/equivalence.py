@@ -8,6 +8,7 @@ from mc_hw.kem import Op
 from mc_hw.spec import HQCParameters
 
 from ...logic.word import Word, branches, choose
+from ..design import Program
 from ..execution import Execution
 from ..network import Network
 from ..order import check_keys_stay
@@ -118,9 +119,9 @@ class Equivalence(AgainstSpecification):
 
     def __init__(self, design: HQCDesign, network: Network) -> None:
         self._network = network
-        self.executions: dict[Op, Execution] = {}
+        self.executions: dict[Program, Execution] = {}
         super().__init__(
-            HQCAlgebra(design.params, design.word_bits), design.params, design.programs
+            HQCAlgebra(design.params, design.word_bits), design.params, design.commands
         )
         check_keys_stay([self.executions])
 

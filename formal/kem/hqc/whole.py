@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from mc_hw.kem import HQC, Op
+from mc_hw.kem import HQC
 
 from ..contract import Contract
 from ..contracts.framer import Framer
@@ -11,6 +11,7 @@ from ..contracts.scratchpad import Scratchpad
 from ..contracts.sponge import Sponge
 from ..contracts.verdict import Verdict
 from ..core import Core
+from ..design import Program
 from ..execution import Execution
 from ..network import Network
 from ..whole import WholeCore
@@ -73,5 +74,5 @@ class WholeHQC(WholeCore[HQCDesign]):
     def _units(self, design: HQCDesign) -> Iterator[Contract]:
         return unit_contracts(design)
 
-    def _executions(self, design: HQCDesign, network: Network) -> dict[Op, Execution]:
+    def _executions(self, design: HQCDesign, network: Network) -> dict[Program, Execution]:
         return Equivalence(design, network).executions

@@ -1,4 +1,4 @@
-"""McEliece's FixedWeight, Encode, and the steps of KeyGen and Decode, as functions known only by name."""
+"""FixedWeight, Encode, and the steps of KeyGen and Decode, as functions known only by name."""
 
 from collections.abc import Sequence
 from typing import Any

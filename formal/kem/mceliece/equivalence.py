@@ -138,7 +138,7 @@ class Equivalence:
         return memory
 
     def _keygen(self) -> None:
-        """One attempt stands for all: any seed's leads to the same state as KEYGEN with the next."""
+        """One attempt stands for all: each leaves what KEYGEN would with the next seed."""
         first = self._bytes(SEED_BYTES)
         seeds = [first, self._spec.keys.expand(self._params, first).next_seed]
         prepared = self._prepared(seeds[-1])

@@ -11,7 +11,7 @@ from typing import Any
 from mc_hw.spec import Field
 
 
-def mapped(images: Iterable[int], value: Any) -> Any:
+def mapped(images: Iterable[Any], value: Any) -> Any:
     """Under the linear map that has these images of the bits."""
     return reduce(xor, (image & -(value >> bit & 1) for bit, image in enumerate(images)))
 

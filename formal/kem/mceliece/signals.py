@@ -84,7 +84,8 @@ class _Finder:
             yield from self._task(unit)
         for unit in (unit for unit in ("promote", "peer_columns") if unit in units):
             yield f"{unit}.valid", self._of_scoreboard("load", unit)
-            yield from ((f"{unit}.ready", ["1"]), (f"{unit}.payload", []))
+            yield f"{unit}.ready", ["1"]
+            yield f"{unit}.payload", []
         if "sorted" in units:
             yield from self._stream("unsorted", "sorter.i", data=nets("sorter.i.payload.key"))
             data, last = nets("sorter.o.payload.value"), nets("sorter.o.payload.last")

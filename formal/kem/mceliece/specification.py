@@ -1,4 +1,4 @@
-"""``mc_hw.spec.mceliece`` on symbolic bytes: with the algebra's functions, and the core's routes."""
+"""``mc_hw.spec.mceliece`` on symbolic bytes, with the algebra's functions and the core's routes."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial

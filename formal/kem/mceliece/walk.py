@@ -55,15 +55,15 @@ def walk(
     p.invariant(kind < len(sources), when=is_open)
 
     taken, given = (p.ghost(name, longest.bit_length()) for name in ("taken", "given"))
-    number, probe = p.index("tracked_probe", longest), p.ghost("probe", m + 1)
+    tracked, probe = p.index("tracked_probe", longest), p.ghost("probe", m + 1)
     given.set(given + 1, moves)
     if terms:
         taken.set(taken + 1, terms.moves)
-        probe.set(terms.data, terms.moves & (taken == number))
+        probe.set(terms.data, terms.moves & (taken == tracked))
         p.invariant(taken == terms.word, when=terms.has_job)
     for count in (taken, given):
         count.set(0, starts)
-    position, real = choose(spanning, first + number, probe[:m]), spanning | probe[m]
+    position, real = choose(spanning, first + tracked, probe[:m]), spanning | probe[m]
 
     has_spans = any(source.span for source in sources.values())
     walking, cursor = (hw.walking, hw.cursor) if has_spans else (p.word(0), p.word(0))
@@ -111,7 +111,7 @@ def walk(
     index: Word = given
     for (valid, is_right), last in zip(stages, lasts, strict=True):
         p.invariant(is_open, last is None or last == closed & (index + 1 == issued), when=valid)
-        p.invariant(is_right, when=valid & (index == number))
+        p.invariant(is_right, when=valid & (index == tracked))
         index += valid
     p.invariant(skid["o.valid"] | skid.spare_free)
     p.invariant(index == issued, issued <= length, ~closed | (given < issued), when=is_open)
@@ -119,7 +119,7 @@ def walk(
     if tasks.terms:
         p.invariant(tasks.terms.under_way == ~spanning & (is_open | tasks.closing))
         p.invariant(tasks.terms.fed | tasks.summing_ones, when=tasks.closing)
-    p.promise(_CLAIM, stages[0][1], when=points.valid & (given == number))
+    p.promise(_CLAIM, stages[0][1], when=points.valid & (given == tracked))
     rank = [*(valid for valid, _ in stages), *(falling(cursor) & -walking)[:m], walking]
     opens = {name: is_open & flag for name, flag in is_from.items()}
     return Walk(opens, given, length - given, rank)

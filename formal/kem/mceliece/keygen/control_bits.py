@@ -5,7 +5,8 @@ from mc_hw.gates.permute.switch_table import SwitchTable
 from mc_hw.mutants import Mutant
 from mc_hw.spec import McElieceParameters
 
-from ....logic.word import Word, choose, join, select, some
+from ....logic.machine import Ghost
+from ....logic.word import Number, Word, choose, join, select, some
 from ...contract import FrameByFrame, Frames, Patience, Results, Watches, follows
 from ...contracts.phases import Phases
 from ...contracts.shapes import counter, delay_line, falling, stored
@@ -57,11 +58,11 @@ class ControlBits(FrameByFrame):
         return Patience(3, rank=join([*falling(turn), *phase.rank, *falling(level)]))
 
     def _schedule(
-        self, p: Monitor, hw: Scope, i: Watch, o: Watch, level: Word, turn: Word
+        self, p: Monitor, hw: Scope, i: Watch, o: Watch, level: Ghost, turn: Ghost
     ) -> tuple[Phases, Word]:
         """The clock of a walk counts laps. Returns the gap too."""
         bits, q = self._bits, 1 << self._bits
-        lengths = {
+        lengths: dict[str, Number] = {
             "load": q,
             "settle": _SETTLE,
             "walk": select(level, [laps(bits, 1 << n, self._width) for n in range(bits)]),
@@ -77,9 +78,9 @@ class ControlBits(FrameByFrame):
         phase.go("settle", "send", level == bits)
         phase.go("walk", "drain", is_final_turn)
         phase.go("drain", "copy")
-        level.set(level + 1, phase.go("copy", "settle"))  # type: ignore[attr-defined]
-        level.set(0, phase.go("send", "load", o.ends))  # type: ignore[attr-defined]
-        turn.set(choose(is_final_turn, 0, turn + 1), phase("walk"))  # type: ignore[attr-defined]
+        level.set(level + 1, phase.go("copy", "settle"))
+        level.set(0, phase.go("send", "load", o.ends))
+        turn.set(choose(is_final_turn, 0, turn + 1), phase("walk"))
         gap = choose(phase("settle"), (1 << level) >> 1, choose(phase("load"), 0, 1 << level))[
             :bits
         ]

@@ -37,7 +37,7 @@ class PivotFinder(Helper):
             empty, pivot = hw[f"empty{stage}"], hw[f"pivot{stage}"]
             keeps = candidate & row[stage] & empty
             p.becomes(claim, empty, hw.clear | empty & ~keeps)
-            p.becomes(claim, pivot, choose(keeps, row, pivot), when=keeps | ~empty)
+            p.becomes(claim, pivot, choose(empty, row, pivot))
             p.promise(claim, hw.filled[stage] == ~empty)
             is_known = ~empty | ~row[stage]
             p.becomes(claim, hw[f"row{stage}"], passed(stage, pivot, row), when=is_known)

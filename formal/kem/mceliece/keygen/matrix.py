@@ -42,7 +42,7 @@ _OF_PIVOTS = Mutant(PivotTracker._judge, "m.If(offset < 0)", "m.If(offset < -1)"
 class Matrix(Contract):
     claim = "INVERT gives MatGen's verdict and c, and MULTIPLY the rows of T"
     axioms = (THEOREM,)
-    mutants = (
+    mutants: tuple[Mutant, ...] = (
         Mutant(KeyMatrix._control, "selected & ~self._streaming", "selected"),
         Mutant(KeyMatrix._stage, "rank[low:] == band", "rank[low:] <= band"),
         Mutant(PivotTracker._build, "gate(~finder.clear,", "gate(~self.begin,"),

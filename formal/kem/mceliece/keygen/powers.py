@@ -97,9 +97,9 @@ class PowerSequence(FrameByFrame):
         for name, value in zip(
             ("adding", "added_chunk", "copying", "leaving"), lagging, strict=True
         ):
-            earlier = "unloading" if name == "leaving" else f"{name}_in1"
+            first = "unloading" if name == "leaving" else f"{name}_in1"
             if name in hw:
-                p.invariant(hw[earlier] == p.past(value), hw[name] == p.past(value, _LAG))
+                p.invariant(hw[first] == p.past(value), hw[name] == p.past(value, _LAG))
         for age in range(_LAG):
             is_same = p.past(lagging[-1], age) == p.past(lagging[-1], age + 1)
             p.invariant(is_same, when=p.past(chunk, age))
@@ -154,7 +154,7 @@ class PowerSequence(FrameByFrame):
                     passed == select(turned, [0, *before[lane * folds :][: folds - 1]]),
                     when=(turned != 0) & (turned + lane * folds < t),
                 )
-        return power, product[-1]
+        return [*power], product[-1]
 
     def _factor(
         self, p: Monitor, hw: Scope, i: Watch, step: _Step, *, index: Word, top: Word, unloads: Word

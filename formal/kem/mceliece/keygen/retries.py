@@ -1,7 +1,5 @@
 """KEYGEN's loop, which is logic in the crossbar: what starts when, and the declassified bit."""
 
-from collections.abc import Iterator
-
 from mc_hw.kem import Op
 from mc_hw.kem.mceliece.engine import McElieceEngine
 from mc_hw.kem.mceliece.program import ATTEMPT, FINISH, FINISH_AHEAD
@@ -9,13 +7,11 @@ from mc_hw.kem.mceliece.retries import RetryController
 from mc_hw.mutants import Mutant
 
 from ....logic.word import Word, join, some
-from ...algebra import Algebra
 from ...board import Board
-from ...contract import Behaviour, Frames, Results
+from ...contract import Behaviour
 from ...core import SEQUENCER
 from ...design import Program
 from ...monitor import Monitor
-from ...ports import Need, Place
 from ...premises import G_FIRST
 from ...watch import seed_is_pending
 from ..design import McElieceDesign
@@ -36,7 +32,7 @@ class Retries(Behaviour):
     """
 
     claim = "ATTEMPT follows KEYGEN, and runs again just if it has a flaw or a singular matrix"
-    mutants = (
+    mutants: tuple[Mutant, ...] = (
         Mutant(_BUILD, "Cat(ordered.p.key, ~ordered.p.last)", "Cat(ordered.p.key, 1)"),
         Mutant(_BUILD, "self.promote | self.keygen", "self.promote"),
         Mutant(McElieceEngine._add_retries, "g.valid & ~g.p.exact", "0"),
@@ -47,15 +43,6 @@ class Retries(Behaviour):
         self._design, self._batch = design, Op.KEYGEN_AHEAD in design.programs
         self.mutants += (_OF_LOOKING_AHEAD,) * design.config.look_ahead
         self.mutants += (_OF_A_BATCH,) * (self._batch and design.config.look_ahead)
-
-    def transactions(self) -> Iterator[tuple[list[str], object]]:  # type: ignore[override]
-        yield from ()
-
-    def transact(self, algebra: Algebra, frames: Frames) -> Results:
-        return {}
-
-    def needs(self, role: str, at: Place) -> Iterator[Need]:
-        yield from ()
 
     def starts(self, p: Monitor, board: Board, start: Word, busy: Word) -> tuple[Word, Word]:
         names, hw = list(self._design.programs), p.scope("engine.links.retries")

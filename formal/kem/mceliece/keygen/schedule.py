@@ -133,10 +133,10 @@ class Schedule:
             panel <= panels,
             bands <= panels,
         )
-        for flag, name in zip(
+        for register, name in zip(
             ("loading", "sweeping", "selecting", "gathering"), _WALKS, strict=True
         ):
-            p.invariant(hw[flag] == phase(name))
+            p.invariant(hw[register] == phase(name))
         for behind, flag in delay_line(hw, "drained", DRAIN):
             after = phase("search", "drain", "selected", "gathered")
             p.invariant(flag == after & (phase.clock == behind - 1))

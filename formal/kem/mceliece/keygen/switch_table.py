@@ -9,8 +9,12 @@ _CLAIM = "A visit gives the other entry of its switch, and moves its own to the 
 _LANDS = 3  # cycles in which a read misses a write
 
 
-def with_parity(point: Word) -> Word:
-    return point | parity(point) << len(point.bits)
+def _has_parity(p: Monitor, bank: Scope) -> None:
+    """An entry's parity names the bank of the point that it is."""
+    bank.zeroed("copy0")
+    read = bank["reads.0.addr"]
+    p.for_all(len(read.bits), lambda row: ~parity(bank("copy0", row)), read)
+    p.invariant(~parity(bank.pending), ~parity(bank["reads.0.data"]))
 
 
 def switch_table(p: Monitor, hw: Scope, gap: Word, *, side: int) -> None:
@@ -25,11 +29,7 @@ def switch_table(p: Monitor, hw: Scope, gap: Word, *, side: int) -> None:
     even, odd = (stored(bank, place >> 1) for bank in banks)
     p.invariant(choose(parity(place), odd, even)[:bits] == entry)
     for bank in banks:
-        bank.zeroed("copy0")
-        p.for_all(
-            bits - 1, lambda row, bank=bank: ~parity(bank("copy0", row)), bank["reads.0.addr"]
-        )  # type: ignore[misc]
-        p.invariant(~parity(bank.pending), ~parity(bank["reads.0.data"]))
+        _has_parity(p, bank)
 
     is_fresh = switches & ~p.word(some(p.past(switches, age) for age in range(1, _LANDS + 1)))
     p.promise(_CLAIM, choose(point == place, hw.own, hw.partner[:bits]) == entry, when=is_fresh)

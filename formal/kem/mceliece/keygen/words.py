@@ -127,10 +127,10 @@ class Words:
             )
             pending(p, bank, ours=False)
 
-        tile, own_chunk = divmod(at.panel[:], folds)
+        own_tile, own_chunk = divmod(at.panel[:], folds)
         is_swept = sweeps & ~at.finishing & (chunk == own_chunk)
         is_candidate = loads | p.past(at.index < self._search.left, FETCH)
-        fresh = select(tile, [bank["write.data"] for bank in self._banks])
+        fresh = select(own_tile, [bank["write.data"] for bank in self._banks])
         i, enters = hw / "search.i", p.past(loads & (at.chunk == 0) | is_swept, 2)
         number = choose(loads, at.index, word)[
             : len(self._banks[0]["write.addr"].bits) - (folds - 1).bit_length()
