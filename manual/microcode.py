@@ -75,16 +75,16 @@ def _program(scheme: str, survey: Survey, steps: Sequence[Step]) -> Iterator[str
     yield table(["step", "from", "to", "after", "written as"], rows)
 
 
-def _description(part: object, whole: str) -> str:
+def _description(part: object) -> str:
     kind = type(part)
     is_public = kind.__name__ in gates.__all__
     target = f"api.md#{anchor(kind.__name__)}" if is_public else _source(kind)
     line = re.search(r"Proofs: (.*?)\.$", kind.__doc__ or "", re.M | re.S)
     patterns = re.findall("``(.*?)``", line[1]) if line else []
-    proofs = ", ".join(f"[`{each}`](proof-table.md#{each.partition('/')[0]})" for each in patterns)
-    proofs = ", ".join(filter(None, [whole, proofs]))
-    proven = f"Proofs: {proofs}." if proofs else "Its function is tested, not proven."
-    return f"[`{kind.__name__}`]({target}). {_summary(kind)} {proven}"
+    links = (
+        f"[`{each}`](proof-table.md#{each.partition('/')[0]})" for each in ["kem/*", *patterns]
+    )
+    return f"[`{kind.__name__}`]({target}). {_summary(kind)} Proofs: {', '.join(links)}."
 
 
 def _parts(scheme: str, cores: Sequence[Survey]) -> Iterator[str]:
@@ -95,10 +95,9 @@ def _parts(scheme: str, cores: Sequence[Survey]) -> Iterator[str]:
         for unit in (unit for step in survey.steps for unit in step.units):
             units.setdefault(survey.part_of(unit), set()).add(unit)
     parts = {name: part for survey in cores for name, part in survey.parts.items()}
-    whole = "[`kem/*`](proof-table.md#kem)" if scheme == "HQC" else ""
     for name in sorted(units):
         yield f"### {_title(scheme, name)}"
-        yield _NOT_PARTS.get(name) or _description(parts[name], whole)
+        yield _NOT_PARTS.get(name) or _description(parts[name])
         rows = [
             [f"`{unit.name}`", type(unit).__name__.lower(), unit.carries, _label(unit)]
             for unit in sorted(units[name], key=attrgetter("name"))

@@ -14,8 +14,7 @@ and what none of this covers. `SET` stands for each set in the column "for";
 `--all` takes all {len(PARAMETER_SETS)}. A name that ends in `/small`, `/tiny` or `/masked` is about
 that profile, one that ends in `/shares` about `secret_shares=2`, one that ends in `/levels` about
 the core that chooses its level at run time, one that ends in `/slots` about HQC with three key
-slots, and one that ends in `/additions` about McEliece with `peer_key` and `batch`. `/no-keygen`
-marks a McEliece core with ENCAP and DECAP.
+slots, and one that ends in `/additions` about McEliece with `peer_key` and `batch`.
 """
 _COLUMNS = """
 | name | kind | claim | for | size | depth | assumes |

@@ -1,5 +1,6 @@
 """The plain models of McEliece's KEYGEN give what the specification gives."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import permutations, product
 from random import Random
@@ -54,6 +55,7 @@ def check_matrix(params, columns, block):
     inverse = matrix_route.invert(params, columns[: params.rows + params.spare_columns], block)
     assert (inverse and inverse.pivots) == pivots
     if inverse:
+        assert len(set(inverse.order)) == params.rows
         columns = with_exchanges(params, columns, pivots)
         rows = matrix_route.multiply(params, inverse, columns[params.rows :], block)
         key = b"".join(row.to_bytes(params.row_bytes, "little") for row in rows)
@@ -117,3 +119,23 @@ def test_walks_that_take_turns_give_them_too(bits, width):
     shuffled = (Random(seed).sample(points, len(points)) for seed in range(2 + 300 // len(points)))
     for pi in (points, points[::-1], points[1:] + points[:1], *shuffled):
         assert control_route.control_bits(pi, width) == benes.control_bits(pi)
+
+
+def test_a_level_visits_each_switch_of_each_table_once(monkeypatch):
+    visits, visit = Counter(), control_route._visit
+
+    def counted(table, point, gap, side):
+        visits[side, gap, point | gap] += 1
+        return visit(table, point, gap, side)
+
+    monkeypatch.setattr(control_route, "_visit", counted)
+    control_route.control_bits(Random(0).sample(range(64), 64), width=8)
+    assert list(visits.values()) == [1] * (2 * 6 * 32)
+
+
+@exhaustive
+def test_the_route_to_g_is_right_in_every_real_field():
+    for params in (PARAMETER_SETS[f"mceliece{size}"] for size in (460896, 6688128, 6960119)):
+        beta = Random(0).choices(range(params.q), k=params.t)
+        g = key_generation.minimal_polynomial(params, beta)
+        assert polynomial_route.goppa_polynomial(params, beta) == g is not None

@@ -259,7 +259,6 @@ def test_faults_follow_from_the_seed(whole):
     ("line", "message"),
     [
         ("prove --coverage 5", "needs --set, such as"),
-        ("prove --coverage 5 --set mceliece348864", "core without KEYGEN"),
         ("prove --coverage 5 --set hqc-1 --profile masked", "does not take the profile masked"),
         ("prove --coverage 0 --set hqc-1", "not in the range"),
         ("prove kem --coverage 5 --set hqc-1", "--coverage and GLOB exclude each other"),

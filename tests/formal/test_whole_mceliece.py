@@ -11,12 +11,17 @@ from mc_hw.formal.kem.ledger import check_markers, check_premises
 from mc_hw.formal.kem.mceliece.decoder import _OF_EXCHANGE as OF_EXCHANGE
 from mc_hw.formal.kem.mceliece.equivalence import _check_one_decoding
 from mc_hw.formal.kem.mceliece.fixed_weight import FixedWeight
+from mc_hw.formal.kem.mceliece.keygen.asked import COME
+from mc_hw.formal.kem.mceliece.keygen.retries import _OF_LOOKING_AHEAD as OF_LOOKING_AHEAD
 from mc_hw.formal.kem.mceliece.sorter import Sorter
 from mc_hw.formal.kem.mceliece.whole import WholeMcEliece
 from mc_hw.formal.kem.verdicts import Counterexample, Refuted
+from mc_hw.formal.logic.induction import answers
 from mc_hw.formal.logic.machine import Machine
 
-from mc_hw.kem import McEliece, Op
+from mc_hw.kem import McEliece, McElieceConfig, Op
+from mc_hw.kem.mceliece.program import Programs
+from mc_hw.mutants import Mutant
 from mc_hw.spec import Field
 
 TOY = MCELIECE_TOY.build.args[0]
@@ -24,24 +29,70 @@ TOY = MCELIECE_TOY.build.args[0]
 PADDED = replace(TOY, field=Field(0x83), n=120, t=5)
 
 
+NARROW = McElieceConfig(block=8, mergers=1)
+
+
 def without_keygen(params=TOY, ops=(Op.ENCAP, Op.DECAP), **options):
     return WholeMcEliece(McEliece(params, ops=ops, width=32, **options), math.inf)
 
 
+def with_everything(params=TOY, **options):
+    options = {"profile": NARROW, "peer_key": True, "batch": True} | options
+    return WholeMcEliece(McEliece(params, width=32, **options), math.inf)
+
+
 @pytest.fixture(scope="module")
 def whole():
-    return without_keygen()
+    return with_everything()
 
 
 def test_the_core_is_composed_and_its_own_parts_are_proven(whole):
-    monitors = whole.compose()
-    for name in ("fixed_weight", "benes", "berlekamp_massey", "decoder", "encoder"):
-        part = whole.part(name)
-        whole.induct(part, monitors[part], [whole.wiped("reset")])
-    assert whole.stages[-1].name == "encoder"
-    del monitors[whole.part("fixed_weight")]
-    with pytest.raises(Refuted, match=r"not proven: .*FixedWeight round"):
-        check_markers(whole.core, monitors.values())
+    monitors, wiped = whole.compose(), [whole.wiped("reset")]
+    names = "fixed_weight benes berlekamp_massey decoder encoder stored_key goppa_polynomial"
+    for part in map(whole.part, f"{names} matrix pivot_finder table_product control_bits".split()):
+        whole.induct(part, monitors[part], wiped)
+    assert whole.stages[-1].name == "control_bits"
+    for name, label in (("sequencer", "keygen attempt"), ("fixed_weight", "FixedWeight round")):
+        del monitors[whole.part(name)]
+        with pytest.raises(Refuted, match=f"not proven: .*{label}"):
+            check_markers(whole.core, monitors.values())
+
+
+def test_the_matrix_may_wait_only_for_columns_that_are_shown_to_come(whole):
+    gives, waits = Machine(), Machine()
+    waits.awaits(COME)
+    for machine in (gives, waits):
+        machine.settles(quiet=1, owed=0, cycles=0)
+    machines = {whole.part("decoder"): gives, whole.part("matrix"): waits}
+    with pytest.raises(Refuted, match="matrix assumes what nothing shows"):
+        check_premises(machines)
+    gives.settles(quiet=1, owed=0, cycles=0, label=COME)
+    check_premises(machines)
+
+
+@pytest.mark.exhaustive
+def test_a_declassified_bit_that_shows_the_next_attempt_is_caught():
+    with OF_LOOKING_AHEAD.planted():
+        whole = with_everything()
+    with pytest.raises(Counterexample, match="says just that this keygen attempt failed"):
+        whole.hunt(whole.sequencer)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("mutant", "message"),
+    [
+        (Mutant(Programs._finish, "yield from self._exchange()", "pass"), "with its exchanges"),
+        (Mutant(Programs._attempt, "move(self.next_s, self.s)", "move(self.s, self.s)"), "is read"),
+        (Mutant(Programs._attempt, "operands=(_CURRENT,)", "operands=()"), "may overlap"),
+        (Mutant(Programs._keygen_ahead, "self.newer_seed", "self.digest"), "for the next attempt"),
+    ],
+)
+def test_a_wrong_program_of_keygen_is_refuted(mutant, message):
+    with mutant.planted():
+        whole = with_everything()
+    with pytest.raises(Refuted, match=message):
+        whole.part("sequencer")
 
 
 @pytest.mark.exhaustive
@@ -68,7 +119,7 @@ def test_a_bug_that_only_a_compact_key_meets_is_caught(number):
 def test_a_program_that_decodes_twice_is_refuted(whole):
     steps = whole.design.programs[Op.DECAP]
     with pytest.raises(Refuted, match="does not decode once"):
-        _check_one_decoding(SimpleNamespace(op=Op.DECAP, program=[*steps, *steps]))
+        _check_one_decoding(SimpleNamespace(name="DECAP", program=[*steps, *steps]))
 
 
 def test_only_the_sequencer_may_assume_a_requirement(whole):
@@ -82,27 +133,27 @@ def test_only_the_sequencer_may_assume_a_requirement(whole):
         check_premises({whole.part("decoder"): assumes, whole.sequencer: claims})
 
 
-def test_a_memory_without_a_word_for_each_address_has_no_model(whole):
-    trimmed = replace(whole.core, trimmed={"engine.scatter.bitmap.copy0": 1})
-    with pytest.raises(Refuted, match="a word for each address"):
-        whole.monitor(whole.part("scatter"), trimmed)
+def test_a_memory_has_nothing_known_where_it_has_no_words(whole):
+    trimmed = replace(whole.core, trimmed={"engine.scatter.bitmap.copy0": 0})
+    part = whole.part("scatter")
+    p = whole.monitor(part, trimmed)
+    failed = {answer.label for answer in answers(p, [], math.inf) if answer.trace}
+    assert "A memory is written only where it has words" in failed
 
 
 @pytest.mark.parametrize(
-    ("options", "has_function"),
+    ("options", "name"),
     [
-        ("", False),
-        ("--ops encap,decap", True),
-        ("--ops decap --key-format compact", True),
-        ("--ops encap --peer-key", False),
+        ("", "kem/mceliece460896"),
+        ("--ops keygen --no-export-key --profile small", "kem/mceliece460896/small"),
+        ("--ops encap --peer-key", "kem/mceliece460896/additions"),
     ],
 )
-def test_a_set_has_its_wipes_and_claims_no_more_than_is_proven(run, options, has_function):
-    listed = json.loads(run(f"prove --list --json --set mceliece460896 {options}").stdout)
-    names = [row["name"].removesuffix("/additions") for row in listed]
-    assert ("kem/mceliece460896/no-keygen" in names) == has_function
-    [at_rest] = listed[names.index("wipe/zeroize/mceliece460896")]["assumptions"]
-    assert ("no proof shows" in at_rest) != has_function
+def test_a_set_is_proven_whole_and_names_its_axioms(run, options, name):
+    [row] = json.loads(run(f"prove kem --list --json --set mceliece460896 {options}").stdout)
+    assert row["name"] == name
+    for route in ("polynomial_route", "matrix_route"):
+        assert any(route in each for each in row["assumptions"]) == ("encap" not in options)
 
 
 @pytest.mark.exhaustive
@@ -115,9 +166,19 @@ def test_a_set_of_the_users_own_is_proven(params, key_format, profile):
 
 
 @pytest.mark.exhaustive
-def test_a_core_with_further_commands_is_not_called_proven():
-    with pytest.raises(Refuted, match="no contract has the unit"):
-        WholeMcEliece(MCELIECE_TOY.build(), math.inf).prove()
+@pytest.mark.parametrize(
+    ("params", "options"),
+    [
+        (TOY, {}),
+        (TOY, {"profile": replace(NARROW, folds=8), "export_key": False}),
+        (PADDED, {"profile": "small", "key_format": "compact"}),
+        (PADDED, {"profile": "fast", "ops": [Op.KEYGEN], "peer_key": False}),
+    ],
+)
+def test_a_core_with_keygen_is_proven(params, options):
+    whole = with_everything(params, **options)
+    whole.prove()
+    assert whole.stages[-1].name == "witness"
 
 
 @pytest.mark.exhaustive

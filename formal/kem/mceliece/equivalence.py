@@ -80,7 +80,7 @@ class Equivalence:
             self._run(Op.ENCAP_PEER, {(PEER_KEY, 0): stored}, random=kept)
         for random in (kept, self._spec.discarded + kept):
             ciphertext, shared = self._spec.kem.encap(params, key, random)
-            for op in self.executions.keys() & {Op.ENCAP, Op.ENCAP_PEER}:
+            for op in (op for op in (Op.ENCAP, Op.ENCAP_PEER) if op in self.executions):
                 self._compare(op, public_out=ciphertext, shared_out=shared)
 
     def _decap(self, memory: _Memory, key: Bytes) -> None:

@@ -25,13 +25,17 @@ PEER_KEY = "peer's key"
 _HARDWARE = stored_key.StoredKey
 _SLAB = 256
 _ADDS = 6  # cycles from the step of a position until its column is added
-_OF_GLUE = Mutant(McElieceEngine._add_stored_key, "listening & transfer(drawn)", "transfer(drawn)")
+_OF_GLUE = Mutant(
+    McElieceEngine._add_stored_key, "eq(listening & ", "eq((listening | drawn.p.last) & "
+)
 
 
 class StoredKey(Contract):
     claim = "Each bit of the frame is the sum, over the positions, of its row of (I | T)"
     mutants = (
-        Mutant(_HARDWARE._build, "& ~(final_index & due)", ""),
+        Mutant(
+            _HARDWARE._build, "(index != readable)", "((index != readable) | self.positions.valid)"
+        ),
         Mutant(_HARDWARE._access, "bank.read.data & ~bit)", "bank.read.data)"),
         Mutant(_HARDWARE._sum, "position >= self._rows", "position > self._rows"),
     )

@@ -15,7 +15,7 @@ THEOREM = (
     "1971), and with each loop begun at its lowest point it gives the canonical bits "
     '(D. J. Bernstein, "Verified fast formulas for control bits for permutation networks", 2020). '
     "So `formal.kem.mceliece.keygen.control_route.control_bits` is `spec.mceliece.control_bits`, "
-    "and `permutation` undoes it"
+    "and `permutation` undoes it; each of its levels visits each switch once"
 )
 WALKS = 4
 

@@ -23,7 +23,7 @@ class PivotFinder(Helper):
     claim = "A stage keeps the first candidate that has its bit, and adds it to later rows that do"
     mutants = (
         Mutant(pivots.PivotFinder._build, "row[stage] & empty", "row[stage] & (empty | row.all())"),
-        Mutant(pivots.PivotFinder._build, "pivot & others)", "pivot & (others | stage >> 2 << 2))"),
+        Mutant(pivots.PivotFinder._build, "pivot & others)", "pivot & (others | 4))"),
     )
 
     def __init__(self, block: int) -> None:

@@ -20,7 +20,7 @@ THEOREM = (
     'row and column rank profiles", ISSAC, 2013), and the reduced row echelon form is unique '
     '(T. Yuster, "The reduced row echelon form of a matrix is unique: a simple proof", Math. '
     "Magazine 57(2), 1984). So `formal.kem.mceliece.keygen.matrix_route` fails when MatGen does, "
-    "and else gives its c and T"
+    "and else gives its c and T; each of its sweeps takes each word once"
 )
 
 

@@ -38,7 +38,7 @@ class PowerSequence(FrameByFrame):
     claim = "The words are the traces of β's powers"
     axioms = (THEOREM,)
     mutants = (
-        Mutant(_HARDWARE._build, "running & ~(final_shift & owed)", "running"),
+        Mutant(_HARDWARE._build, "(final_shift & owed)", "(final_shift & owed & ~self.o.valid)"),
         Mutant(_HARDWARE._multiply, "gate(~unloading, top)", "gate(~unloading & (top != 5), top)"),
         Mutant(_HARDWARE._send, "Mux(sent == 0, t % 2,", "Mux(sent == 0, ~t % 2,"),
     )
