@@ -37,5 +37,10 @@ class Board:
         """That one of those steps is ``active``, has ``begun`` or has ``ended``."""
         return self._p.word(some(self.flags[flag][n] for n in self.steps(unit, program)))
 
+    def among(self, flags: Word, *programs: Program) -> Word:
+        """That one of these has its bit set, in flags that begin with the commands'."""
+        bits = (flags[n] for n, name in enumerate(self._design.programs) if name in programs)
+        return self._p.word(some(bits))
+
     def during(self, *units: str) -> Word:
         return self._p.word(some(self.any("active", unit) for unit in units))

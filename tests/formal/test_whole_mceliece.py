@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from mc_hw.formal.claims.toys import MCELIECE_TOY
 from mc_hw.formal.kem.ledger import check_markers, check_premises
-from mc_hw.formal.kem.mceliece.decoder import _OF_EXCHANGE as OF_EXCHANGE
+from mc_hw.formal.kem.mceliece.decoder_mutants import _OF_EXCHANGE as OF_EXCHANGE
 from mc_hw.formal.kem.mceliece.equivalence import _check_one_decoding
 from mc_hw.formal.kem.mceliece.fixed_weight import FixedWeight
 from mc_hw.formal.kem.mceliece.keygen.asked import COME

@@ -3,18 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mc_hw.gates.goppa.columns import Chunks, Powers
-from mc_hw.gates.goppa.double_syndrome import DoubleSyndrome
-from mc_hw.gates.goppa.evaluator import PolynomialEvaluator
-from mc_hw.gates.goppa.wide_evaluator import WideEvaluator
-from mc_hw.gates.prim.sieve import Sieve
 from mc_hw.kem import Op
-from mc_hw.kem.mceliece.ciphertext_bits import EveryBit, FewerBits
-from mc_hw.kem.mceliece.complement import Complement
-from mc_hw.kem.mceliece.point_demux import PointDemux
-from mc_hw.kem.mceliece.root_finder import RootFinder
-from mc_hw.kem.mceliece.support_tables import SupportTables
-from mc_hw.mutants import Mutant
 
 from ...logic.word import Word, choose, join, least
 from ..board import Board
@@ -23,6 +12,7 @@ from ..monitor import Monitor, Scope
 from ..ports import Need, Place, Port, whole
 from .algebra import McElieceAlgebra
 from .ciphertext_bits import COUNTED_BITS, SIFTED_BITS, every_bit, fewer_bits
+from .decoder_mutants import mutants_of
 from .design import ELEMENT_BYTES, McElieceDesign
 from .exchange import exchanges
 from .keygen.asked import COME, Asked
@@ -40,35 +30,6 @@ HELD = "held sums"
 
 _OF_A_SEARCH = ("errors", "root_terms", "missing")
 _AT_MOST_T_ROOTS = "A monic polynomial of degree t has at most t roots in a field (Lagrange)"
-_MUTANTS = (
-    Mutant(PointDemux._build, "eq(self.i.payload)", "eq(self.i.payload.as_value() | 1)"),
-    Mutant(
-        Powers._build,
-        "gf.square(field, matrix[0])",
-        "gf.square(field, matrix[0] | (matrix[0] == 0))",
-    ),
-)
-_OF_DECAP = (
-    Mutant(
-        SupportTables._build, "positions.write.data.eq(place)", "positions.write.data.eq(index)"
-    ),
-    Mutant(SupportTables._walk, "weights.read.en.eq(pipe.advance)", "weights.read.en.eq(1)"),
-    Mutant(DoubleSyndrome._accumulate, "gate(hold, first)", "gate(hold | (first == 5), first)"),
-    Mutant(Sieve._build, "spent.eq(left == 2)", "spent.eq(left <= 3)"),
-    Mutant(RootFinder._build, "position < params.n", "position < params.n - 1"),
-)
-_OF_HALVES = (
-    Mutant(FewerBits._build, "weight > rows // 2", "weight > rows // 2 + 1"),
-    Mutant(Complement._build, "ones.read.en.eq(pipe.advance)", "ones.read.en.eq(1)"),
-)
-_OF_EVERY_BIT = Mutant(
-    EveryBit._build, "bit_select(position[:3], 1)", "bit_select(position[:2], 1)"
-)
-_OF_EXCHANGE = Mutant(SupportTables._exchange, "filled + pivots[0]", "filled + pivots[:2].any()")
-_OF_BANKS = Mutant(SupportTables._walk, "Cat(point, bank)", "Cat(point, ~bank)")
-_OF_FOLDS = Mutant(Chunks._give_columns, "m.If(coming & final)", "m.If(coming)")
-_OF_WIDE_SCAN = Mutant(WideEvaluator._build, "Mux(at_zero, 1,", "Mux(at_zero, 0,")
-_OF_SCAN = Mutant(PolynomialEvaluator._build, "gate(~at_zero & final_chunk,", "gate(final_chunk,")
 
 
 class Decoder(Contract):
@@ -83,18 +44,11 @@ class Decoder(Contract):
         self._design, self._params, config = design, design.params, design.config
         self._decodes, self._generates = (op in design.programs for op in (Op.DECAP, Op.KEYGEN))
         self._folds, self._halves = config.folds, config.half_syndrome and self._decodes
-        is_wide = config.wide_search and config.folds == 1 and self._decodes
+        is_wide = design.has_wide_search
         self._scan = WideScan(design.params) if is_wide else Scan(design.params, config.folds)
         self._exchanges, self._lists = (bool(design.jobs(n)) for n in ("exchange", "list_order"))
         self.axioms = (_AT_MOST_T_ROOTS,) * self._decodes
-        self.mutants = (
-            *_MUTANTS,
-            _OF_WIDE_SCAN if is_wide else _OF_SCAN,
-            *(*_OF_DECAP, *(_OF_HALVES if self._halves else [_OF_EVERY_BIT])) * self._decodes,
-            *[_OF_EXCHANGE] * self._exchanges,
-            *[_OF_BANKS] * design.has_two_banks,
-            *[_OF_FOLDS] * (self._generates and config.folds > 1),
-        )
+        self.mutants = mutants_of(design)
         of_decap = ["roots", "syndrome", "ciphertext_bits", *["complement"] * self._halves]
         self.modules = ["tables", "evaluator", "links.point_demux"]
         self.modules += of_decap if self._decodes else ["powers"]

@@ -65,3 +65,7 @@ class McElieceDesign(Design):
     @property
     def has_two_banks(self) -> bool:
         return self.config.look_ahead and Op.KEYGEN in self.programs
+
+    @property
+    def has_wide_search(self) -> bool:
+        return self.config.wide_search and self.config.folds == 1 and Op.DECAP in self.programs

@@ -27,8 +27,8 @@ class Source(NamedTuple):
 class Tasks(NamedTuple):
     """The polynomial is ``searching`` for roots, or else gives weights.
 
-    The ``closing`` cycle is that after the syndrome's final point. The ``matrix`` may ask for walks.
-    With two sets of tables, ``bank`` is the current one.
+    The ``closing`` cycle is that after the syndrome's final point. The ``matrix`` may ask for
+    walks. With two sets of tables, ``bank`` is the current one.
     """
 
     polynomial: Task
