@@ -158,14 +158,16 @@ def _exports(designs: list[Design]) -> str:
     return known_rows(["LUT", "FF", "BRAM36"], map(row, runs.record(runs.EXPORTS)["cores"]))
 
 
-def _headlines(designs: list[Design], ours: Sequence[str], commands: dict[str, str]) -> str:
+def _headlines(
+    designs: list[Design], ours: Sequence[str], commands: dict[str, str], key: str = ""
+) -> str:
     def row(design: Design) -> list[object]:
-        name = row_name(design, designs).removesuffix(", compact key")
+        name = row_name(design, designs).removesuffix(key)
         cycles, times = design["cycles"], design["microseconds"]
         both = (f"{cell(cycles[c])} ({cell(times[c])})" if c in cycles else "" for c in commands)
         return [name, design["area"]["lut"], design["area"]["bram"], design["fmax_mhz"], *both]
 
-    names = [*(f"**{name}**" for name in ours), *_HEADLINE_RIVALS]
+    names = [*(f"**{name}**{key}" for name in ours), *_HEADLINE_RIVALS]
     routed = [design for design in designs if design["fmax_mhz"] and is_plain(design)]
     chosen = (d for name in names for d in routed if row_name(d, designs).startswith(name))
     return known_rows(["LUT", "BRAM36", "MHz", *commands.values()], map(row, chosen))
@@ -196,5 +198,7 @@ def blocks() -> dict[str, str]:
     hqc, mceliece = designs_of(runs.HQC), designs_of(runs.MCELIECE)
     return {
         "hqc-speed": _headlines(hqc, _HQC_HEADLINES, HQC_COMMANDS),
-        "mceliece-speed": _headlines(mceliece, _MCELIECE_HEADLINES, MCELIECE_TIMES),
+        "mceliece-speed": _headlines(
+            mceliece, _MCELIECE_HEADLINES, MCELIECE_TIMES, ", compact key"
+        ),
     }

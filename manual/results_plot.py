@@ -25,7 +25,7 @@ def plot(panels: dict[str, tuple[list[Design], Sequence[str]]]) -> Figure:
                 axes.plot(*point, "o" if ours else "s", color="tab:blue" if ours else "tab:gray")
                 label = f"{short_name(design)}, {design['profile']}" if ours else design["design"]
                 is_taken = any(np.allclose(point, other, rtol=0.1) for other in points)
-                offset = 6, -8 if is_taken else 3
+                offset = 6, -8 if is_taken or ours else 3
                 axes.annotate(label, point, xytext=offset, textcoords="offset points", size=8)
                 points.append(point)
         axes.set(title=title, yscale="log", xlabel="LUTs: blue from Yosys, grey from Vivado")
@@ -44,7 +44,7 @@ def main() -> None:
     panels: dict[str, tuple[list[Design], Sequence[str]]] = {
         "HQC, level 1": (hqc, list(HQC_TIMES)[:3]),
         "Classic McEliece 348864": (
-            designs_of(runs.MCELIECE),
+            [each for each in designs_of(runs.MCELIECE) if each.get("key_format") != "standard"],
             ["keygen_mean", "encap", *BOTH_STEPS],
         ),
     }
