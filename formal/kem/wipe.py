@@ -139,6 +139,7 @@ class WipeRun:
         if stray := [memory for memory, period in self._periods.items() if not period]:
             raise Refuted(f"the wipe does not step through the addresses of {_listed(stray)}")
         self._zeros_in_a_row = dict.fromkeys(self._memories, 0)
+        self._writing: dict[str, tuple[bool, bool]] = {}  # all zeros; perhaps a one
         self._blank: set[str] = set()
 
     def drive(self, inputs: Mapping[str, int | None]) -> None:
@@ -169,17 +170,21 @@ class WipeRun:
         read = self._simulator.read
         is_sweeping = read(list(self._sweeping)) == list(self._sweeping.values())
         self._wiped_cycles = self._wiped_cycles + 1 if is_sweeping else 0
-        for port in self._writes:
-            memory, enables, data = port.memory, read(port.inputs["EN"]), read(port.inputs["DATA"])
-            earlier = self._zeros_in_a_row[memory] if self._wiped_cycles >= CYCLES_TO_STEP else 0
-            zeroes = set(enables) == {TRUE} and not any(data)
-            self._zeros_in_a_row[memory] = earlier + 1 if zeroes else 0
-            if self._zeros_in_a_row[memory] >= self._periods[memory]:
+        while self._simulator.touched:
+            port = self._simulator.touched.pop()
+            enables, data = read(port.inputs["EN"]), read(port.inputs["DATA"])
+            soils = any(enable and bit for enable, bit in zip(enables, data, strict=True))
+            self._writing[port.memory] = set(enables) == {TRUE} and not any(data), soils
+        before, in_step = set(self._blank), self._wiped_cycles >= CYCLES_TO_STEP
+        for memory, (zeroes, soils) in self._writing.items():
+            count = self._zeros_in_a_row[memory] * in_step + 1 if zeroes else 0
+            self._zeros_in_a_row[memory] = count
+            if count >= self._periods[memory]:
                 self._blank.add(memory)
-            elif any(enable and bit for enable, bit in zip(enables, data, strict=True)):
+            elif soils:
                 self._blank.discard(memory)
         self._simulator.tick()
-        for memory in self._memories:
+        for memory in before ^ self._blank:
             self._simulator.set_blank(memory, blank=memory in self._blank)
         self._cycle += 1
 

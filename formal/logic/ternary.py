@@ -26,12 +26,19 @@ def combinational(cells: Iterable[Cell]) -> list[Cell]:
     return list(TopologicalSorter(operands).static_order())
 
 
+def _kind(cell: Cell) -> str:
+    """The same for cells that compute the same of their operands."""
+    widths = [(port, len(bits)) for port, bits in (cell.inputs | cell.outputs).items()]
+    return repr((cell.type, cell.parameters, widths))
+
+
 class Simulator:
     """Every register, input and memory starts unknown. All registers share one clock.
 
     Writes are not followed: a memory reads as unknown, unless the caller has declared it blank.
     One of ``roms`` gives its word, if the address is known and it has one there. A read that may
-    go beyond the depth of one that is ``trimmed`` is unknown.
+    go beyond the depth of one that is ``trimmed`` is unknown. ``touched`` collects the write ports
+    whose data or enables change.
     """
 
     def __init__(
@@ -55,6 +62,16 @@ class Simulator:
                 self._readers.setdefault(bit, set()).add(index)
             if cell.type == READ_PORT:
                 self._read_ports.setdefault(cell.memory, []).append(index)
+        self.touched = {cell for cell in cells if cell.type == WRITE_PORT}
+        self._writers: dict[Bit, set[Cell]] = {}
+        for port in self.touched:
+            for bit in (*port.inputs["DATA"], *port.inputs["EN"]):
+                self._writers.setdefault(bit, set()).add(port)
+        self._operands = [[b for bits in cell.inputs.values() for b in bits] for cell in gates]
+        kinds: dict[str, int] = {}
+        self._kinds = [kinds.setdefault(_kind(cell), len(kinds)) for cell in gates]
+        # Each memory has a counter for its wipe, and all count alike.
+        self._results: dict[tuple[int, ...], list[int]] = {}
         self._blank: set[str] = set()
         self._stale = set(range(len(self._cells)))
         self._queue = sorted(self._stale)
@@ -63,15 +80,21 @@ class Simulator:
         while self._queue and self._queue[0] < self._gates:
             index = heappop(self._queue)
             self._stale.remove(index)
-            self._update(self._cells[index])
+            self._update(index)
         return self._held(bits)
 
     def drive(self, values: Mapping[Bit, int]) -> None:
         """Set inputs, which then stay so."""
-        for bit, value in values.items():
-            if self._values.get(bit, UNKNOWN) != min(value, UNKNOWN):
-                self._values[bit] = min(value, UNKNOWN)
+        self._set(values, [min(value, UNKNOWN) for value in values.values()])
+
+    def _set(self, bits: Iterable[Bit], levels: Iterable[int]) -> None:
+        values = self._values
+        for bit, level in zip(bits, levels, strict=True):
+            if values.get(bit, UNKNOWN) != level:
+                values[bit] = level
                 self._revisit(self._readers.get(bit, ()))
+                if bit in self._writers:
+                    self.touched |= self._writers[bit]
 
     def set_blank(self, memory: str, *, blank: bool) -> None:
         if blank != (memory in self._blank):
@@ -85,15 +108,15 @@ class Simulator:
 
     def tick(self) -> None:
         self.read(())
-        following: dict[Bit, int] = {}
-        for register in (self._cells[index] for index in self._queue):
-            held = self._held(register.inputs["D"])
-            following.update(zip(register.outputs["Q"], held, strict=True))
-        self._stale, self._queue = set(), []
-        self.drive(following)
+        registers = [self._cells[index] for index in self._queue]
+        following = [self._held(register.inputs["D"]) for register in registers]
+        self._stale, self._queue, self._results = set(), [], {}
+        for register, levels in zip(registers, following, strict=True):
+            self._set(register.outputs["Q"], levels)
 
     def _held(self, bits: Iterable[Bit]) -> list[int]:
-        return [self._values.get(bit, UNKNOWN) for bit in bits]
+        level = self._values.get
+        return [level(bit, UNKNOWN) for bit in bits]
 
     def _revisit(self, indices: Iterable[int]) -> None:
         for index in indices:
@@ -113,12 +136,16 @@ class Simulator:
         highest = sum((level != FALSE) << place for place, level in enumerate(levels))
         return highest >= self._trimmed.get(port.memory, highest + 1)
 
-    def _update(self, cell: Cell) -> None:
+    def _update(self, index: int) -> None:
+        cell = self._cells[index]
         if cell.type == READ_PORT and cell.memory in self._roms:
             self.drive(self._look_up(cell))
         elif cell.type == READ_PORT:
             is_zero = cell.memory in self._blank and not self._may_go_beyond(cell)
             self.drive(dict.fromkeys(cell.outputs["DATA"], FALSE if is_zero else UNKNOWN))
         else:
-            inputs = {port: Word(_LOGIC, self._held(bits)) for port, bits in cell.inputs.items()}
-            self.drive(dict(zip(cell.outputs["Y"], evaluate(cell, inputs), strict=True)))
+            key = self._kinds[index], *self._held(self._operands[index])
+            if key not in self._results:
+                inputs = {port: Word(_LOGIC, self._held(b)) for port, b in cell.inputs.items()}
+                self._results[key] = [min(bit, UNKNOWN) for bit in evaluate(cell, inputs)]
+            self._set(cell.outputs["Y"], self._results[key])
