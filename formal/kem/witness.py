@@ -19,7 +19,7 @@ from .network import Network
 from .verdicts import Refuted
 
 _TAPS, _SEED = 0xD8 << 56, 0x9E3779B97F4A7C15  # of a maximal shift register
-_CYCLE_BITS = 23
+_CYCLE_BITS = 26
 
 
 def _draws(p: Monitor, step: Word) -> Word:

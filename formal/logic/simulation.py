@@ -14,7 +14,10 @@ from .machine import Access, Machine
 
 _LATCH = 4
 _CYCLES_BETWEEN_LOOKS = 1000
-_ARRAYS = ("nodes", "starts", "fanouts", "bits", "accesses", "values", "memory", "stale", "latched")
+_ARRAYS = (
+    *("nodes", "starts", "fanouts", "bits", "accesses", "values", "memory", "stale", "latched"),
+    *("read_from", "written"),
+)
 
 
 class _Machine(ctypes.Structure):
@@ -45,8 +48,10 @@ def _access_tables(accesses: Sequence[Access]) -> tuple[list[list[int]], list[in
         shape = len(access.address), len(access.data)
         if access.memory not in places:
             places[access.memory], size = size, size + (shape[1] << shape[0])
-        place = places[access.memory]
-        rows.append([bool(access.enable), *shape, len(bits), place, access.data[0] >> 1])
+        place, number = places[access.memory], list(places).index(access.memory)
+        only_enable = access.enable[0] if len(set(access.enable)) == 1 else -1
+        first = only_enable if access.enable else access.data[0] >> 1
+        rows.append([bool(access.enable), *shape, len(bits), place, first, number])
         bits += access.address + access.data + access.enable
     return rows, bits, size
 
@@ -93,6 +98,8 @@ def final_values(
         np.zeros(size, np.uint8),
         np.packbits(stale, bitorder="little"),
         np.zeros(len(state), np.int32),
+        np.full(len(rows), -1, np.int32),
+        np.zeros(len(memories), np.uint8),
     ]
     arguments = _Machine(*(array.ctypes.data for array in arrays), len(table), len(rows), done)
     run = library(Path(__file__).with_suffix(".c")).run

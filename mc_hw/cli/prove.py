@@ -99,7 +99,7 @@ def _coverage(
 @click.option(
     "--timeout",
     type=click.FloatRange(min=0, min_open=True),
-    default=900,
+    default=3600,
     show_default=True,
     metavar="SECONDS",
     help="The time allowed for each proof, or for each stage of a whole core's.",

@@ -71,8 +71,12 @@ class Words:
 
         tile, own_chunk = divmod(at.panel[:], shape.folds)
         unit = p.past(choose(pivots & (chunk == own_chunk), p.word(1) << row, 0), FETCH)
-        units = join([choose(tile == n, unit, 0) for n in range(shape.tiles)], shape.block)
-        p.require(_TABLES, tables.rows == self._words ^ units, when=p.past(at.fill.asks, FETCH))
+        takes, hw = p.past(at.fill.asks, FETCH), self._hw
+        # The narrow signals first: a solver would find that anew for each bit of a word.
+        p.require(_TABLES, hw.unit == unit, when=takes)
+        p.require(_TABLES, hw.panels == p.word(1) << tile, when=takes & (unit != 0))
+        units = join([choose(chosen, hw.unit, 0) for chosen in hw.panels], shape.block)
+        p.require(_TABLES, tables.rows == self._words ^ units)
 
     def _multiply(self) -> None:
         p, at, shape, tables = self._p, self._at, self._shape, self._tables
