@@ -13,10 +13,8 @@ from ..ports import Need, Place, Port, whole
 from ..watch import Watch
 
 _CLAIM = "The frame has the bytes that were kept, in their order and without gaps"
-MUTANTS = (
-    Mutant(resize.Joiner._build, "kept_bytes(i.p.data, keep)", "i.p.data"),
-    Mutant(resize.Joiner._build, "advance & ~spilling)", "advance)"),
-)
+_KEEPS_MORE = Mutant(resize.Joiner._build, "kept_bytes(i.p.data, keep)", "i.p.data")
+_OF_SPILLING = Mutant(resize.Joiner._build, "advance & ~spilling)", "advance)")
 
 
 def joined_port(
@@ -50,10 +48,11 @@ def joins(p: Monitor, hw: Scope, o: Watch, size: int, taken: Word) -> Word:
 class Joiner(Contract):
     """For frames of ``size`` bytes, which the steps with ``unit`` bring."""
 
-    claim, mutants = _CLAIM, MUTANTS
+    claim = _CLAIM
 
     def __init__(self, part: str, unit: str, size: int, word_bytes: int) -> None:
         self._size, self._word_bytes, name = size, word_bytes, f"engine.{part}"
+        self.mutants = (_KEEPS_MORE, *[_OF_SPILLING] * (size % word_bytes != 0))
         i = Port(f"{name}.i", unit=unit, gaps=size)
         super().__init__(part, {"i": i, "o": joined_port(name, size, word_bytes)})
 

@@ -37,6 +37,9 @@ _WIRED = "the matrix gets its steps, and hears of room two cycles after the orde
 _DEPTH = 13
 _TASKS = ("invert", "multiply")
 _OF_PIVOTS = Mutant(PivotTracker._judge, "m.If(offset < 0)", "m.If(offset < -1)")
+_OF_PADDING = Mutant(
+    transposer.Transposer._build, "gate(self.i.valid, self.i.payload)", "self.i.payload"
+)
 
 
 class Matrix(Contract):
@@ -48,9 +51,6 @@ class Matrix(Contract):
         Mutant(PivotTracker._build, "gate(~finder.clear,", "gate(~self.begin,"),
         Mutant(PivotTracker._judge, "% self._block + 1)", "% self._block)"),
         Mutant(transposer.Transposer._build, "waiting <= self._overlap", "waiting <= 2"),
-        Mutant(
-            transposer.Transposer._build, "gate(self.i.valid, self.i.payload)", "self.i.payload"
-        ),
     )
     yields_to = ("list_order",)
 
@@ -58,7 +58,9 @@ class Matrix(Contract):
         self._design, params, config = design, design.params, design.config
         tiles = -(-params.rows // (config.block * config.folds))
         self._shape = shape = Shape(config.block, tiles, config.folds, 1 + config.paired_fill)
-        self.mutants += (_OF_PIVOTS,) * params.semi_systematic
+        self.mutants += (_OF_PIVOTS,) * params.semi_systematic + (_OF_PADDING,) * (
+            params.columns % 8 != 0
+        )
         memories = ["search.order", "search.terms_of", *(f"bank{n}" for n in range(tiles))]
         self.helpers = (
             PivotFinder(shape.block),
