@@ -48,10 +48,9 @@ def whole():
 
 def test_the_core_is_composed_and_its_own_parts_are_proven(whole):
     monitors, wiped = whole.compose(), [whole.wiped("reset")]
-    names = "fixed_weight benes berlekamp_massey decoder encoder stored_key goppa_polynomial"
-    for part in map(whole.part, f"{names} matrix pivot_finder table_product control_bits".split()):
+    for part in (part for part in whole.parts if part.part not in ("sponge", "sorter", "text")):
         whole.induct(part, monitors[part], wiped)
-    assert whole.stages[-1].name == "control_bits"
+    assert whole.stages[-1].name == "secret_joiner"
     for name, label in (("sequencer", "keygen attempt"), ("fixed_weight", "FixedWeight round")):
         del monitors[whole.part(name)]
         with pytest.raises(Refuted, match=f"not proven: .*{label}"):
@@ -185,7 +184,7 @@ def test_a_core_with_keygen_is_proven(params, options):
 @pytest.mark.parametrize(
     "options",
     [
-        "--set mceliece348864f --ops decap --key-format compact --timeout 1800",
+        "--set mceliece348864f --ops decap --key-format compact",
         "--set mceliece6960119 --ops encap --width 512",
         "--set mceliece348864pc --ops decap --profile folds=2,switches=8,bm_digit_bits=4",
     ],

@@ -58,9 +58,8 @@ class Matrix(Contract):
         self._design, params, config = design, design.params, design.config
         tiles = -(-params.rows // (config.block * config.folds))
         self._shape = shape = Shape(config.block, tiles, config.folds, 1 + config.paired_fill)
-        self.mutants += (_OF_PIVOTS,) * params.semi_systematic + (_OF_PADDING,) * (
-            params.columns % 8 != 0
-        )
+        self.mutants += (_OF_PIVOTS,) * params.semi_systematic
+        self.mutants += (_OF_PADDING,) * (params.columns % 8 != 0)
         memories = ["search.order", "search.terms_of", *(f"bank{n}" for n in range(tiles))]
         self.helpers = (
             PivotFinder(shape.block),
