@@ -18,8 +18,7 @@ class McEliece(KEM):
     """A complete, constant-time Classic McEliece key encapsulation core.
 
     Model: ``spec.mceliece.keygen``, ``spec.mceliece.encap``, ``spec.mceliece.decap``.
-    Proofs: ``kem/mceliece*``, ``constant-time/mceliece*``, ``protocol/*/mceliece*``,
-    ``wipe/*/mceliece*``.
+    Proofs: ``kem/*``, ``constant-time/mceliece*``, ``protocol/*/mceliece*``, ``wipe/*/mceliece*``.
     Latency: ``docs/results.md`` has the cycles of each command. They depend on no secret, but do
     show how many attempts KEYGEN has discarded, and how many rounds ENCAP has.
     Throughput: one command at a time. Any stream may stall for any time.
