@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
+from mc_hw.garbage import uncollected
 from mc_hw.kem import Op
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.shell.ports import LIKE
@@ -12,7 +13,7 @@ from mc_hw.mutants import Mutant
 from mc_hw.spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, Scheme
 from mc_hw.workers import ELABORATING
 
-from ..kem.contract import Behaviour, Part, parts_of
+from ..kem.contract import Behaviour, parts_of
 from ..kem.contracts.sequencer import Sequencer
 from ..kem.contracts.shell import Shell
 from ..kem.core import SEQUENCER
@@ -42,7 +43,7 @@ def unelaborated(choice: CoreChoice) -> Any:
 
 
 def whole_core(choice: CoreChoice, seconds: float, mutant: Mutant | None = None) -> WholeCore[Any]:
-    with ELABORATING, mutant.planted() if mutant else nullcontext():
+    with ELABORATING, uncollected(), mutant.planted() if mutant else nullcontext():
         whole = _PROOF_OF[choice.scheme](choice.build(), seconds)
     # The contracts follow the design, so the hardware must have no say in that.
     design, commands = whole.design, {*choice.ops, *[Op.LOAD_KEY] * (Op.DECAP in choice.ops)}
@@ -96,10 +97,8 @@ def mutants_of_parts(design: Design, units: Iterable[Behaviour]) -> dict[Mutant,
     units = list(units)
     parts = (Shell(design), *parts_of(units))
     mutants = {mutant: part.part for part in parts for mutant in part.mutants}
-    for unit in units:
-        of_glue = (*unit.glue_mutants, *(() if isinstance(unit, Part) else unit.mutants))
-        mutants |= dict.fromkeys(of_glue, SEQUENCER)
-    return mutants | dict.fromkeys(Sequencer.mutants, SEQUENCER)
+    of_glue = (mutant for unit in units for mutant in unit.glue_mutants)
+    return mutants | dict.fromkeys((*of_glue, *Sequencer.mutants), SEQUENCER)
 
 
 def kem_proof(

@@ -56,7 +56,6 @@ class Piece:
     """Cells of ``part``, with ``ports`` by role. ``claim`` rests on the theorems ``axioms``."""
 
     claim: ClassVar[str]
-    mutants: tuple[Mutant, ...]
     axioms: tuple[str, ...] = ()
 
     def __init__(self, part: str, ports: Mapping[str, Port]) -> None:
@@ -69,6 +68,7 @@ class Part(Piece, ABC):
     They are those of the engine's submodule of that name, or else of its ``modules``.
     """
 
+    mutants: tuple[Mutant, ...]
     modules: Sequence[str] = ()
 
     @abstractmethod

@@ -111,6 +111,11 @@ class Port:
         )
 
 
+def extent(size: int, word_bytes: int) -> tuple[int, int]:
+    """The words in a frame of ``size`` bytes, and the final one's ``keep``."""
+    return -(-size // word_bytes), (2 << (size - 1) % word_bytes) - 1
+
+
 def size_of(job: Job, word_bytes: int) -> int:
     """The bytes in the frame that a job asks for."""
     if not job["keep"] or job["keep"] & job["keep"] + 1:

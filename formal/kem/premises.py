@@ -5,7 +5,10 @@ FORM = "the frames that it gets have the form that it expects"
 OPERANDS_STAY = "a product's operands are complete, and stay until it has read them"
 READS_STAY = "while bytes are read, only a write that began before and no lower touches them"
 # Checked on the programs, in `mceliece.equivalence`.
-ONE_DECODING = "a command decodes at most once, from its ciphertext on, and leaves nothing of that"
+ONE_DECODING = (
+    "a command decodes at most once, from its ciphertext on, has no other walk through the tables "
+    "if it does, and leaves nothing of that"
+)
 ONE_KEY = "a program has one INVERT or one MULTIPLY, and that follows an INVERT, with all its key"
 G_FIRST = "the step that weighs g has all of it from the step that it reads behind"
 ONE_SUM = "a program stores a peer's key or sums its columns, once, and leaves nothing of that"

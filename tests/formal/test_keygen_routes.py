@@ -49,13 +49,26 @@ def with_exchanges(params, columns, pivots):
     return [columns[x] for x in order]
 
 
+@pytest.fixture
+def sweeps_take_each_word_once(monkeypatch):
+    sweep, lengths = matrix_route._sweep, []
+
+    def checked(words, listed, *rest):
+        assert sorted(listed) == list(range(len(words)))
+        lengths.append(len(listed))
+        sweep(words, listed, *rest)
+
+    monkeypatch.setattr(matrix_route, "_sweep", checked)
+    yield
+    assert lengths
+
+
 def check_matrix(params, columns, block):
     """Returns c."""
     pivots = key_generation._pivots(params, transposed(columns, params.rows))
     inverse = matrix_route.invert(params, columns[: params.rows + params.spare_columns], block)
     assert (inverse and inverse.pivots) == pivots
     if inverse:
-        assert len(set(inverse.order)) == params.rows
         columns = with_exchanges(params, columns, pivots)
         rows = matrix_route.multiply(params, inverse, columns[params.rows :], block)
         key = b"".join(row.to_bytes(params.row_bytes, "little") for row in rows)
@@ -74,6 +87,7 @@ def check_matrix(params, columns, block):
         pytest.param(4, 2, 1, 2, marks=exhaustive),
     ],
 )
+@pytest.mark.usefixtures("sweeps_take_each_word_once")
 def test_every_left_matrix_gives_the_specifications_verdict_and_key(rows, mu, spare, block):
     """The key is linear in each right column, so the unit columns settle those."""
     params = SimpleNamespace(
@@ -90,6 +104,7 @@ def test_every_left_matrix_gives_the_specifications_verdict_and_key(rows, mu, sp
     ("params", "block"),
     [(TOY, 8), pytest.param(PARAMETER_SETS["mceliece348864f"], 64, marks=exhaustive)],
 )
+@pytest.mark.usefixtures("sweeps_take_each_word_once")
 def test_the_route_gives_the_specifications_public_key(params, block):
     public_key, secret_key = key_generation.keygen(params, bytes(32))
     expansion = key_generation.expand(params, secret_key[:32])

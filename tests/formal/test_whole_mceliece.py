@@ -9,7 +9,7 @@ import pytest
 from mc_hw.formal.claims.toys import MCELIECE_TOY
 from mc_hw.formal.kem.ledger import check_markers, check_premises
 from mc_hw.formal.kem.mceliece.decoder_mutants import _OF_EXCHANGE as OF_EXCHANGE
-from mc_hw.formal.kem.mceliece.equivalence import _check_one_decoding
+from mc_hw.formal.kem.mceliece.equivalence import Equivalence, _check_g_first, _check_one_decoding
 from mc_hw.formal.kem.mceliece.fixed_weight import FixedWeight
 from mc_hw.formal.kem.mceliece.keygen.asked import COME
 from mc_hw.formal.kem.mceliece.keygen.retries import _OF_LOOKING_AHEAD as OF_LOOKING_AHEAD
@@ -20,7 +20,7 @@ from mc_hw.formal.logic.induction import answers
 from mc_hw.formal.logic.machine import Machine
 
 from mc_hw.kem import McEliece, McElieceConfig, Op
-from mc_hw.kem.mceliece.program import Programs
+from mc_hw.kem.mceliece.program import ATTEMPT, Programs
 from mc_hw.mutants import Mutant
 from mc_hw.spec import Field
 
@@ -119,6 +119,17 @@ def test_a_program_that_decodes_twice_is_refuted(whole):
     steps = whole.design.programs[Op.DECAP]
     with pytest.raises(Refuted, match="does not decode once"):
         _check_one_decoding(SimpleNamespace(name="DECAP", program=[*steps, *steps]))
+
+
+def test_a_program_that_weighs_only_some_of_g_is_refuted(whole):
+    run = Equivalence(whole.design, whole.network).executions[ATTEMPT]
+    final = len(run.program) - 1
+    run.touches = [
+        (step, replace(touch, cells=touch.cells[: -1 if step == final else None]))
+        for step, touch in run.touches
+    ]
+    with pytest.raises(Refuted, match="does not weigh all of g"):
+        _check_g_first(run)
 
 
 def test_only_the_sequencer_may_assume_a_requirement(whole):

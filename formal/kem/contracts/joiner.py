@@ -9,7 +9,7 @@ from ...logic.word import Word, choose
 from ..algebra import Algebra
 from ..contract import Contract, Frames, Patience, Results, Watches
 from ..monitor import Monitor, Scope
-from ..ports import Need, Place, Port, whole
+from ..ports import Need, Place, Port, extent, whole
 from ..watch import Watch
 
 _CLAIM = "The frame has the bytes that were kept, in their order and without gaps"
@@ -20,7 +20,7 @@ _OF_SPILLING = Mutant(resize.Joiner._build, "advance & ~spilling)", "advance)")
 def joined_port(
     name: str, size: int, word_bytes: int, unit: str = "", job: str | None = None
 ) -> Port:
-    words, keep = -(-size // word_bytes), (2 << (size - 1) % word_bytes) - 1
+    words, keep = extent(size, word_bytes)
     return Port(f"{name}.o", gives=True, words=words, keep=keep, unit=unit, job=job)
 
 

@@ -1,7 +1,9 @@
 """Memories whose words a proof does not follow: it says what their ports get, and when."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
+
+from mc_hw.gates.prim.ram import WipedMemory
+from mc_hw.mutants import Mutant
 
 from ...logic.word import Number, Word, choose, select
 from ..contract import Helper
@@ -57,13 +59,12 @@ def is_written(p: Monitor, hw: Scope) -> Word:
 
 
 class Memories(Helper):
-    """The submodules ``names`` of the engine."""
+    """Its ``modules`` are each a ``WipedMemory``."""
 
     claim = _IS_A_RAM
-    mutants = ()
-
-    def __init__(self, part: str, names: Sequence[str]) -> None:
-        super().__init__(part, names)
+    mutants = (
+        Mutant(WipedMemory._build, "sweep, self.write.addr)", "sweep, self.write.addr | 1)"),
+    )
 
     def watch(self, p: Monitor) -> None:
         for name in self.modules:

@@ -30,7 +30,7 @@ class Phases:
     def at(self, name: str, tick: Number) -> Word:
         return self(name) & (self.clock == tick)
 
-    def ends(self, name: str) -> Word:
+    def _ends(self, name: str) -> Word:
         return self(name) & self._final
 
     def waits(self, name: str, *, unless: Number) -> None:
@@ -38,7 +38,7 @@ class Phases:
 
     def go(self, name: str, following: str, when: Number = 1) -> Word:
         """Returns that it does."""
-        goes = self.ends(name) & when
+        goes = self._ends(name) & when
         self._phase.set(self._names.index(following), goes)
         self.clock.set(0, goes)
         return goes

@@ -89,12 +89,14 @@ class _Proof:
         for active, step in zip(self._hw.active, self._steps, strict=True):
             if (byte := self._network.design.literal(step)) is not None:
                 words[step.ends[0].unit.name, step.sink.unit.name] |= choose(active, byte, 0)
-        sources = {names[0]: Literal(self._p, names, word, 1) for names, word in words.items()}
+        sources: dict[str, Wires] = {
+            names[0]: Literal(self._p, names, word, 1) for names, word in words.items()
+        }
         for step in self._steps:
             if gauge := self._network.design.gauge(step):
                 names = step.ends[0].unit.name, step.sink.unit.name
                 sources[names[0]] = Literal(self._p, names, self._p.signal(gauge), LITERAL_BYTES)
-        return {**sources}
+        return sources
 
     def _share_random(self) -> None:
         if takers := [Wires(self._p, port) for port in self._network.drawers]:

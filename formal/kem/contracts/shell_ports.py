@@ -10,7 +10,7 @@ from ...logic.word import choose, some
 from ..contract import Part
 from ..core import SHELL
 from ..design import Design
-from ..ports import Job, Port
+from ..ports import Job, Port, extent
 
 
 class ShellPorts(Part):
@@ -41,8 +41,9 @@ class ShellPorts(Part):
         def by_op(job: Job, values: Mapping[Op, int]) -> Any:
             return some(choose(job["op"] == op.value, value, 0) for op, value in values.items())
 
-        words = {op: -(-size // word_bytes) for op, size in sizes.items()}
-        keeps = {op: (2 << (size - 1) % word_bytes) - 1 for op, size in sizes.items()}
+        words, keeps = (
+            {op: extent(size, word_bytes)[field] for op, size in sizes.items()} for field in (0, 1)
+        )
         in_parts = name == "secret_out" and self.design.jobs("secret_parts")
         has_framer = name == "secret_in" and any(self.design.jobs(name))
         return Port(

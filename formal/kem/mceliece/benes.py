@@ -16,6 +16,10 @@ _HARDWARE = benes.BenesNetwork
 _DRAIN = 4  # cycles from a group's read until its write waits at the memory
 
 
+def _switch(place: Word, level: Word) -> Word:
+    return place >> level + 1 << level | place & (1 << level) - 1
+
+
 class BenesNetwork(FrameByFrame):
     """Follows one entry, which each layer moves by its distance if the entry's switch is set."""
 
@@ -66,7 +70,7 @@ class BenesNetwork(FrameByFrame):
 
         entry = p.constant("tracked_entry", m)
         place = p.ghost("place", m, entry)
-        switch = place >> level + 1 << level | place & (1 << level) - 1
+        switch = _switch(place, level)
         meets = step & (group == switch >> self._lane_bits)
         is_set = i.data.pick(switch % 8)
         place.set((place ^ is_set << level)[:m], meets)
@@ -135,7 +139,7 @@ class BenesNetwork(FrameByFrame):
             side = x.pick(choose(level < self._lane_bits, self._lane_bits, level))
             return side << self._lane_bits | x % self._switches
 
-        m, switch = self._m, place >> level + 1 << level | place & (1 << level) - 1
+        m, switch = self._m, _switch(place, level)
         for age, settings in ((1, hw.settings_in1), (2, hw.settings)):
             was_set = p.past(is_set, age)
             before = (place ^ was_set << level)[:m]

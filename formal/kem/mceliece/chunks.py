@@ -11,6 +11,11 @@ from .lemmas import check_powers
 CHUNKS = "A point's chunks are those of its power, and of its weight times its low powers"
 
 
+def chunk_number(p: Monitor, start: Word, count: int, age: int = 0) -> Word:
+    """Of ``count`` chunks in a row, the first of which comes ``age`` cycles after ``start``."""
+    return p.word(some(choose(p.past(start, age + n), n, 0) for n in range(1, count)))
+
+
 class Chunks:
     """After each ``start`` of the user ``name``, the ``lanes`` give ``count`` chunks of powers.
 
@@ -44,9 +49,7 @@ class Chunks:
         ]
 
     def number(self, age: int) -> Word:
-        """That of the chunk at a place that the first reaches ``age`` cycles after the start."""
-        p, later = self._p, range(1, self._count)
-        return p.word(some(choose(p.past(self._start, age + n), n, 0) for n in later))
+        return chunk_number(self._p, self._start, self._count, age)
 
     def step(self, point: Word, weight: Word) -> None:
         """With the start come its ``point`` and its ``weight``."""
@@ -61,5 +64,5 @@ class Chunks:
             p.becomes(CHUNKS, register, first, when=self._start)
             if self._count > 1:
                 p.becomes(CHUNKS, register, later, when=self.number(0) != 0)
-        base = hw.stride if self.lanes > 1 else p.ghost("unused", field.bits)
+        base = hw.stride if self.lanes > 1 else p.ghost("any_point", field.bits)
         check_powers(p, field, base, hw.weight, self.column, self.latency)

@@ -20,7 +20,9 @@ _INPUTS = ("computed", "claimed")
 
 class Comparison(Behaviour):
     claim = "Each word is the XOR of two, which move when it does"
-    mutants = (Mutant(McElieceEngine._add_comparison, "^ claimed.payload", "& ~claimed.payload"),)
+    glue_mutants = (
+        Mutant(McElieceEngine._add_comparison, "^ claimed.payload", "& ~claimed.payload"),
+    )
 
     def __init__(self) -> None:
         words = HASH_BYTES // ELEMENT_BYTES

@@ -6,6 +6,7 @@ from typing import Any
 
 from mc_hw.kem import Op
 from mc_hw.kem.mceliece.program import ATTEMPT, FINISH, FINISH_AHEAD
+from mc_hw.kem.mceliece.units import POLYNOMIAL, RECURRENCE, TEXT
 from mc_hw.spec.mceliece.parameters import SEED_BYTES
 
 from ...logic.gates import FALSE
@@ -46,6 +47,8 @@ class Equivalence:
         for run in self.executions.values():
             _check_one_decoding(run)
             _check_once(run)
+        if ATTEMPT in self.executions:
+            _check_g_first(self.executions[ATTEMPT])
 
     def _bytes(self, size: int) -> Bytes:
         return self._row(8 * size)
@@ -167,6 +170,20 @@ def _check_one_decoding(run: Execution) -> None:
         raise Refuted(f"{run.name} does not decode once, from its ciphertext on")
     if walks and {"all_ones", "invert", "multiply", "list_order"} & {*sinks}:
         raise Refuted(f"{run.name} has another walk while it decodes")
+
+
+def _check_g_first(run: Execution) -> None:
+    """The premise ``G_FIRST``: g is written, and next just those bytes are read to be weighed."""
+
+    def cells(step: int) -> list[range]:
+        return [each.cells for n, each in run.touches if n == step and each.space == TEXT.name]
+
+    gives, weighs = (
+        [n for n, step in enumerate(run.program) if unit in step.units]
+        for unit in (RECURRENCE, POLYNOMIAL)
+    )
+    if [n + 1 for n in gives] != weighs or any(cells(n) != cells(n + 1) for n in gives):
+        raise Refuted(f"{run.name} does not weigh all of g, straight from where it is written")
 
 
 def _check_once(run: Execution) -> None:

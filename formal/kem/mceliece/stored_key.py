@@ -12,7 +12,7 @@ from ..board import Board
 from ..contract import Contract, Frames, Patience, Results, Watches
 from ..contracts.shapes import counted, delay_line, stored
 from ..monitor import Monitor, Scope
-from ..ports import Need, Place, Port, whole
+from ..ports import Need, Place, Port, extent, whole
 from ..premises import ONE_SUM
 from ..task import Task
 from ..watch import Watch, Wires
@@ -47,10 +47,7 @@ class StoredKey(Contract):
         self._banks = banks = next(n for n in (32, 16, 8) if bits % n == 0 and bits >= 3 * n)
         self._row_words, self._group = bits // banks, -(-min(params.rows, SLAB) // banks)
         self._slabs, name = -(-params.rows // SLAB), "engine.stored_key"
-        words, keep = (
-            -(-params.rows // banks),
-            (2 << (params.syndrome_bytes - 1) % (banks // 8)) - 1,
-        )
+        words, keep = extent(params.syndrome_bytes, banks // 8)
         ports = {
             "key_job": Port("engine.peer_key_job", jobs=[{}], pulse=True, task="peer_key"),
             "key": Port(

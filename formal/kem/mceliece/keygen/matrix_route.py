@@ -1,18 +1,20 @@
 """The core's way to the public key, as plain software. ``THEOREM`` says it is the specification's.
 
 A word is a column of the matrix. The left ones are inverted in place, a panel of ``block`` bits in
-each sweep, and the key is that inverse times the others. ``passed`` and ``rank`` also run on Words.
+each sweep, and the key is that inverse times the others.
+
+``passed`` and ``is_skipped`` also run on Words.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import xor
 from typing import Any
 
 from mc_hw.spec import McElieceParameters
+from mc_hw.spec.mceliece.decoding import evaluate
 
 from ....logic.word import choose
+from ..field import mapped
 
 THEOREM = (
     "Gauss-Jordan elimination that takes the first column that will do as each pivot finds the "
@@ -36,8 +38,7 @@ class Inverse:
 def columns(params: McElieceParameters, g: Sequence[int], support: Sequence[int]) -> list[int]:
     """Bit b of α^j / g(α) is bit b·t + j of a column."""
     field, found = params.field, []
-    for point in support:
-        value = reduce(lambda total, each: field.multiply(total, point) ^ each, g[::-1], 1)
+    for point, value in zip(support, evaluate(field, g, support), strict=True):
         terms = (field.multiply(field.inverse(value), field.power(point, j)) for j in range(len(g)))
         bits = (
             (term >> b & 1) << b * len(g) + j
@@ -66,12 +67,13 @@ def _search(
     return row, None
 
 
-def _sum(rows: Sequence[int], chosen: int) -> int:
-    return reduce(xor, (row for bit, row in enumerate(rows) if chosen >> bit & 1), 0)
+def _sweep(words: list[int], listed: list[int], rows: list[int], terms: dict[int, int]) -> None:
+    for word in listed:
+        words[word] ^= mapped(rows, terms[word])
 
 
 def invert(params: McElieceParameters, left: Sequence[int], block: int) -> Inverse | None:
-    """Of the first mt columns and the spare ones. A sweep takes each word once."""
+    """Of the first mt columns and the spare ones."""
     words, candidates, order = list(left), list(range(len(left))), list[int]()
     for start in range(0, params.rows, block):
         width, held, kept, terms = min(block, params.rows - start), dict[int, int](), {}, {}
@@ -85,8 +87,8 @@ def invert(params: McElieceParameters, left: Sequence[int], block: int) -> Inver
         for stage, word in enumerate(pivots):
             terms[word] = _search(held, 1 << stage, block, is_candidate=False)[0] ^ 1 << stage
         rows = [words[word] ^ 1 << bit for bit, word in enumerate(pivots, start)]
-        words = [each ^ _sum(rows, terms[word]) for word, each in enumerate(words)]
         candidates, order = [word for word in candidates if word not in pivots], order + pivots
+        _sweep(words, candidates + order, rows, terms)
     if not params.semi_systematic:
         return Inverse(words, order, (1 << params.mu) - 1)
     offsets = [word - (params.rows - params.mu) for word in candidates]
@@ -114,8 +116,8 @@ def multiply(
     rows = []
     for band in range(-(-params.rows // block)):
         selection = [(where == band) << bit for where, bit in places]
-        gathered = [_sum(selection, inverse.words[word]) for word in inverse.order]
-        products = [_sum(gathered, column) for column in right]
+        gathered = [mapped(selection, inverse.words[word]) for word in inverse.order]
+        products = [mapped(gathered, column) for column in right]
         rows += [
             sum((each >> bit & 1) << x for x, each in enumerate(products)) for bit in range(block)
         ]

@@ -4,7 +4,7 @@ A vector is the t coefficients of an element of GF(q)[y] / F(y). The steps also 
 """
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cache, reduce
 from operator import xor
 from typing import Any
 
@@ -30,13 +30,17 @@ def times_y(params: McElieceParameters, vector: Sequence[Any], top: Any) -> list
     return moved
 
 
-def trace(params: McElieceParameters, vector: Sequence[Any]) -> Any:
+@cache
+def _traces_of_y(params: McElieceParameters) -> list[int]:
     """That of y^k is the sum of the diagonal of the product with it."""
     powers = [[1] + [0] * (params.t - 1)]
     for _ in range(2 * params.t - 2):
         powers.append(times_y(params, powers[-1], powers[-1][-1]))
-    of_y = (reduce(xor, (powers[k + i][i] for i in range(params.t))) for k in range(params.t))
-    pairs = zip(vector, of_y, strict=True)
+    return [reduce(xor, (powers[k + i][i] for i in range(params.t))) for k in range(params.t)]
+
+
+def trace(params: McElieceParameters, vector: Sequence[Any]) -> Any:
+    pairs = zip(vector, _traces_of_y(params), strict=True)
     return reduce(xor, (scaled(params.field, each, factor) for each, factor in pairs if factor))
 
 

@@ -9,7 +9,7 @@ from mc_hw.spec import McElieceParameters
 from ....logic.word import Word, choose, join, select, some
 from ...contract import FrameByFrame, Frames, Patience, Results, Watches, follows
 from ...contracts.memories import Access, is_a_ram, is_written, reads, writes
-from ...contracts.shapes import counted, counter, elements, falling, folded, stored
+from ...contracts.shapes import counted, counter, delay_line, elements, falling, folded, stored
 from ...monitor import Monitor, Scope
 from ...ports import Port, whole
 from ...watch import Watch
@@ -90,7 +90,7 @@ class PowerSequence(FrameByFrame):
             following = choose(has_moved & (earlier != self._folds - 1), earlier + 1, 0)
             p.invariant(p.past(chunk, age - 1) == following, has_moved | (earlier == 0))
         for name, flags in (("stored", settling), ("raised", raising)):
-            p.invariant(join([hw[f"{name}_in2"], hw[f"{name}_in1"], hw[name]]) == join(flags))
+            p.invariant(*(flag == flags[age - 1] for age, flag in delay_line(hw, name, 3)))
 
         lagging = (shifts, chunk, shifts & (index == t - 1) & raises, shifts & unloads)
         step = _Step(*(p.past(each, _LAG) for each in lagging))

@@ -25,7 +25,7 @@ _OF_A_BATCH = Mutant(_BUILD, "m.If(self.finish_ahead)", "m.If(self.finish)")
 
 class Retries(Behaviour):
     claim = "ATTEMPT follows KEYGEN, and runs again just if it has a flaw or a singular matrix"
-    mutants: tuple[Mutant, ...] = (
+    glue_mutants: tuple[Mutant, ...] = (
         Mutant(_BUILD, "Cat(ordered.p.key, ~ordered.p.last)", "Cat(ordered.p.key, 1)"),
         Mutant(_BUILD, "self.promote | self.keygen", "self.promote"),
         Mutant(McElieceEngine._add_retries, "g.valid & ~g.p.exact", "0"),
@@ -34,8 +34,8 @@ class Retries(Behaviour):
     def __init__(self, design: McElieceDesign) -> None:
         super().__init__(SEQUENCER, {})
         self._design, self._batch = design, Op.KEYGEN_AHEAD in design.programs
-        self.mutants += (_OF_LOOKING_AHEAD,) * design.config.look_ahead
-        self.mutants += (_OF_A_BATCH,) * (self._batch and design.config.look_ahead)
+        self.glue_mutants += (_OF_LOOKING_AHEAD,) * design.config.look_ahead
+        self.glue_mutants += (_OF_A_BATCH,) * (self._batch and design.config.look_ahead)
 
     def starts(self, p: Monitor, board: Board, start: Word, busy: Word) -> tuple[Word, Word]:
         names, hw = list(self._design.programs), p.scope("engine.links.retries")

@@ -6,6 +6,7 @@ from ....logic.word import Word, choose, some
 from ...contracts.phases import Phases
 from ...contracts.shapes import counter, delay_line, falling
 from ...monitor import Monitor, Scope
+from ..chunks import chunk_number
 from .asked import Asked
 from .table_product import Fill, Shape
 
@@ -56,9 +57,7 @@ class Schedule:
         }
         self.phase = phase = Phases(p, lengths, max(lengths.values()))
         self.index, self.chunk = divmod(phase.clock[:], folds)
-        self.column_chunk = p.word(
-            some(choose(p.past(asked.comes, n), n, 0) for n in range(1, folds))
-        )
+        self.column_chunk = chunk_number(p, asked.comes, folds)
         self.arrives = asked.comes | (self.column_chunk != 0)
         self.panel, self.bands = (p.ghost(n, self.panels.bit_length()) for n in ("panel", "bands"))
         self.streaming = p.ghost("streaming", 1)
@@ -72,7 +71,7 @@ class Schedule:
         self.begins = phase.go("idle", "load", hw.invert)
         phase.go("load", "search", self.arrives)
         is_final = panel == self.panels - 1
-        self.inverted = phase.go("search", "idle", is_final)
+        inverted = phase.go("search", "idle", is_final)
         fills = phase.go("search", "fill_pivots", ~is_final)
         fills |= phase.go("idle", "fill_pivots", hw.multiply)
         self.advances = phase.go("fill_pivots", "sweep")
@@ -97,14 +96,14 @@ class Schedule:
         self.given.set(choose(is_last, 0, self.given + 1), gives)
         self.streaming.set(0, gives & is_last)
         self.streaming.set(1, asks)
-        self.multiplied = gives & is_last & (bands == self.panels)
+        multiplied = gives & is_last & (bands == self.panels)
         p.require(
             _CLAIM,
             asked.left == self.begins,
             asked.right == asks,
             hw["tables.fill"] == fills,
-            hw.inverted == self.inverted,
-            hw.multiplied == self.multiplied,
+            hw.inverted == inverted,
+            hw.multiplied == multiplied,
         )
         p.promise(_CLAIM, hw["o.valid"] == gives)
 
@@ -114,7 +113,7 @@ class Schedule:
         panel, bands, panels = self.panel, self.bands, self.panels
         walks, by_column = phase(*_WALKS), phase("select", "gather")
         chosen = phase("fill_selection", "gather", "gathered", "fill_band", "room")
-        self.in_bands = in_bands = chosen | phase("select", "selected")
+        in_bands = chosen | phase("select", "selected")
         self.finishing = in_bands | phase("drain") | phase("sweep") & (panel == panels)
         self.finishing |= phase("fill_pivots") & (panel == panels - 1)
         p.invariant(
