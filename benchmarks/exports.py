@@ -8,7 +8,11 @@ from mc_hw.kem import HQC
 
 from .runs import WIDTHS
 
-_CORES = (("hqc-1", ()), ("hqc-5", (1, 3, 5)))
+CORES = [
+    (name, levels, profile)
+    for name, levels in (("hqc-1", ()), ("hqc-5", (1, 3, 5)))
+    for profile in ("fast", "small", "tiny")
+]
 
 
 def measure() -> dict[str, Any]:
@@ -17,9 +21,10 @@ def measure() -> dict[str, Any]:
             "set": name,
             "levels": levels,
             "profile": profile,
-            "area": asdict(exported_area(HQC(name, profile=profile, width=width, levels=levels))),
+            "area": asdict(
+                exported_area(HQC(name, profile=profile, width=WIDTHS[profile], levels=levels))
+            ),
         }
-        for name, levels in _CORES
-        for profile, width in WIDTHS.items()
+        for name, levels, profile in CORES
     ]
     return {"cores": cores}
