@@ -69,6 +69,7 @@ def check_matrix(params, columns, block):
     inverse = matrix_route.invert(params, columns[: params.rows + params.spare_columns], block)
     assert (inverse and inverse.pivots) == pivots
     if inverse:
+        assert len(set(inverse.order)) == params.rows
         columns = with_exchanges(params, columns, pivots)
         rows = matrix_route.multiply(params, inverse, columns[params.rows :], block)
         key = b"".join(row.to_bytes(params.row_bytes, "little") for row in rows)
