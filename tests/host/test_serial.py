@@ -7,7 +7,7 @@ import pytest
 import serial
 from board import Board, board_bench
 
-from mc_hw.bus.serial.wire import FLAG
+from mc_hw.bus.serial.wire import ESCAPE, FLAG
 from mc_hw.host import CommandError, Driver, LinkError, SerialDevice
 from mc_hw.host.line import encode_request
 from mc_hw.kem import Op
@@ -37,6 +37,7 @@ def board():
 @pytest.fixture
 def driver(board):
     with SerialDevice(board.port, TOY, timeout=60) as device:
+        device._line._tag = 0  # it is random, and decides which bytes of a CRC are escaped
         yield Driver(device)
 
 
@@ -58,6 +59,14 @@ def test_a_corrupt_request_never_reaches_the_core(board, driver, change, place):
     assert driver.keygen(SEED) == (PK, SK)
     with board.at_rest() as bench:
         assert not bench.peek("fault")
+
+
+def test_a_doubled_escape_changes_no_byte(board, driver):
+    seed, hit = bytes([FLAG]) + SEED[1:], []
+    keys = driver.keygen(seed)
+    board.to_board.damage(1, lambda byte: hit.append(byte) or [byte, byte])
+    assert driver.keygen(seed) == keys
+    assert hit == [ESCAPE]
 
 
 @pytest.mark.parametrize("change", CHANGES)
