@@ -41,9 +41,9 @@ class ShellPorts(Part):
         def by_op(job: Job, values: Mapping[Op, int]) -> Any:
             return some(choose(job["op"] == op.value, value, 0) for op, value in values.items())
 
-        words, keeps = (
-            {op: extent(size, word_bytes)[field] for op, size in sizes.items()} for field in (0, 1)
-        )
+        words, keeps = dict[Op, int](), dict[Op, int]()
+        for op, size in sizes.items():
+            words[op], keeps[op] = extent(size, word_bytes)
         in_parts = name == "secret_out" and self.design.jobs("secret_parts")
         has_framer = name == "secret_in" and any(self.design.jobs(name))
         return Port(
