@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mc_hw.garbage import uncollected
 from mc_hw.mutants import Mutant
 from mc_hw.workers import ELABORATING, Workers
 
@@ -66,7 +67,7 @@ class _Attempt:
         else:
             cycles = proof.witness_cycles if hunt else None
         asked = time.monotonic()
-        with ELABORATING, mutant.planted() if mutant else nullcontext():
+        with ELABORATING, uncollected(), mutant.planted() if mutant else nullcontext():
             self._deadline += time.monotonic() - asked  # the wait for other threads
             harness = Harness()
             build(harness)
