@@ -1,3 +1,4 @@
+import gc
 import os
 import shlex
 
@@ -8,6 +9,9 @@ from hypothesis import HealthCheck, settings
 from mc_hw.cli import common, main
 
 from support import NO_VECTORS
+
+# At Python's default, a third of the time that elaboration takes goes to the garbage collector.
+gc.set_threshold(100_000)
 
 # The first example of a test compiles its simulator, and runs must be repeatable.
 settings.register_profile(

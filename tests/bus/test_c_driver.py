@@ -16,7 +16,7 @@ from mc_hw.spec import model
 from mc_hw.tools.programs import compiler
 
 from c_driver import PATIENCE, STRICT, CDriver, Context, Piece, write_driver
-from support import MCELIECE_TOY, ROUND_4_TOY, cases, flip, toy_core
+from support import MCELIECE_TOY, ROUND_4_TOY, flip, toy_core
 
 FRAMES = ("public_key", "secret_key", "ciphertext", "shared_secret")
 
@@ -379,7 +379,8 @@ def test_a_dry_random_port_ends_in_a_wipe_since_no_abort_can_end(ported):
     assert decapsulation(ported) == "NO_KEY"
 
 
-@pytest.mark.parametrize("width", cases([32, 128, 256, 512], quick=[512]))
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("width", [32, 128, 256, 512])
 def test_a_core_that_only_encapsulates(width, tmp_path):
     driver = CDriver(toy_core(width=width, ops={Op.ENCAP}), tmp_path)
     params = driver.core.params

@@ -52,7 +52,7 @@ def slow(*values):
     ("bus", "dma", "make", "options"),
     [
         ("axi-lite", True, toy_core, {"width": 128, "export_key": False}),
-        ("wishbone", False, mceliece_toy, {"width": 32}),
+        slow("wishbone", False, mceliece_toy, {"width": 32}),
         slow("apb", False, toy_core, {"width": 32}),
         slow("axi-lite", False, toy_core, {"params": ROUND_4_TOY, "width": 256}),
         slow("wishbone", True, mceliece_toy, {}),

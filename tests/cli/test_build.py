@@ -84,16 +84,21 @@ def test_list_shows_the_boards(run):
 
 
 @pytest.mark.parametrize(
-    "board", ["nexys4-ddr", pytest.param("arty-a7-100", marks=pytest.mark.exhaustive)]
+    ("board", "size"),
+    [
+        ("arty-a7-35", 2_100_000),
+        pytest.param("nexys4-ddr", 3_800_000, marks=pytest.mark.exhaustive),
+        pytest.param("arty-a7-100", 3_800_000, marks=pytest.mark.exhaustive),
+    ],
 )
-def test_build(run, board):
+def test_build(run, board, size):
     need_artix7_tools()
     printed = run(f"build {board} hqc-1 --json")
     result = checked_json("build", printed.stdout)
     assert result["verified"]
     assert "Synthesizing" in printed.stderr
     assert result["bitstream"] == f"hqc-1-{board}.bit"
-    assert Path(result["bitstream"]).stat().st_size > 3_800_000
+    assert Path(result["bitstream"]).stat().st_size > size
     assert result["fmax_mhz"] > 100
     printed = run(f"build {board} hqc-1 --until synth --json")
     early = checked_json("build --until synth", printed.stdout)

@@ -142,8 +142,11 @@ MCELIECE = "mceliece348864f --width 128 --key-format compact"
 
 
 @pytest.mark.exhaustive
-def test_mceliece_demo_and_known_answer(run):
+def test_mceliece_demo(run):
     assert run(f"demo {MCELIECE}").stdout.count("agrees") == 5
+
+
+def test_mceliece_known_answer(run):
     assert "1 of 1 known answers match" in run(f"kat {MCELIECE} --count 1").stdout
 
 

@@ -36,7 +36,8 @@ def buffer(m, way, port):
     return pad
 
 
-@pytest.mark.parametrize("first", [0, pytest.param(1, marks=pytest.mark.exhaustive)])
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("first", [0, 1])
 def test_every_pin_of_the_package(first):
     """Each input is shown by one output, two cycles later. Then the two swap parts."""
     inputs, outputs = OTHER_PINS[first::2], OTHER_PINS[1 - first :: 2]

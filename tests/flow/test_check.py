@@ -243,6 +243,7 @@ def build_with_pll(mhz, stages):
         return build_bitstream(WithPll(Memories([(36, 1024)])), arty(mhz), progress=stages.append)
 
 
+@pytest.mark.exhaustive
 def test_a_cell_without_a_model_gives_a_warning_and_an_unverified_bitstream():
     bitstream = build_with_pll(100, [])
     assert not bitstream.verified

@@ -64,7 +64,8 @@ def circuit_of(rams, **options):
     return chip_of(bitstream.data).circuit
 
 
-@pytest.mark.parametrize("name", cases(CHOSEN, quick=["block"]))
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", CHOSEN)
 def test_chosen_memories(name, tmp_path):
     kinds, *rams = CHOSEN[name]
     circuit, expected = circuit_of(rams, keep=tmp_path), by_amaranth(Exerciser(rams))

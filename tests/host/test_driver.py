@@ -59,7 +59,7 @@ def test_the_reference_model_is_never_consulted(params, monkeypatch):
 
 
 def test_a_stuck_generator_ends_encap():
-    driver = Driver(Simulator(McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8))))
+    driver = Driver(Simulator(McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8), width=32)))
     pk, _ = driver.keygen(bytes(32))
     for encap in (driver.encap, partial(mceliece.encap, MCELIECE_TOY)):
         sizes = []

@@ -93,7 +93,7 @@ def pulse(bench, port, cycles):
     bench.poke(port, 0)
 
 
-@pytest.mark.parametrize("kind", cases(WRAPPERS, quick=["AXI4Lite", "BoardTop"]))
+@pytest.mark.parametrize("kind", cases(WRAPPERS, quick=["AXI4Lite"]))
 def test_a_pause_stops_the_core_and_an_inserted_reset_restarts_it(kind):
     def after(start):
         bench.run(2000)

@@ -10,7 +10,7 @@ from mc_hw.kem import HQC, Op, Status
 from mc_hw.kem.shell.ports import SLOT_OPS
 from mc_hw.spec import hqc
 
-from support import ROUND_4_TOY, TOY, TOY_CONFIG, exchange, flip, toy_core, toy_simulator
+from support import ROUND_4_TOY, TOY, TOY_CONFIG, cases, exchange, flip, toy_core, toy_simulator
 
 KEEPS_H = replace(TOY_CONFIG, keep_h=True, queue_draws=True)
 OTHERS = [
@@ -58,7 +58,7 @@ def test_each_slot_keeps_its_key(params, profile, slots):
     assert driver.decap(exchanges[1][-2]) == exchanges[1][-1]
 
 
-@pytest.mark.parametrize("slots", [None, 1])
+@pytest.mark.parametrize("slots", cases([None, 1], quick=[None]))
 def test_other_slots_are_unsupported(slots):
     simulator = toy_simulator(key_slots=slots)
     statuses = [simulator.execute(op).status for op in SLOT_OPS]

@@ -32,7 +32,7 @@ def test_mixed_commands_at_every_width(width):
 
 
 @pytest.mark.parametrize(
-    "ops", cases(SUBSETS[:-1], quick=SUBSETS[:3]), ids=lambda ops: "+".join(op.name for op in ops)
+    "ops", cases(SUBSETS[:-1], quick=SUBSETS[2:3]), ids=lambda ops: "+".join(op.name for op in ops)
 )
 def test_mixed_commands_on_every_subset_of_ops(ops):
     assert {Status.OK, Status.UNSUPPORTED} <= run_mixed_commands(toy_simulator(ops=ops))
@@ -52,7 +52,7 @@ def test_mixed_commands_with_other_knobs_and_a_key_that_stays_inside():
 
 @pytest.mark.parametrize(
     ("params", "profile"),
-    pairs([TOY, ROUND_4_TOY], ["small", "tiny"], quick=[(ROUND_4_TOY, "small"), (TOY, "tiny")]),
+    pairs([TOY, ROUND_4_TOY], ["small", "tiny"], quick=[(TOY, "tiny")]),
     ids=lambda value: getattr(value, "revision", value),
 )
 def test_mixed_commands_in_the_lean_profiles(params, profile):
@@ -67,7 +67,8 @@ def test_mixed_commands_on_every_subset_of_ops_in_tiny(params, ops):
     assert Status.OK in run_mixed_commands(toy_simulator(params=params, profile="tiny", ops=ops))
 
 
-@pytest.mark.parametrize("seed", cases(range(24), quick=[7]))
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("seed", range(24))
 def test_mixed_commands_with_any_knobs(seed):
     choice = Random(seed).choice
     config = HQCConfig(

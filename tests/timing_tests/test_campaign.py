@@ -64,7 +64,7 @@ def test_saved_traces_give_the_campaigns_curves_at_each_order(tmp_path):
 
 
 def test_saved_traces_have_one_number_of_attempts(tmp_path):
-    core = McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8))
+    core = McEliece(MCELIECE_TOY, profile=McElieceConfig(block=8), width=32)
     with ThreadPoolExecutor(1) as thread:
         measure_core(core, "encap/fixed", executor=thread, traces_out=tmp_path / "t.csv")
     result = measure_files(tmp_path / "t.csv")
@@ -80,7 +80,7 @@ def test_a_campaign_depends_on_its_seed_alone():
     assert replace(campaign, seed=6).run()[0].histograms != alone.histograms
 
 
-@pytest.mark.parametrize("profile", ["fast", "small"])
+@pytest.mark.parametrize("profile", cases(["fast", "small"], quick=["fast"]))
 def test_mceliece_with_its_retries(profile):
     config = replace(profiles_of(MCELIECE_TOY)[profile], block=8)
     core = CoreChoice(params=MCELIECE_TOY, config=config, width=32)
