@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mc_hw.gates.prim.resize import Splitter
 from mc_hw.kem import KEM, Op
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.engine import hazards
@@ -66,6 +67,8 @@ _SKIPS_A_WORD = Mutant(
     "words=words, key_words",
     "words=words.map(lambda n: n - 1), key_words",
 )
+# It shows only in a frame that ends inside a wide word.
+_KEEPS_A_SHORT_WORD = Mutant(Splitter._build, "word_spent | last", "word_spent")
 _LOADS_NO_KEY = Mutant(commands_of, "(Op.DECAP in ops)", "0")
 # None of these shows at the highest level.
 LEVEL_MUTANTS = {
@@ -90,7 +93,7 @@ def _mutants(choice: CoreChoice) -> dict[Mutant, str]:
     if design.programs.keys() >= {Op.KEYGEN, Op.ENCAP, Op.DECAP}:
         of_revision = _ROUND_4_MUTANTS if choice.params.revision == ROUND_4 else _V5_MUTANTS
         mutants |= dict.fromkeys((*of_revision, *_WAIT_MUTANTS), PROGRAMS)
-        mutants |= dict.fromkeys((_HANGS, _LOSES_A_BYTE), SEQUENCER)
+        mutants |= dict.fromkeys((_HANGS, _LOSES_A_BYTE, _KEEPS_A_SHORT_WORD), SEQUENCER)
         mutants[_SKIPS_A_WORD] = "verdict"
         mutants[_LOADS_NO_KEY] = PROGRAMS
     if len(design.levels) > 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mc_hw.gates.prim.resize import Splitter
 from mc_hw.kem import Op
 from mc_hw.kem.choice import CoreChoice
 from mc_hw.kem.mceliece.engine import McElieceEngine
@@ -17,11 +18,13 @@ from .whole import PROGRAMS, kem_proof, mutants_of_parts, unelaborated, wipe_pro
 
 _WRONG_PREFIX = Mutant(McElieceEngine._add_constant, "eq(job.byte)", "eq(job.byte ^ 4)")
 _WRONG_CONFIRMATION = Mutant(Programs._confirmation, "prefix(CONFIRMATION)", "prefix(EXPANSION)")
+_DROPS_A_PIECE = Mutant(Splitter._build, "end + narrow > wide", "end + narrow >= wide")
 _MUTANTS_OF = {
     # The first shows only after an attempt has failed.
     Op.KEYGEN: {
         Mutant(Programs._attempt, "move(self.seed_after,", "move(self.seed,"): PROGRAMS,
         Mutant(Programs._prepare, "self._weigh(self.next_g)", "self._weigh(self.g)"): PROGRAMS,
+        _DROPS_A_PIECE: SEQUENCER,
     },
     Op.KEYGEN_AHEAD: {
         Mutant(Programs._finish, "move(self.newer_seed,", "move(self.seed,"): PROGRAMS,

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from mc_hw.gates.prim.resize import Splitter
 from mc_hw.kem.engine.crossbar import Crossbar
 from mc_hw.kem.engine.hazards import Hazards
 from mc_hw.kem.engine.microcode import Step
@@ -36,7 +35,6 @@ class Sequencer(Part):
             "m.Elif(transfer(link) & link.p.last)",
             "m.Elif(link.valid & link.p.last)",
         ),
-        Mutant(Splitter._build, "word_spent | last", "word_spent"),
     )
 
     def __init__(
