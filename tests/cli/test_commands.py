@@ -4,13 +4,14 @@ import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 
 import pytest
 
 from mc_hw import flow
 from mc_hw.cli import common
 from mc_hw.host import format_rsp, known_answers
-from mc_hw.spec import model
+from mc_hw.spec import model, parameter_set
 
 from designs import need_artix7_tools
 from public_interface import checked_json
@@ -142,11 +143,8 @@ MCELIECE = "mceliece348864f --width 128 --key-format compact"
 
 
 @pytest.mark.exhaustive
-def test_mceliece_demo(run):
+def test_mceliece_demo_and_known_answer(run):
     assert run(f"demo {MCELIECE}").stdout.count("agrees") == 5
-
-
-def test_mceliece_known_answer(run):
     assert "1 of 1 known answers match" in run(f"kat {MCELIECE} --count 1").stdout
 
 
@@ -160,17 +158,28 @@ def test_mceliece_report(run):
     assert cycles["load_key_and_decap"] == cycles["load_key"] + cycles["decap"]
 
 
-def test_mceliece_on_files(run):
-    run(f"keygen {MCELIECE} --pk pk --sk sk")
-    run(f"encap {MCELIECE} --pk pk --ct ct --ss ours")
-    run(f"decap {MCELIECE} --sk sk --ct ct --ss theirs")
+# Other quick tests build the first one's simulator.
+@pytest.mark.parametrize(
+    "core", ["mceliece6960119f --width 128", pytest.param(MCELIECE, marks=pytest.mark.exhaustive)]
+)
+def test_mceliece_on_files(run, core):
+    run(f"keygen {core} --pk pk --sk sk")
+    run(f"encap {core} --pk pk --ct ct --ss ours")
+    run(f"decap {core} --sk sk --ct ct --ss theirs")
     assert Path("ours").read_bytes() == Path("theirs").read_bytes()
+
+
+def test_a_mceliece_file_of_another_format_or_variant_is_named(run):
+    sizes = parameter_set("mceliece348864f").sizes_for("compact")
+    Path("sk").write_bytes(Random(0).randbytes(sizes.secret_key))
+    Path("ct").write_bytes(Random(1).randbytes(sizes.ciphertext))
     output = run("decap mceliece348864f --sk sk --ct ct --ss x", 2).output
     assert "in the compact key format; a standard secret key of mceliece348864f" in output
     output = run("decap mceliece348864pc --key-format compact --sk sk --ct ct --ss x", 2).output
     assert "the size of a ciphertext of mceliece348864 (round 4)" in output
 
 
+@pytest.mark.exhaustive
 def test_mceliece_leakage(run):
     line = f"leakage {MCELIECE} --samples 2 --tests '[dl]*' --json"
     assert {test["result"] for test in json.loads(run(line).stdout)["tests"]} == {"identical"}

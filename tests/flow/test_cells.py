@@ -99,6 +99,7 @@ def by_hand(m, platform):
     ]
 
 
+@pytest.mark.exhaustive
 def test_cells_placed_by_hand():
     three = Resource("three", 0, Pins("G13 B11 A11"), Attrs(IOSTANDARD="LVCMOS33"))
     bitstream = build_bitstream(Top(by_hand), arty(25, three))

@@ -119,6 +119,7 @@ class LateClock(Memories):
         return m
 
 
+@pytest.mark.exhaustive
 def test_a_missed_hold_time_ends_the_build():
     with pytest.raises(
         BuildError, match=r"the input .* of RAMB36E1 .* too short for its hold time"

@@ -76,7 +76,7 @@ def test_vectors(name, profile):
     check_decaps(simulator, vectors, secret_keys)
 
 
-@pytest.mark.parametrize("name", mceliece_sets(quick=[]))
+@pytest.mark.parametrize("name", mceliece_sets(quick=["mceliece6960119f"]))
 def test_nist_known_answer(name):
     driver = Driver(build(name))
     seed = NistDrbg(bytes(range(48)))(48)
