@@ -183,6 +183,8 @@ def test_a_set_of_the_users_own_is_proven(params, key_format, profile):
         (TOY, {"profile": replace(NARROW, folds=8), "export_key": False}),
         (PADDED, {"profile": "small", "key_format": "compact"}),
         (PADDED, {"profile": "fast", "ops": [Op.KEYGEN], "peer_key": False}),
+        (TOY, {"ops": [Op.KEYGEN, Op.ENCAP]}),
+        (TOY, {"ops": [Op.KEYGEN, Op.DECAP], "peer_key": False}),
     ],
 )
 def test_a_core_with_keygen_is_proven(params, options):

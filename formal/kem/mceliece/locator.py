@@ -33,7 +33,10 @@ def is_solving(p: Monitor, *, ours: bool) -> Word:
 
 
 class BerlekampMassey(FrameByFrame):
-    """The cells and θ are the algorithm's own. Each claim about them is about any one place."""
+    """The cells and θ are the algorithm's own. Each claim about them is about any one place.
+
+    Only a core with KEYGEN ``tells_length``. In any other, nothing reads ``exact``, and it is gone.
+    """
 
     claim = "The coefficients are the cells that 2t iterations leave, divided by the lowest"
     axioms = (THEOREM,)
@@ -44,8 +47,9 @@ class BerlekampMassey(FrameByFrame):
         Mutant(_HARDWARE._send, "m.If(sending & pipe.advance)", "m.If(sending)"),
     )
 
-    def __init__(self, params: McElieceParameters, digit_bits: int) -> None:
+    def __init__(self, params: McElieceParameters, digit_bits: int, *, tells_length: bool) -> None:
         self._field, self._t, self._digit_bits = params.field, params.t, digit_bits
+        self._tells_length = tells_length
         self._phases = max(2, -(-params.m // digit_bits))
         ports = {
             "i": Port(
@@ -62,7 +66,8 @@ class BerlekampMassey(FrameByFrame):
         super().__init__("berlekamp_massey", ports)
 
     def transact(self, algebra: McElieceAlgebra, frames: Frames) -> Results:
-        algebra.write(INEXACT, 0, [algebra.is_inexact(frames["i"].words)])
+        if self._tells_length:
+            algebra.write(INEXACT, 0, [algebra.is_inexact(frames["i"].words)])
         return {"o": algebra.locator(frames["i"].words)}
 
     def prove(self, p: Monitor, hw: Scope, ports: Watches) -> Patience:
@@ -121,8 +126,9 @@ class BerlekampMassey(FrameByFrame):
             p.invariant(hw.lengthening == lengthens, when=judged)
         p.invariant(hw.slack == 0, hw.gamma == 1, when=hw.loading | hw.closing | hw.primed)
         p.invariant(hw.slack == held, when=~(hw.loading | hw.closing | hw.primed | hw.solving))
-        is_exact = hw["o.payload.exact"] == (slack == 0)
-        p.promise("It says whether the length is just t", is_exact, when=hw["o.valid"])
+        if self._tells_length:
+            is_exact = hw["o.payload.exact"] == (slack == 0)
+            p.promise("It says whether the length is just t", is_exact, when=hw["o.valid"])
         bits = self._digit_bits * self._phases
         for number in range(self._phases):
             shift, now = number * self._digit_bits, hw.solving & (phase == number)

@@ -51,7 +51,9 @@ def unit_contracts(design: McElieceDesign) -> Iterator[Behaviour]:
     if uses("permuted"):
         yield BenesNetwork(params, config.switches)
     if uses("polynomial"):
-        yield from (Decoder(design), BerlekampMassey(params, config.bm_digit_bits))
+        yield Decoder(design)
+        has_keygen = Op.KEYGEN in design.programs
+        yield BerlekampMassey(params, config.bm_digit_bits, tells_length=has_keygen)
     if Op.DECAP in design.programs:
         yield Framer(design, "secret_in", asked=True)
         yield from [Comparison()] * params.confirmation
