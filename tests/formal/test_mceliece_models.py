@@ -104,7 +104,9 @@ def test_the_route_decodes_every_ciphertext_as_the_specification(field, n, t, ke
 @pytest.mark.parametrize("params", REAL, ids=lambda params: params.name)
 def test_the_route_finds_an_error_at_real_size(params):
     g, support = any_code(params, 0)
-    c0 = sum(1 << x for x in Random(0).sample(range(params.rows), params.t))
+    # An error at a root of g adds nothing to the syndrome.
+    places = [x for x, value in enumerate(evaluate(params.field, g, support)) if value]
+    c0 = sum(1 << x for x in Random(0).sample([x for x in places if x < params.rows], params.t))
     for word in (c0, c0 & c0 - 1, c0 ^ (1 << params.rows) - 1):
         expected = decode(params, g, support, word)
         assert route.decode(params, g, support, word, halves=True) == expected
