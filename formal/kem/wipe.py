@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from mc_hw.gates.prim.ram import WipedMemory
 from mc_hw.gates.prim.streams import SkidBuffer
 from mc_hw.kem import KEM, Op, Status
-from mc_hw.kem.shell.ports import INPUTS, OUTPUTS
+from mc_hw.kem.shell.ports import INPUTS, OUTPUTS, SLOT_OPS
 from mc_hw.mutants import Mutant
 from mc_hw.tools.netlist import Bit
 
@@ -19,6 +19,7 @@ from .verdicts import Refuted
 
 SLOT = "engine.slot"
 _IDLE = 1  # the second state of the shell's FSM
+_ISSUED = [op.name.lower() for op in Op if op not in (Op.NONE, *SLOT_OPS)]
 
 # All that `after_zeroize` assumes. A core with fewer operations lacks some of these registers.
 AT_REST: Mapping[str, int] = {
@@ -26,8 +27,7 @@ AT_REST: Mapping[str, int] = {
     "cmd.ready": 1,
     "status.valid": 0,
     "status.payload": Status.OK.value,
-    **dict.fromkeys(("wiping", "loading", *(op.name.lower() for op in Op if op is not Op.NONE)), 0),
-    "storing_peer": 0,
+    **dict.fromkeys(("wiping", "loading", *_ISSUED, "storing_peer"), 0),
     **{f"{name}.taking": 0 for name in INPUTS},
     **{f"{name}_{flag}": 0 for name in OUTPUTS for flag in ("due", "passing", "dropping")},
     **{f"{name}.o.valid": 0 for name in OUTPUTS},

@@ -108,7 +108,9 @@ def test_the_deadline_is_kept(toy, prove):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("name", wipe.AT_REST)
 def test_zeroize_needs_all_that_it_assumes(toy, name, monkeypatch):
-    if name not in toy.names:
+    if name.startswith("level_"):
+        toy = Core.of(HQC("hqc-5", levels=(1, 3, 5)))
+    elif name not in toy.names:
         toy = Core.of(ADDITIONS_TOY.build())
     monkeypatch.delitem(wipe.AT_REST, name)
     with pytest.raises(Refuted):
@@ -145,4 +147,5 @@ REAL = {
 @pytest.mark.parametrize("name", REAL)
 def test_real_cores_are_wiped(name):
     core = Core.of(REAL[name]())
-    assert after_reset(core, math.inf).keys() < after_zeroize(core, math.inf).keys()
+    assert after_reset(core, math.inf).keys() == registers(core)
+    assert after_zeroize(core, math.inf).keys() == registers(core)
