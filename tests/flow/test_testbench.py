@@ -80,6 +80,13 @@ def test_a_core_that_starts_unknown_passes_and_a_planted_bug_fails(tmp_path):
         assert re.fullmatch(f"FAIL: .*{fault}", verdict(tmp_path, ICARUS))
 
 
+def test_no_port_is_driven_in_parts():
+    """Verilator would give the core the word of the cycle before."""
+    text = companion_files(masked(secret_shares=2), "kem.v", name="kem", testbench=True)["kem_tb.v"]
+    driven = re.findall(r"_t(?:data|keep)(\[.*\])? = ", text)
+    assert driven and not any(driven)
+
+
 EVERY_PORT = {"dma": True, "secret_ports": True, "entropy_port": True, "min_entropy": 8}
 
 

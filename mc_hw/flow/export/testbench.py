@@ -10,7 +10,7 @@ from ...bus.levels import sets_of
 from ...bus.mmio import register_map
 from ...bus.mmio.ports import SidePorts
 from ...kem import KEM, Op, Status
-from ...kem.shell.ports import INPUTS, LEVEL_OPS, OUTPUTS, SLOT_OPS, inputs_of
+from ...kem.shell.ports import INPUTS, LEVEL_OPS, OUTPUTS, SLOT_OPS, WIDTHS, inputs_of
 from ...spec.schemes import HQC_SCHEME, MCELIECE_SCHEME, scheme_of
 from . import testbench_tasks as tasks
 from .identifiers import escaped
@@ -83,10 +83,10 @@ def _stream_tasks(widths: dict[str, int], secret_shares: int) -> Iterator[list[s
     kinds |= dict.fromkeys(INPUTS, tasks.INPUT) | dict.fromkeys(OUTPUTS, tasks.OUTPUT)
     for stream, templates in kinds.items():
         if bits := widths.get(f"{stream}_tdata"):
-            names = {"s": stream, "S": stream.upper(), "split": "", "join": ""}
+            names = {"s": stream, "S": stream.upper(), "beat": f"beat[{bits - 1}:0]", "join": ""}
             if secret_shares == 2 and not stream.startswith("public"):
                 place = "drawn" if stream == "random" else "sent"
-                names["split"] = tasks.SPLIT.substitute(s=stream, place=place)
+                names["beat"] = tasks.SPLIT.substitute(place=place)
                 names["join"] = tasks.JOIN.substitute(s=stream)
             lanes = widths.get(f"{stream}_tkeep", bits // 8)
             yield [each.substitute(names, lanes=lanes) for each in templates]
@@ -118,6 +118,7 @@ def testbench(core: KEM, *, name: str, resetn: bool, bus: str, ports: SidePorts)
         "frame_bytes": max(core.sizes.public_key, core.sizes.secret_key, core.sizes.ciphertext),
         "draw_words": 2 * max(1, *draws),
         "count": len(commands),
+        "lanes": max(WIDTHS) // 8,
         "signals": textwrap.indent("\n".join(signals), " " * 2),
         "connections": textwrap.indent(
             ",\n".join([clocking, *(f".{pin}({pin})" for pin in pins)]), " " * 4

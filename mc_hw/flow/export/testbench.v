@@ -92,6 +92,8 @@ module @name@_tb;
   // A cycle is `settle`, after which the outputs can be read, and then `tick`.
   task settle;
     integer lane;
+    reg [8*@lanes@-1:0] beat;
+    reg [@lanes@-1:0] kept;
     begin
 @drive@
       #4;

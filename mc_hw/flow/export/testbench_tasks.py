@@ -2,16 +2,20 @@
 
 from string import Template
 
-# Each has what it drives before a clock edge, and what it notes at the edge.
+# Each has what it drives before a clock edge, and what it notes at the edge. A port is assigned
+# whole: Verilator 5.006 sees a write to a part of it only after the next edge.
 INPUT = (
     Template("""\
 ${s}_tvalid = running && input_stream == $S && sent < frame_size;
 ${s}_tlast = sent + $lanes >= frame_size;
-if (${s}_tvalid)
+if (${s}_tvalid) begin
   for (lane = 0; lane < $lanes; lane = lane + 1) begin
-    ${s}_tdata[8*lane +: 8] = next_byte(lane);
-    ${s}_tkeep[lane] = sent + lane < frame_size;
-  end$split"""),
+    beat[8*lane +: 8] = next_byte(lane);
+    kept[lane] = sent + lane < frame_size;
+  end
+  ${s}_tdata = $beat;
+  ${s}_tkeep = kept[0 +: $lanes];
+end"""),
     Template("""\
 if (${s}_tvalid && ${s}_tready) begin
   sent = sent + $lanes;
@@ -31,7 +35,8 @@ end"""),
 RANDOM = (
     Template("""\
 random_tvalid = running && drawn < draw_count;
-random_tdata[63:0] = random_tvalid ? {draws[drawn + 1], draws[drawn]} : 64'h0;$split"""),
+beat[63:0] = random_tvalid ? {draws[drawn + 1], draws[drawn]} : 64'h0;
+random_tdata = $beat;"""),
     Template("""\
 if (random_tvalid && random_tready) drawn = drawn + 2;"""),
 )
@@ -42,10 +47,8 @@ masks_tdata = {xorshift(mask), mask};"""),
     Template("""\
 if (masks_tready) mask = xorshift(xorshift(mask));"""),
 )
-# `split` and `join`, for a port with two shares. A word keeps its shares until it moves.
-SPLIT = Template("""
-${s}_tdata[127:64] = {xorshift($place + 1), xorshift(~$place)};
-${s}_tdata[63:0] = ${s}_tdata[63:0] ^ ${s}_tdata[127:64];""")
+# `beat` and `join`, for a port with two shares. A word keeps its shares until it moves.
+SPLIT = Template("{2{xorshift($place + 1), xorshift(~$place)}} ^ {64'h0, beat[63:0]}")
 JOIN = Template(" ^ ${s}_tdata[64 + 8*lane +: 8]")
 ENTROPY = (
     Template("""\
