@@ -19,6 +19,7 @@ from mc_hw.mutants import Mutant
 from support import cases
 
 PROOFS = {proof.name: proof for proof in catalog(ALL_CORES)}
+SECONDS = 3600  # as `mc-hw prove` allows
 QUICK = [
     "field/arithmetic",
     "masking/probes/loop",
@@ -30,13 +31,13 @@ QUICK = [
 
 @pytest.mark.parametrize("name", cases(PROOFS, quick=[*QUICK, "constant-time/hqc-1/tiny"]))
 def test_proof_passes(name, tmp_path):
-    outcome = run_proof(PROOFS[name], tmp_path, seconds=1800)
+    outcome = run_proof(PROOFS[name], tmp_path, seconds=SECONDS)
     assert outcome.result == "pass", outcome.detail
 
 
 @pytest.mark.parametrize("name", cases(PROOFS, quick=QUICK))
 def test_proof_catches_its_mutants(name, tmp_path):
-    outcome = run_proof(PROOFS[name], tmp_path, seconds=1800, mutants=True)
+    outcome = run_proof(PROOFS[name], tmp_path, seconds=SECONDS, mutants=True)
     assert outcome.result == "pass", outcome.detail
 
 
