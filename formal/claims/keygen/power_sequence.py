@@ -171,6 +171,9 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
     short = [(degree, factor) for degree, factor in params.extension if degree < FEW]
     folds = min(config.folds**2, params.t)
     horner = partial(_horner, field=params.field)
+    # The parity of k matters only to a term y^(t - k) of F with an even k.
+    parity = Mutant(PowerSequence._traces_of_y, "k % 2 * ", "")
+    has_even = any(degree and (FEW - degree) % 2 == 0 for degree, _ in short)
     yield Proof(
         name=f"power-sequence/horner/{params.name}",
         claim="A step multiplies the product by y mod F and adds the power times the factor's next "
@@ -183,6 +186,7 @@ def proofs_for(params: McElieceParameters, config: McElieceConfig) -> Iterator[P
         sweep=True,
         mutants=(
             Mutant(PowerSequence._multiply, "element(t - 1)", "element(0)"),
-            Mutant(PowerSequence._traces_of_y, "k % 2 * ", ""),
+            Mutant(PowerSequence._traces_of_y, "[self._t % 2]", "[2]"),
+            *[parity] * has_even,
         ),
     )
