@@ -8,6 +8,7 @@ from mc_hw.formal.kem import wipe
 from mc_hw.formal.kem.core import Core
 from mc_hw.formal.kem.verdicts import Refuted
 from mc_hw.formal.kem.wipe import RESET_MUTANTS, ZEROIZE_MUTANTS, after_reset, after_zeroize
+from toy_levels import level_core
 
 from mc_hw.kem import HQC, HQCConfig, Op
 from mc_hw.spec.schemes import HQC_SCHEME
@@ -109,7 +110,7 @@ def test_the_deadline_is_kept(toy, prove):
 @pytest.mark.parametrize("name", wipe.AT_REST)
 def test_zeroize_needs_all_that_it_assumes(toy, name, monkeypatch):
     if name.startswith("level_"):
-        toy = Core.of(HQC("hqc-5", levels=(1, 3, 5)))
+        toy = Core.of(level_core())
     elif name not in toy.names:
         toy = Core.of(ADDITIONS_TOY.build())
     monkeypatch.delitem(wipe.AT_REST, name)
